@@ -1,0 +1,127 @@
+package approval
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+	"unicode/utf8"
+)
+
+// maxVerdictText is the longest name or note of an approver, in characters.
+const maxVerdictText = 1000
+
+// errVerdict marks a verdict that cannot be recorded.
+var errVerdict = errors.New("approval: invalid verdict")
+
+// A Queue holds requests until a person decides them. It is safe for
+// concurrent use and starts no goroutine.
+type Queue struct {
+	store     Store
+	clock     func() time.Time
+	lifetimes Lifetimes
+	bounds    Bounds
+	timeout   time.Duration
+}
+
+// NewQueue returns a queue, by default in memory.
+func NewQueue(options ...Option) *Queue {
+	q := &Queue{
+		store:     NewMemory(),
+		clock:     time.Now,
+		lifetimes: Lifetimes{Pending: time.Hour, Approved: 15 * time.Minute, Denied: 15 * time.Minute},
+		bounds:    Bounds{Grant: Bound{Requests: 20, Bytes: 5 << 20}, Total: Bound{Requests: 1000, Bytes: 64 << 20}},
+		timeout:   5 * time.Second,
+	}
+	for _, option := range options {
+		option(q)
+	}
+	return q
+}
+
+// Shared reports whether other processes may see the queue: whether its store
+// is anything but a [Memory].
+func (q *Queue) Shared() bool {
+	_, local := q.store.(*Memory)
+	return !local
+}
+
+// Submit returns the live request that has r's digest, whatever its status, so
+// that retries of a call join one request. If there is none it adds r as
+// pending, with a new ID, Created and Expires, or returns [ErrFull].
+func (q *Queue) Submit(ctx context.Context, r Request) (Request, error) {
+	if r.Digest == "" {
+		return Request{}, errors.New("approval: the request has no digest")
+	}
+	if len(bytes.TrimSpace(r.Arguments)) == 0 {
+		r.Arguments = json.RawMessage("{}")
+	}
+	if !utf8.Valid(r.Arguments) || !json.Valid(r.Arguments) {
+		return Request{}, errors.New("approval: the request's arguments are not JSON")
+	}
+	r.ID, r.Status, r.Verdict = rand.Text(), Pending, Verdict{}
+	r.Created = q.now()
+	r.Expires = r.Created.Add(q.lifetimes.Pending).Truncate(time.Millisecond)
+
+	ctx, cancel := context.WithTimeout(ctx, q.timeout)
+	defer cancel()
+	return q.store.Add(ctx, r, q.bounds)
+}
+
+// Get returns a live request, or [ErrNotFound].
+func (q *Queue) Get(ctx context.Context, id string) (Request, error) {
+	ctx, cancel := context.WithTimeout(ctx, q.timeout)
+	defer cancel()
+	return q.store.Get(ctx, q.now(), id)
+}
+
+// List returns the live requests, decided ones too, oldest first.
+func (q *Queue) List(ctx context.Context) ([]Request, error) {
+	ctx, cancel := context.WithTimeout(ctx, q.timeout)
+	defer cancel()
+	list, err := q.store.List(ctx, q.now())
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(list, func(a, b Request) int {
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
+	})
+	return list, nil
+}
+
+// Decide records the verdict on a pending request and returns the result. Only
+// the first verdict counts: a later one gets [ErrDecided]. The verdict must say
+// who gave it; that name and the note may each have 1,000 characters.
+func (q *Queue) Decide(ctx context.Context, id string, v Verdict) (Request, error) {
+	if v.By == "" {
+		return Request{}, fmt.Errorf("%w: it does not say who decided", errVerdict)
+	}
+	if max(utf8.RuneCountInString(v.By), utf8.RuneCountInString(v.Note)) > maxVerdictText {
+		return Request{}, fmt.Errorf("%w: the name or the note is over %d characters", errVerdict, maxVerdictText)
+	}
+	lifetime := q.lifetimes.Denied
+	if v.Approved {
+		lifetime = q.lifetimes.Approved
+	}
+	ctx, cancel := context.WithTimeout(ctx, q.timeout)
+	defer cancel()
+	now := q.now()
+	return q.store.Decide(ctx, now, id, v, now.Add(lifetime).Truncate(time.Millisecond))
+}
+
+// Remove deletes a request: one that has been used, an approval that is
+// withdrawn, or a denial that is lifted. That there is none is no error.
+func (q *Queue) Remove(ctx context.Context, id string) error {
+	ctx, cancel := context.WithTimeout(ctx, q.timeout)
+	defer cancel()
+	return q.store.Remove(ctx, id)
+}
+
+func (q *Queue) now() time.Time {
+	return q.clock().UTC().Truncate(time.Millisecond)
+}
