@@ -1,0 +1,15 @@
+// Bailiff scans, checks, tests and guards MCP servers.
+//
+// Run "bailiff help" for its commands. It exits with 0 when all is well, 1
+// when it has findings to report, and 2 when it was misused or could not do
+// its work.
+package main
+
+import (
+	"context"
+	"os"
+)
+
+func main() {
+	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolbailiff/bailiff/internal/termtext"
+)
+
+// exitStatus is an error that ends the program with that status and prints
+// nothing: the command has already said what there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+const (
+	exitOK = 0
+	// errFindings says that the command did its work and reported something wrong.
+	errFindings = exitStatus(1)
+	// exitMisuse is the status for every other error.
+	exitMisuse = 2
+)
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "bailiff",
+		Short: "Put a policy in front of MCP tool calls",
+		Long: `Bailiff puts a policy in front of MCP tool calls.
+
+Exit status: 0 when all is well, 1 when there are findings, 2 when the command
+was misused or could not do its work.`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%w", err) })
+	root.AddCommand(
+		newVersionCommand(),
+	)
+	return root
+}
+
+// run runs one command line and returns its exit status.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args in place of nil
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return exitOK
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	fmt.Fprintln(stderr, "bailiff:", termtext.Block(err.Error()))
+	return exitMisuse
+}
+
+// usageErrorf describes a wrong command line and points to the command's help.
+func usageErrorf(cmd *cobra.Command, format string, args ...any) error {
+	return fmt.Errorf("%w\nSee '%s --help'", fmt.Errorf(format, args...), cmd.CommandPath())
+}
+
+// needArgs accepts a command line with at least one argument, which it calls what.
+func needArgs(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return usageErrorf(cmd, "give %s", what)
+		}
+		return nil
+	}
+}
+
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintln(cmd.OutOrStdout(), "bailiff version", version())
+		},
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// ran is how one command line ended.
+type ran struct {
+	status         int
+	stdout, stderr string
+}
+
+// bailiff runs a command line in this process.
+func bailiff(t *testing.T, args ...string) ran {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	status := run(t.Context(), args, strings.NewReader(""), &stdout, &stderr)
+	return ran{status, stdout.String(), stderr.String()}
+}
+
+// tempFile writes a file in a folder of its own and returns its path.
+func tempFile(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func TestMisuseExitsWithTwo(t *testing.T) {
+	for args, want := range map[string]string{
+		"verison":         "Did you mean this?",
+		"version --loud":  "See 'bailiff version --help'",
+		"version --\x1bc": `--\x1bc`,
+	} {
+		got := bailiff(t, strings.Fields(args)...)
+		assert.Equal(t, 2, got.status, args)
+		assert.Contains(t, got.stderr, want)
+		assert.Empty(t, got.stdout)
+	}
+}
+
+func TestVersion(t *testing.T) {
+	got := bailiff(t, "version")
+	assert.Contains(t, got.stdout, "bailiff version ")
+	assert.Equal(t, got, bailiff(t, "--version"))
+}
+
+func TestCompletion(t *testing.T) {
+	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
+		got := bailiff(t, "completion", shell)
+		assert.Equal(t, 0, got.status)
+		assert.Contains(t, got.stdout, shell+" completion")
+	}
+}
+
+func TestReportsAreSafeOnATerminal(t *testing.T) {
+	var out bytes.Buffer
+	require.NoError(t, writeTable(&out, [][]string{{"NAME", "NOTE"}, {"a\tb", "\x1b[2J"}}))
+	printLine(&out, "%s", "c\nd")
+	require.NoError(t, writeJSON(&out, "<\u009b>"))
+	assert.Equal(t, "NAME  NOTE\na\\tb  \\x1b[2J\nc\\nd\n\"<\\u009b>\"\n", out.String())
+}
