@@ -1,0 +1,53 @@
+package policy
+
+import "encoding/json"
+
+// A Call is one request to run a tool.
+type Call struct {
+	Tool string
+
+	// Arguments are the bytes that the client sent, not a re-encoding of them.
+	// Empty and null both mean {}. They are neither changed nor retained.
+	Arguments json.RawMessage
+
+	Caller Caller
+}
+
+// A Caller is who makes a call, as the host has verified it. The zero Caller
+// is the anonymous grant.
+type Caller struct {
+	// Grant names the verified user, key or process. It must not be something
+	// that a client can choose freely, since a new grant gets new counters.
+	Grant string
+
+	// Session names the MCP session, if there is one.
+	Session string
+
+	Scopes []string
+
+	// Claims may hold values of any type. A rule sees each as encoding/json
+	// would write it.
+	Claims map[string]any
+}
+
+// DefaultMaxArgumentBytes is the size of the largest arguments that are judged,
+// unless [Facts.MaxArgumentBytes] says otherwise.
+const DefaultMaxArgumentBytes = 4 << 20
+
+// Facts are what a decision may depend on besides the policy and the call. The
+// zero value will do to begin with: a decision that needs a fact names it in
+// [Decision.MissingTools] or [Decision.MissingHistory].
+type Facts struct {
+	// Server is the namespace of every counter whose scope is not global.
+	Server string
+
+	// MaxArgumentBytes replaces [DefaultMaxArgumentBytes] if it is positive.
+	MaxArgumentBytes int
+
+	// History holds this caller's counts, by the names that the policy declares.
+	History map[string]int64
+
+	// Definitions and Categories describe the server's tools, by name.
+	Definitions map[string]*Definition
+	Categories  map[string]Category
+}
