@@ -14,8 +14,9 @@ var ErrFull = errors.New("ratelimit: too many live counters")
 
 // A Store holds counters. Its methods are safe for concurrent use.
 //
-// A clock that steps back never frees quota. The storetest package checks an
-// implementation against the whole contract.
+// A clock that steps back never frees quota: a store's time stands still until
+// the clock has caught up. The storetest package checks an implementation
+// against the whole contract.
 type Store interface {
 	// Reserve makes all of the request's charges if every one fits, and none
 	// otherwise, as one transaction. Unless it fails, it sets Used, RetryAfter
@@ -40,6 +41,10 @@ type Inspector interface {
 	// Reset empties a counter, if there is one.
 	Reset(ctx context.Context, key Key) error
 }
+
+// MaxKeyBytes is the most that the strings of a [Key] may hold together. Use a
+// digest in place of a value that a caller can make long.
+const MaxKeyBytes = 8 << 10
 
 // A Key is a counter's whole identity: two charges reach the same counter
 // exactly if their keys are equal. Only Window is required, and the strings
@@ -80,7 +85,10 @@ type Charge struct {
 }
 
 // Fits reports whether the charge fits a counter that holds c.Used.
-func (c Charge) Fits() bool {
+func (c Charge) Fits() bool { return c.fits() }
+
+// fits is Fits without a copy of the charge.
+func (c *Charge) fits() bool {
 	limit := min(c.Max, MaxAmount)
 	return c.Amount >= 0 && c.Min <= c.Used && c.Used <= limit && c.Amount <= limit-c.Used
 }
@@ -92,6 +100,7 @@ type Request struct {
 
 	// Owner is who asks. The counters that the request creates count against
 	// this owner's cap on live counters, so that nobody can fill the store.
+	// Requests that leave it empty share one cap.
 	Owner string
 
 	// DryRun answers as usual but charges nothing.
@@ -102,8 +111,8 @@ type Request struct {
 }
 
 // Validate reports what makes the request one that no store accepts: a time
-// outside the years 1970 to 2199, a window that is not valid, a negative
-// amount or a repeated key.
+// outside the years 1970 to 2199, a window that is not valid, a key over
+// [MaxKeyBytes], a negative amount or a repeated key.
 func (r Request) Validate() error {
 	const year2200 = 7_258_118_400
 	if seconds := r.Now.Unix(); seconds < 0 || seconds >= year2200 {
@@ -113,6 +122,8 @@ func (r Request) Validate() error {
 		switch c := &r.Charges[i]; {
 		case c.Key.Window == Window{}:
 			return fmt.Errorf("ratelimit: counter %q has no valid window", c.Key.Name)
+		case c.Key.size() > MaxKeyBytes:
+			return fmt.Errorf("ratelimit: the key of counter %.64q is over %d bytes", c.Key.Name, MaxKeyBytes)
 		case c.Amount < 0:
 			return fmt.Errorf("ratelimit: counter %q is charged a negative amount", c.Key.Name)
 		}

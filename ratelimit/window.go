@@ -81,15 +81,21 @@ func (w Window) Length() time.Duration {
 
 // Expiry returns when a charge made at t stops counting.
 func (w Window) Expiry(t time.Time) time.Time {
+	return time.Unix(0, w.expiry(t.UnixNano())).UTC()
+}
+
+// expiry is Expiry in Unix nanoseconds.
+func (w Window) expiry(now int64) int64 {
 	switch w.Period() {
 	case 0:
-		return t.Add(w.Length())
+		return now + w.span
 	case Month:
-		year, month, _ := t.UTC().Date()
-		return time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)
+		year, month, _ := time.Unix(0, now).UTC().Date()
+		return time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC).UnixNano()
 	default:
-		// Truncate counts from the zero Time, which is midnight UTC on a Monday.
-		return t.Truncate(w.Length()).Add(w.Length())
+		const sinceMonday = int64(3 * day) // 1970 began on a Thursday
+		length := int64(w.Length())
+		return now + length - (now+sinceMonday)%length
 	}
 }
 
