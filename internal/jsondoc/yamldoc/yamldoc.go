@@ -1,0 +1,167 @@
+// Package yamldoc reads YAML into the tree of package jsondoc. It takes the
+// part of YAML that has one meaning and a JSON equivalent, and reports the rest.
+package yamldoc
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
+)
+
+// MaxAliasNodes bounds the values that aliases may add to a document.
+const MaxAliasNodes = 500_000
+
+// Parse reads one YAML document, as [jsondoc.Parse] reads JSON.
+func Parse(data []byte) (*jsondoc.Node, []jsondoc.Fault) {
+	text, faults := jsondoc.Text(data)
+	if faults != nil {
+		return nil, faults
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var document, next yaml.Node
+	if err := decoder.Decode(&document); err != nil {
+		return nil, []jsondoc.Fault{syntaxFault(err, text)}
+	}
+	var r reader
+	if err := decoder.Decode(&next); err == nil {
+		r.Faultf(positionOf(&next), "a second YAML document starts here; a file holds only one")
+	} else if !errors.Is(err, io.EOF) {
+		return nil, []jsondoc.Fault{syntaxFault(err, text)}
+	}
+	root := r.value(document.Content[0])
+	jsondoc.Sort(r.Faults)
+	return root, r.Faults
+}
+
+var errorLine = regexp.MustCompile(`^line (\d+): `)
+
+// syntaxFault words the parser's error, which has a line at best.
+func syntaxFault(err error, text []byte) jsondoc.Fault {
+	at := jsondoc.Position{Line: 1, Column: 1}
+	if errors.Is(err, io.EOF) {
+		return jsondoc.Fault{Position: at, Message: "the document is empty"}
+	}
+	detail := strings.TrimPrefix(err.Error(), "yaml: ")
+	if match := errorLine.FindStringSubmatch(detail); match != nil {
+		at.Line, _ = strconv.Atoi(match[1])
+		detail = detail[len(match[0]):]
+	}
+	switch {
+	case strings.Contains(detail, "alphabetic or numeric"), strings.Contains(detail, "unknown anchor"):
+		detail += "; a name that starts with * or & needs quotes"
+	case strings.Contains(detail, "escape"), strings.Contains(detail, "hexdecimal"):
+		detail += "; put text with backslashes in single quotes"
+	case strings.Contains(detail, "tab character"), strings.Contains(detail, "cannot start any token") && bytes.Contains(text, []byte("\n\t")):
+		detail += "; indent with spaces, not tabs"
+	case strings.Contains(detail, "expected ','") && bytes.ContainsRune(text, '['):
+		detail += "; inside { } or [ ], a path with brackets needs quotes"
+	}
+	return jsondoc.Fault{Position: at, Message: "not valid YAML: " + detail}
+}
+
+type reader struct {
+	jsondoc.Builder
+	aliases    int // how many are being expanded
+	aliasNodes int
+	textBytes  int
+}
+
+func positionOf(node *yaml.Node) jsondoc.Position {
+	return jsondoc.Position{Line: node.Line, Column: node.Column}
+}
+
+// value converts one node, and returns nil if reading cannot go on.
+func (r *reader) value(node *yaml.Node) *jsondoc.Node {
+	at := positionOf(node)
+	if !r.afford(node) {
+		return nil
+	}
+	if node.Kind == yaml.AliasNode {
+		r.aliases++
+		defer func() { r.aliases-- }()
+		return r.value(node.Alias)
+	}
+	if node.Style&yaml.TaggedStyle != 0 && (node.Tag != "!!str" || node.Kind != yaml.ScalarNode) {
+		r.Faultf(at, "the YAML tag %s is not supported; if it is text, put it in quotes", jsondoc.Quote(node.Tag))
+	}
+	switch {
+	case node.Kind == yaml.ScalarNode:
+		return r.scalar(node)
+	case !r.CanNest(at):
+		return nil
+	case node.Kind == yaml.SequenceNode:
+		return r.sequence(node)
+	default:
+		return r.mapping(node)
+	}
+}
+
+// afford counts a node against the bounds on what aliases may expand to.
+func (r *reader) afford(node *yaml.Node) bool {
+	r.textBytes += len(node.Value)
+	if r.aliases > 0 {
+		r.aliasNodes++
+	}
+	if r.aliasNodes > MaxAliasNodes || r.textBytes > jsondoc.MaxBytes {
+		r.Faults = append(r.Faults, jsondoc.Fault{Position: positionOf(node), Message: "the document's aliases expand to too much"})
+		return false
+	}
+	return true
+}
+
+func (r *reader) sequence(node *yaml.Node) *jsondoc.Node {
+	array := &jsondoc.Node{Kind: jsondoc.Array, Position: positionOf(node)}
+	for i, child := range node.Content {
+		r.Enter(strconv.Itoa(i))
+		item := r.value(child)
+		if item == nil {
+			return nil
+		}
+		r.Leave()
+		array.Items = append(array.Items, item)
+	}
+	return array
+}
+
+func (r *reader) mapping(node *yaml.Node) *jsondoc.Node {
+	object := &jsondoc.Node{Kind: jsondoc.Object, Position: positionOf(node)}
+	for i := 0; i < len(node.Content); i += 2 {
+		key := node.Content[i]
+		member := jsondoc.Member{Name: key.Value, Position: positionOf(key)}
+		if !r.afford(key) || !r.CanName(member.Name, member.Position) {
+			return nil
+		}
+		if !r.isName(key) {
+			continue
+		}
+		r.Enter(member.Name)
+		if member.Value = r.value(node.Content[i+1]); member.Value == nil {
+			return nil
+		}
+		r.Add(object, member)
+		r.Leave()
+	}
+	return object
+}
+
+// isName reports whether a key can name a member, and records a fault if not.
+// A key is text as it is written, so `on` and `404` are names like any other.
+func (r *reader) isName(key *yaml.Node) bool {
+	switch {
+	case key.Kind != yaml.ScalarNode || key.Style&yaml.TaggedStyle != 0:
+		r.Faultf(positionOf(key), "a key must be plain text; if it is, put it in quotes")
+	case key.Tag == "!!merge":
+		r.Faultf(positionOf(key), "merge keys (<<) are not supported, since an override would silently drop a check; alias the whole value")
+	default:
+		r.checkQuotes(key)
+		return true
+	}
+	return false
+}
