@@ -1,0 +1,40 @@
+// Package deadline holds work that cannot be interrupted to a context.
+package deadline
+
+import (
+	"context"
+	"fmt"
+)
+
+// Run returns what work returns, or the context's error as soon as the context
+// ends. Work that is left behind runs to its end, so it must share no mutable
+// memory with the caller. A panic in work is returned as an error.
+func Run[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	run := func() {
+		var r result
+		defer func() {
+			if p := recover(); p != nil {
+				r.err = fmt.Errorf("panic: %v", p)
+			}
+			done <- r
+		}()
+		r.value, r.err = work()
+	}
+	if ctx.Done() == nil {
+		run()
+	} else {
+		go run()
+	}
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-ctx.Done():
+		var zero T
+		return zero, ctx.Err()
+	}
+}
