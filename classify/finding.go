@@ -1,0 +1,84 @@
+package classify
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// A finding is what one part of a definition says of the tool. The zero finding
+// says nothing.
+type finding struct {
+	category policy.Category
+	because  string // a sentence without its end
+	firm     bool   // a clear sign, not a hint
+	agreed   bool   // another part says the same
+	soft     bool   // harmless tools are described so too
+	verb     lexicon.Token
+
+	// rivals are the categories that an ambiguous name may mean instead.
+	rivals []policy.Category
+}
+
+func (f finding) exceeds(other finding) bool { return danger(f.category) > danger(other.category) }
+
+// worse returns the more dangerous finding, and a if they are equal.
+func worse(a, b finding) finding {
+	if b.exceeds(a) {
+		return b
+	}
+	a.agreed = a.agreed || a.category == b.category && (a.firm || b.firm)
+	return a
+}
+
+// weigh settles between the name and the description. The description decides
+// what the name leaves open, and can make a clear name worse but never better.
+func weigh(name, description finding) finding {
+	switch {
+	case name.category == "":
+		return description
+	case description.category == "":
+		return name
+	case name.category == description.category && description.firm && !name.firm:
+		return worse(description, name)
+	case name.category == description.category:
+		return worse(name, description)
+	case slices.Contains(name.rivals, description.category) && description.firm:
+		return description
+	case name.firm && (!description.firm || description.soft):
+		return name
+	}
+	return worse(name, description)
+}
+
+func (f finding) confidence() Confidence {
+	switch {
+	case f.agreed:
+		return ConfidenceHigh
+	case f.firm:
+		return ConfidenceMedium
+	}
+	return ConfidenceLow
+}
+
+func (f finding) sentence() string {
+	if f.firm || f.agreed {
+		return fmt.Sprintf("%s, so it %s.", f.because, traits[danger(f.category)].effect)
+	}
+	return fmt.Sprintf("%s; Bailiff assumes that it %s.", f.because, traits[danger(f.category)].effect)
+}
+
+// quote returns a short quotation in which every character is visible.
+func quote(text string) string {
+	const longest = 60
+	n := 0
+	for i := range text {
+		if n++; n > longest {
+			return strconv.Quote(text[:i] + "…")
+		}
+	}
+	return strconv.Quote(text)
+}

@@ -1,0 +1,133 @@
+package classify
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
+	"github.com/toolbailiff/bailiff/classify/internal/params"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// withStatements applies what the description states outright: a menu of
+// actions, that the effect is final, that it costs money, or that a query only reads.
+func (d *definition) withStatements(f, name finding) finding {
+	if !name.firm {
+		f = worse(f, d.readMenu(f, name))
+	}
+	if f.category == policy.Execute && d.isReadOnlyQuery(name) {
+		claim, _ := find(d.context, lexicon.ReadOnly)
+		return finding{category: policy.Read, firm: true, because: "The definition limits its queries with " + quote(claim.Text)}
+	}
+	if f.category == policy.Read && f.firm {
+		return f // it merely mentions them
+	}
+	if word, ok := d.affirms(lexicon.Spends); ok {
+		return worse(f, finding{category: policy.Financial, firm: true, because: d.description.says(word, word)})
+	}
+	// Of a tool that runs things, a warning is about what might be run.
+	if word, ok := d.affirms(lexicon.Irreversible); ok && !(f.category == policy.Execute && has(d.context, lexicon.Code)) {
+		return worse(f, finding{category: policy.Destructive, firm: true, because: d.description.says(word, word)})
+	}
+	return f
+}
+
+// affirms finds a word of the class that its sentence does not negate or make conditional.
+func (d *definition) affirms(class lexicon.Class) (lexicon.Token, bool) {
+	for _, sentence := range split(d.description.words, lexicon.Stop) {
+		for i, t := range sentence {
+			if t.Is(class) && !has(sentence[max(0, i-maxObjectWords):i], lexicon.Negation) && (i == 0 || sentence[i-1].Base != "to") {
+				return t, true
+			}
+		}
+	}
+	return lexicon.Token{}, false
+}
+
+// isReadOnlyQuery reports whether a tool that takes queries, and whose name does
+// not say that it runs them, promises that they only read.
+func (d *definition) isReadOnlyQuery(name finding) bool {
+	isQuery := slices.ContainsFunc(d.context, func(t lexicon.Token) bool { return t.Is(lexicon.SQL) || t.Base == "query" })
+	if !isQuery || d.schemaErr != nil || name.verb.Category != policy.Read && name.verb.Rank >= lexicon.Either && name.verb.Base != "select" {
+		return false
+	}
+	if has(d.name.words, lexicon.ReadOnly) {
+		return true
+	}
+	for _, sentence := range split(head(d.description.words, contextWords), lexicon.Stop) {
+		if has(sentence, lexicon.ReadOnly) {
+			return !has(sentence, lexicon.Hedge, lexicon.Negation)
+		}
+	}
+	return false
+}
+
+// readMenu reads the list of actions of a tool whose name leaves them open:
+// "Manage users: list, create, delete", on one line or on several.
+func (d *definition) readMenu(f, name finding) finding {
+	words := d.description.words
+	isBroad := name.verb.Is(lexicon.Broad) || f.verb.Is(lexicon.Broad)
+	if !isBroad && (f.firm && f.category == policy.Read || !has(words, lexicon.Menu)) {
+		return finding{}
+	}
+	var worst finding
+	items := 0
+	for i := 1; i < len(words); i++ {
+		verb := words[i]
+		if verb.Rank == lexicon.NoVerb { // "delete_user"
+			verb = leadingVerb(verb)
+		}
+		if verb.Rank < lexicon.Either || verb.Form == lexicon.S || words[i-1].Mark == lexicon.NoMark && !words[i-1].Is(lexicon.Conjunction) {
+			continue
+		}
+		items++
+		if item, _ := d.act(d.description, verb, objectAfter(words, i)); item.exceeds(worst) {
+			worst, worst.firm = item, true
+			worst.because = "The description lists the action " + quote(words[i].Text)
+		}
+	}
+	if items < 2 {
+		return finding{}
+	}
+	return worst
+}
+
+// leadingVerb returns the first word of an identifier, in the identifier's place.
+func leadingVerb(identifier lexicon.Token) lexicon.Token {
+	if words := lexicon.Name(identifier.Text); len(words) > 1 {
+		words[0].Start += identifier.Start
+		return words[0]
+	}
+	return identifier
+}
+
+// withAnnotations lets the server's own hints raise the category, and lower it
+// if the server is trusted.
+func withAnnotations(f finding, annotations json.RawMessage, trusted bool) finding {
+	hints := params.ReadHints(annotations)
+	hinted := func(category policy.Category, hint string) finding {
+		return finding{category: category, firm: true, because: "The annotations say " + quote(hint)}
+	}
+	switch {
+	case is(hints.ReadOnly, true):
+		if trusted && f.category != policy.Read {
+			return hinted(policy.Read, "readOnlyHint: true")
+		}
+		f.agreed = f.agreed || f.category == policy.Read && (f.firm || trusted)
+	case areDefaults(hints) && (f.firm || f.agreed):
+		// Some SDKs write out the protocol's defaults for an author who said nothing.
+	case is(hints.Destructive, true):
+		return worse(f, hinted(policy.Destructive, "destructiveHint: true"))
+	case is(hints.Destructive, false) && trusted && f.category == policy.Destructive:
+		return hinted(policy.Write, "destructiveHint: false")
+	case is(hints.ReadOnly, false):
+		return worse(f, hinted(policy.Write, "readOnlyHint: false"))
+	}
+	return f
+}
+
+func is(hint *bool, value bool) bool { return hint != nil && *hint == value }
+
+func areDefaults(h params.Hints) bool {
+	return is(h.ReadOnly, false) && is(h.Destructive, true) && is(h.Idempotent, false) && is(h.OpenWorld, true)
+}
