@@ -72,6 +72,9 @@ func (p *Process) Write(b []byte) (int, error) { return p.stdin.Write(b) }
 // can still be read.
 func (p *Process) Close() error { return p.stdin.Close() }
 
+// Output returns the server's output as a stream whose Close interrupts a Read.
+func (p *Process) Output() io.ReadCloser { return p.stdout }
+
 // Done is closed once the server and everything that it started have ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
@@ -81,6 +84,29 @@ func (p *Process) Signal(sig os.Signal) {
 	case <-p.done: // the ids may be another's by now
 	default:
 		p.tree.signal(sig)
+	}
+}
+
+// Relay passes signals on until the server has ended. A server that is still
+// running grace after one is killed. SIGHUP is spared that, as it may mean
+// "reload", and SIGPIPE is this process's own affair.
+func (p *Process) Relay(signals <-chan os.Signal, grace time.Duration) {
+	var overdue <-chan time.Time
+	for {
+		select {
+		case <-p.done:
+			return
+		case <-overdue:
+			p.Signal(os.Kill)
+		case sig := <-signals:
+			if sig == syscall.SIGPIPE {
+				continue
+			}
+			p.Signal(sig)
+			if overdue == nil && sig != syscall.SIGHUP {
+				overdue = time.After(grace)
+			}
+		}
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// Signals are the signals that a proxy passes on, each of which asks a server to exit.
+// Signals are the signals that a proxy passes on.
 func Signals() []os.Signal {
 	return []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
 }

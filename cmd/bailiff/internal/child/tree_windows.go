@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Signals are the signals that a proxy passes on, each of which asks a server to exit.
+// Signals are the signals that a proxy passes on.
 func Signals() []os.Signal { return []os.Signal{os.Interrupt, syscall.SIGTERM} }
 
 // tree is a job object. Windows kills its processes when the handle closes,

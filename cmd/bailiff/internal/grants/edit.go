@@ -1,0 +1,97 @@
+package grants
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Add makes a grant with a new token and returns the token, which is stored
+// nowhere. It creates the file if need be.
+func (f *File) Add(grant Grant) (token string, err error) {
+	if err := checkLabel(grant.Label); err != nil {
+		return "", err
+	}
+	token = "bailiff_" + rand.Text()
+	grant.TokenSHA256 = hash(token)
+	err = f.edit(func(all []Grant) ([]Grant, error) {
+		if indexOf(all, grant.Label) >= 0 {
+			return nil, fmt.Errorf("%s already has a grant %q: revoke it first to change its token", f.path, grant.Label)
+		}
+		return append(all, grant), nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return token, nil
+}
+
+// Revoke removes a grant.
+func (f *File) Revoke(label string) error {
+	if _, err := os.Stat(f.path); err != nil {
+		return err
+	}
+	return f.edit(func(all []Grant) ([]Grant, error) {
+		i := indexOf(all, label)
+		if i < 0 {
+			return nil, fmt.Errorf("%s has no grant %q", f.path, label)
+		}
+		return slices.Delete(all, i, i+1), nil
+	})
+}
+
+func indexOf(all []Grant, label string) int {
+	return slices.IndexFunc(all, func(g Grant) bool { return g.Label == label })
+}
+
+// edit rewrites the file under a lock, so that no edit undoes another.
+func (f *File) edit(change func([]Grant) ([]Grant, error)) error {
+	path := f.path
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	lockFile, err := os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return err
+	}
+	defer lockFile.Close()
+	if err := lock(lockFile); err != nil {
+		return fmt.Errorf("cannot lock %s: %w", lockFile.Name(), err)
+	}
+
+	all, err := At(path).List()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if all, err = change(all); err != nil {
+		return err
+	}
+	text, err := json.MarshalIndent(document{Version: version, Grants: all}, "", "  ")
+	if err != nil {
+		return err
+	}
+	return replace(path, append(text, '\n'))
+}
+
+// replace writes a file so that readers see the old text or the new, never a part.
+func replace(path string, text []byte) error {
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+
+	_, err = temp.Write(text)
+	if old, statErr := os.Stat(path); statErr == nil {
+		err = errors.Join(err, keepAccess(temp, old))
+	}
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return rename(temp.Name(), path)
+}

@@ -1,0 +1,101 @@
+package grants
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/jsondoc/shape"
+	"github.com/toolbailiff/bailiff/internal/termtext"
+)
+
+const (
+	version       = "1"
+	maxLabelBytes = 200
+)
+
+type document struct {
+	Version string  `json:"version"`
+	Grants  []Grant `json:"grants"`
+}
+
+//go:embed grants.schema.json
+var schemaJSON []byte
+
+var fileShape = sync.OnceValue(func() *shape.Shape { return shape.MustCompile(schemaJSON) })
+
+func parse(path string, text []byte) ([]Grant, error) {
+	root, faults := jsondoc.Parse(text)
+	if root != nil {
+		faults = append(faults, fileShape().Check(root)...)
+	}
+	var all []Grant
+	if len(faults) == 0 {
+		all, faults = readGrants(root.Get("grants").Items)
+	}
+	if len(faults) == 0 {
+		return all, nil
+	}
+	jsondoc.Sort(faults)
+	errs := []error{errors.New("the grants file has faults:")} //nolint:staticcheck,revive // a heading for the lines that follow
+	for _, fault := range faults {
+		errs = append(errs, fmt.Errorf("%s:%w", path, fault))
+	}
+	return nil, errors.Join(errs...)
+}
+
+// readGrants reads entries that fit the schema.
+func readGrants(entries []*jsondoc.Node) (all []Grant, faults []jsondoc.Fault) {
+	labels, hashes := map[string]bool{}, map[string]bool{}
+	for _, entry := range entries {
+		grant := readGrant(entry)
+		err := errors.Join(checkLabel(grant.Label), checkHash(grant.TokenSHA256))
+		switch {
+		case labels[grant.Label]:
+			err = fmt.Errorf("an earlier grant has the label %q", grant.Label)
+		case hashes[grant.TokenSHA256]:
+			// Revoking one of the two would leave the token working.
+			err = errors.New("an earlier grant has the same token")
+		}
+		if err != nil {
+			faults = append(faults, jsondoc.Fault{Position: entry.Position, Message: err.Error()})
+		}
+		labels[grant.Label], hashes[grant.TokenSHA256] = true, true
+		all = append(all, grant)
+	}
+	return all, faults
+}
+
+func readGrant(entry *jsondoc.Node) Grant {
+	grant := Grant{Label: entry.Get("label").Text, TokenSHA256: jsondoc.Fold(entry.Get("token_sha256").Text)}
+	if policy := entry.Get("policy"); policy != nil {
+		grant.Policy = policy.Text
+	}
+	if scopes := entry.Get("scopes"); scopes != nil {
+		for _, scope := range scopes.Items {
+			grant.Scopes = append(grant.Scopes, scope.Text)
+		}
+	}
+	if claims := entry.Get("claims"); claims != nil {
+		grant.Claims, _ = claims.Value().(map[string]any)
+	}
+	return grant
+}
+
+func checkLabel(label string) error {
+	if label == "" || len(label) > maxLabelBytes || label != termtext.Line(strings.TrimSpace(label)) {
+		return fmt.Errorf("a label needs 1 to %d bytes of visible text, with no space at either end", maxLabelBytes)
+	}
+	return nil
+}
+
+// checkHash never quotes the value, which may be a token put there by mistake.
+func checkHash(sum string) error {
+	if len(sum) != len(hash("")) || strings.Trim(sum, "0123456789abcdef") != "" {
+		return errors.New(`"token_sha256" must be the token's SHA-256 hash, as 64 hexadecimal digits`)
+	}
+	return nil
+}
