@@ -1,0 +1,203 @@
+// Package jsonrpc reads and edits the JSON-RPC messages of MCP in place.
+//
+// It finds the few members that decide what a message does, notices where two
+// JSON decoders could disagree about them, and leaves every other byte alone.
+package jsonrpc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// The faults that Parse reports, apart from a repeated or misspelt member.
+var (
+	ErrSyntax = errors.New("the message is not one well-formed JSON value")
+	ErrBatch  = errors.New("JSON-RPC batches are not accepted")
+	ErrShape  = errors.New("the message is not one of a request, a notification and a response")
+	ErrID     = fmt.Errorf("the id must be an integer below 2^53 or a string of at most %d bytes", MaxIDBytes)
+)
+
+// A Key names a member of a message's params or result.
+type Key uint8
+
+// The members that Parse picks out.
+const (
+	Name Key = iota
+	Arguments
+	Meta
+	RequestState
+	InputResponses
+	Task
+	RequestID
+	Capabilities
+	Notifications
+	Tools
+	NextCursor
+	CacheScope
+	IsError
+	ResultType
+	keyCount
+)
+
+var keyNames = [keyCount]string{
+	"name", "arguments", "_meta", "requestState", "inputResponses", "task", "requestId",
+	"capabilities", "notifications", "tools", "nextCursor", "cacheScope", "isError", "resultType",
+}
+
+func (k Key) String() string { return keyNames[k] }
+
+const (
+	memberID = iota
+	memberMethod
+	memberParams
+	memberResult
+	memberError
+)
+
+var envelopeNames = [...]string{"id", "method", "params", "result", "error"}
+
+// A Message is a view of one message. Its slices point into Raw.
+type Message struct {
+	Raw    []byte
+	ID     ID     // zero if absent, null or unusable
+	Method string // empty in a response
+	Result []byte
+	Error  []byte // nil if absent or null
+
+	bodyStart, bodyEnd int // of params or result, if that is an object
+	values             [keyCount][]byte
+	ambiguous          uint32 // a bit for each Key
+}
+
+// Parse reads data in one pass. Along with an error it returns what it could
+// read, which is good for addressing a refusal and for nothing else.
+func Parse(data []byte) (*Message, error) {
+	m := &Message{Raw: data}
+	s := newScanner(data)
+	defer s.release()
+	if s.dec.PeekKind() == '[' {
+		return m, ErrBatch
+	}
+
+	var envelope [len(envelopeNames)][]byte
+	var fault error
+	err := s.members(func(name []byte) (err error) {
+		i, exact := match(name, envelopeNames[:])
+		if i >= 0 && (!exact || envelope[i] != nil) {
+			fault, i = twoReadings(envelopeNames[i]), -1
+		}
+		switch {
+		case i < 0:
+			_, err = s.value()
+		case (i == memberParams || i == memberResult) && s.dec.PeekKind() == '{':
+			envelope[i], err = m.readBody(s)
+		default:
+			envelope[i], err = s.value()
+		}
+		return err
+	})
+	if err == nil {
+		if _, end := s.dec.ReadToken(); !errors.Is(end, io.EOF) {
+			err = ErrSyntax
+		}
+	}
+	shape := m.setEnvelope(&envelope)
+	switch {
+	case err != nil:
+		return m, ErrSyntax
+	case fault != nil:
+		return m, fault
+	}
+	return m, shape
+}
+
+func (m *Message) readBody(s *scanner) ([]byte, error) {
+	start := s.offset()
+	start += bytes.IndexByte(m.Raw[start:], '{')
+	err := s.members(func(name []byte) error {
+		i, exact := match(name, keyNames[:])
+		value, err := s.value()
+		switch {
+		case i < 0:
+		case !exact || m.values[i] != nil:
+			m.ambiguous |= 1 << i
+		default:
+			m.values[i] = value
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.bodyStart, m.bodyEnd = start, s.offset()
+	return m.Raw[start:m.bodyEnd], nil
+}
+
+func (m *Message) setEnvelope(e *[len(envelopeNames)][]byte) error {
+	var idOK bool
+	m.ID, idOK = ParseID(e[memberID])
+	m.Method, _ = String(e[memberMethod])
+	m.Result = e[memberResult]
+	if !IsNull(e[memberError]) {
+		m.Error = e[memberError]
+	}
+	request := m.Method != "" && m.Result == nil && e[memberError] == nil
+	response := e[memberMethod] == nil && e[memberParams] == nil && (m.Result != nil || m.Error != nil)
+	switch {
+	case !request && !response:
+		return ErrShape
+	case !idOK && !IsNull(e[memberID]):
+		return ErrID
+	}
+	return nil
+}
+
+// IsRequest reports whether the message expects a response.
+func (m *Message) IsRequest() bool { return m.Method != "" && m.ID.Valid() }
+
+// Get returns a member of the params or the result, or nil.
+func (m *Message) Get(k Key) []byte { return m.values[k] }
+
+// Unambiguous reports an error if one of keys is repeated, or if another name
+// differs from it only in a way that some decoders overlook.
+func (m *Message) Unambiguous(keys ...Key) error {
+	for _, k := range keys {
+		if m.ambiguous&(1<<k) != 0 {
+			return twoReadings(k.String())
+		}
+	}
+	return nil
+}
+
+// With returns the message with edits made to its params or result. It returns
+// Raw itself if there are no edits, or no object to make them in.
+func (m *Message) With(edits ...Edit) []byte {
+	if len(edits) == 0 || m.bodyEnd == 0 {
+		return m.Raw
+	}
+	return slices.Concat(m.Raw[:m.bodyStart], EditObject(m.Raw[m.bodyStart:m.bodyEnd], edits...), m.Raw[m.bodyEnd:])
+}
+
+func twoReadings(name string) error {
+	return fmt.Errorf("the member %q is repeated, or spelt in another way", name)
+}
+
+// match finds the known name that a decoder might take name for. Some ignore
+// case, and those that use C strings stop at a NUL.
+func match(name []byte, known []string) (index int, exact bool) {
+	for i, k := range known {
+		if string(name) == k {
+			return i, true
+		}
+	}
+	name, _, _ = bytes.Cut(name, []byte{0})
+	for i, k := range known {
+		if bytes.EqualFold(name, []byte(k)) {
+			return i, false
+		}
+	}
+	return -1, false
+}
