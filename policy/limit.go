@@ -2,21 +2,156 @@ package policy
 
 import (
 	"fmt"
+	"strconv"
 
+	"github.com/toolbailiff/bailiff/internal/decimal"
+	"github.com/toolbailiff/bailiff/internal/fold"
+	"github.com/toolbailiff/bailiff/internal/jsonarg"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/internal/jsonschemax"
+	"github.com/toolbailiff/bailiff/internal/operator"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
-// A limit is a compiled entry of limits, or a rate_limit.
+// A counter is the part of a counter's identity that the policy gives.
+type counter struct {
+	kind   string // its family and its scope, such as "limit/grant"
+	name   string
+	scope  string
+	window ratelimit.Window
+}
+
+func (c *counter) key(e *evaluation) ratelimit.Key {
+	key := ratelimit.Key{Namespace: e.facts.Server, Kind: c.kind, Name: c.name, Window: c.window}
+	switch c.scope {
+	case "grant":
+		key.Subject = e.caller.Grant
+	case "session":
+		key.Subject, key.Session = e.caller.Grant, e.caller.Session
+	case "global":
+		key.Namespace = ""
+	}
+	return key
+}
+
+// A limit is a compiled [Limit] or [RateLimit].
 type limit struct {
+	counter
+	max           ratelimit.Amount
+	when          *entry
+	per           *jsonpath.Path
+	perText       string
+	increment     ratelimit.Amount
+	incrementFrom *jsonpath.Path
+	refund        bool
+
 	pointer string
 	onDeny  string
-	max     ratelimit.Amount
-	window  ratelimit.Window
+	period  string // the window, in words
 }
 
 func (l *limit) reason() string {
 	if l.onDeny != "" {
 		return l.onDeny
 	}
-	return fmt.Sprintf("The limit of %v per %v has been reached.", l.max, l.window)
+	return fmt.Sprintf("The call would exceed the limit of %s.", l.rate())
+}
+
+func (l *limit) rate() string {
+	if l.incrementFrom != nil {
+		return fmt.Sprintf("%v per %s on %v", l.max, l.period, l.incrementFrom)
+	}
+	return fmt.Sprintf("%v per %s", l.max, l.period)
+}
+
+func (c *judgement) chargeLimits() bool {
+	for _, r := range c.rules {
+		for _, l := range r.limits {
+			if !c.charge(l) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (c *judgement) charge(l *limit) bool {
+	if l.when != nil {
+		switch outcome, cause := c.decide(l.when); outcome {
+		case operator.False:
+			c.trace.note(l.pointer, "", resultSkipped)
+			return true
+		case operator.Undecidable:
+			return c.refuse(InvalidCall, l.pointer, cause.undecidedReason())
+		}
+	}
+	amount, ok := c.cost(l)
+	if !ok {
+		return c.refuse(InvalidCall, l.pointer, fmt.Sprintf("The call cannot be counted: %v must be a number, and not negative.", l.incrementFrom))
+	}
+	key := l.key(c.e)
+	if key.Partition, ok = c.partition(l); !ok {
+		return c.refuse(InvalidCall, l.pointer, fmt.Sprintf("The call cannot be counted: %v must be a string or a number.", l.per))
+	}
+	c.e.ledger.add(c, l, key, amount)
+	c.trace.note(l.pointer, "", resultApplies)
+	return true
+}
+
+// overAnyLimit is where sums stop growing, so that they cannot overflow.
+const overAnyLimit = ratelimit.MaxAmount + 1
+
+// amountPlaces is the number of decimals in a [ratelimit.Amount].
+const amountPlaces = 4
+
+func (c *judgement) cost(l *limit) (sum ratelimit.Amount, ok bool) {
+	if l.incrementFrom == nil {
+		return l.increment, true
+	}
+	ok = c.args.each(l.incrementFrom.Steps, func(at cursor) bool {
+		if !at.countable() {
+			return false
+		}
+		n := decimal.Parse(at.value.Raw())
+		amount, _ := n.Scale(amountPlaces, int64(ratelimit.MaxAmount))
+		sum = min(sum+ratelimit.Amount(amount), overAnyLimit)
+		return n.Sign() >= 0
+	})
+	return sum, ok
+}
+
+// countable reports whether the cursor is at a number that is short enough for
+// every parser to agree on its size. Go's clips an exponent past four digits,
+// which thousands of zeros can turn into any other value.
+func (c cursor) countable() bool {
+	return c.is(jsonarg.Number) && len(c.value.Raw()) <= jsonschemax.MaxNumberLength
+}
+
+// maxStoredText is the longest name or value that goes into a key as it is.
+const maxStoredText = 128
+
+// partition returns the per path with its value. Values that a tool might take
+// for the same one share a counter: strings are folded, and numbers are rounded
+// to a float64, or else 1.00000000000000000001 would be a fresh 1.
+func (c *judgement) partition(l *limit) (partition string, ok bool) {
+	if l.per == nil {
+		return "", true
+	}
+	value := make([]byte, 0, maxStoredText)
+	switch at := c.one(l.per, &c.e.subject); {
+	case at.is(jsonarg.String):
+		value = fold.Append(value, at.value.Text(&c.text))
+	case at.countable():
+		number, ok := decimal.Float(at.value.Raw())
+		if !ok {
+			return "", false
+		}
+		value = strconv.AppendFloat(value, number+0, 'f', -1, 64) // the sum turns -0 into 0
+	default:
+		return "", false
+	}
+	if len(value) > maxStoredText {
+		return l.perText + "#" + digestOf(value), true
+	}
+	return l.perText + "=" + string(value), true
 }

@@ -42,6 +42,7 @@ func Compile(raw []byte) (schema *Schema, err error) {
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.Draft = jsonschema.Draft2020
+	compiler.ExtractAnnotations = true // for the defaults
 	compiler.LoadURL = func(url string) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("it refers to %q, outside itself", strings.TrimPrefix(url, "bailiff://schema/"))
 	}
@@ -55,6 +56,9 @@ func Compile(raw []byte) (schema *Schema, err error) {
 	}
 	return &Schema{compiled}, nil
 }
+
+// Compiled returns the library's form of the schema, to read and not to change.
+func (s *Schema) Compiled() *jsonschema.Schema { return s.compiled }
 
 // compileError says what is wrong with a schema, without the library's framing.
 func compileError(err error) error {

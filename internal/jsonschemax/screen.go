@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	maxNumberLength = 100
+	// MaxNumberLength is the length of the longest number that is safe.
+	MaxNumberLength = 100
 	maxExponent     = 400
 )
 
@@ -21,7 +22,7 @@ var errSyntax = errors.New("it is not well-formed JSON")
 
 // SafeNumber reports whether a JSON number is cheap to compare exactly.
 func SafeNumber(text string) bool {
-	if len(text) > maxNumberLength {
+	if len(text) > MaxNumberLength {
 		return false
 	}
 	e := strings.IndexAny(text, "eE")

@@ -1,0 +1,111 @@
+// Package argschema asks of a JSON Schema what its validator does not: whether
+// a value has a key that only looks like a declared one, whether validating it
+// would take too long, and what the defaults are.
+package argschema
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/toolbailiff/bailiff/internal/fold"
+	"github.com/toolbailiff/bailiff/internal/jsonarg"
+	"github.com/toolbailiff/bailiff/internal/jsonschemax"
+)
+
+// A validator tries every branch of an anyOf, so under a recursive schema each
+// level of nesting can double its work. These bound its steps.
+const (
+	baseSteps    = 100_000
+	stepsPerByte = 16
+	maxSteps     = 4_000_000
+	maxHops      = 256 // from schema to schema, at one place in the value
+)
+
+// ErrTooComplex is the error for a value that would take too long to validate.
+var ErrTooComplex = errors.New("checking them against the schema would take too many steps")
+
+// Audit returns nil if it is safe to validate the JSON value raw. It goes
+// wherever the validator might, and fails with a *[jsonarg.CaseError] on a key
+// that equals one which the schema names at that place only under case folding.
+func Audit(schema *jsonschemax.Schema, raw []byte) error {
+	if err := jsonschemax.Screen(raw); err != nil {
+		return err
+	}
+	value, err := jsonarg.Parse(raw)
+	if err != nil {
+		return err
+	}
+	a := auditor{
+		root:  schema.Compiled(),
+		steps: baseSteps + stepsPerByte*min(len(raw), (maxSteps-baseSteps)/stepsPerByte),
+		names: map[*jsonschema.Schema]map[string][]string{},
+	}
+	return a.apply(a.root, value, 0)
+}
+
+type auditor struct {
+	root   *jsonschema.Schema
+	steps  int
+	names  map[*jsonschema.Schema]map[string][]string // by folded name
+	folded []byte
+}
+
+func (a *auditor) apply(s *jsonschema.Schema, v jsonarg.Value, hops int) error {
+	if a.steps--; a.steps < 0 || hops > maxHops {
+		return ErrTooComplex
+	}
+	for _, other := range slices.Concat(describing(s, a.root), trying(s)) {
+		if err := a.apply(other, v, hops+1); err != nil {
+			return err
+		}
+	}
+	for i, child := range v.Children() {
+		a.steps--
+		var schemas []*jsonschema.Schema
+		if v.Kind() == jsonarg.Array {
+			schemas = append(ofElement(s, i), present(s.Contains)...)
+		} else if err := a.checkName(s, child.Name()); err != nil {
+			return err
+		} else {
+			schemas = ofMember(s, string(child.Name()))
+		}
+		for _, schema := range schemas {
+			if err := a.apply(schema, child, 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkName lets a schema name two keys that differ by case, such as the flags
+// -i and -I of a command: its tool must then tell them apart.
+func (a *auditor) checkName(s *jsonschema.Schema, name []byte) error {
+	if s.Properties[string(name)] != nil {
+		return nil
+	}
+	if a.names[s] == nil {
+		a.names[s] = namesByFold(s)
+	}
+	a.folded = fold.Append(a.folded[:0], name)
+	if alike := a.names[s][string(a.folded)]; alike != nil && !slices.Contains(alike, string(name)) {
+		return &jsonarg.CaseError{Key: slices.Min(alike)}
+	}
+	return nil
+}
+
+func namesByFold(s *jsonschema.Schema) map[string][]string {
+	names := slices.AppendSeq(slices.Clone(s.Required), maps.Keys(s.Properties))
+	names = slices.AppendSeq(names, maps.Keys(s.Dependencies))
+	names = slices.AppendSeq(names, maps.Keys(s.DependentRequired))
+	names = slices.AppendSeq(names, maps.Keys(s.DependentSchemas))
+	byFold := map[string][]string{}
+	for _, name := range names {
+		folded := fold.String(name)
+		byFold[folded] = append(byFold[folded], name)
+	}
+	return byFold
+}

@@ -1,0 +1,95 @@
+package jsonarg
+
+import (
+	"slices"
+
+	"github.com/toolbailiff/bailiff/internal/fold"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
+)
+
+// A Shape is a set of paths into a value: the part of it that someone will
+// read. The zero Shape reads nothing. Once built, it is safe for concurrent use.
+type Shape struct {
+	keys     []*key
+	byFold   map[string]*key // once keys are too many to search
+	each     *Shape
+	elements map[int]*Shape
+}
+
+// A key is a member that is read, in one spelling or more.
+type key struct {
+	folded    string
+	spellings []string
+	shape     Shape
+}
+
+const fewKeys = 8
+
+// Add adds a path to the set.
+func (s *Shape) Add(steps []jsonpath.Step) {
+	for _, step := range steps {
+		switch step.Kind {
+		case jsonpath.Key:
+			s = s.addKey(step.Key)
+		case jsonpath.Index:
+			s = s.addIndex(step.Index)
+		case jsonpath.Each:
+			if s.each == nil {
+				s.each = new(Shape)
+			}
+			s = s.each
+		}
+	}
+}
+
+func (s *Shape) addKey(name string) *Shape {
+	folded := fold.Append(nil, []byte(name))
+	k := s.find(folded)
+	if k == nil {
+		k = &key{folded: string(folded)}
+		s.keys = append(s.keys, k)
+		if len(s.keys) > fewKeys {
+			s.indexKeys()
+		}
+	}
+	if !slices.Contains(k.spellings, name) {
+		k.spellings = append(k.spellings, name)
+	}
+	return &k.shape
+}
+
+func (s *Shape) indexKeys() {
+	if s.byFold == nil {
+		s.byFold = make(map[string]*key)
+	}
+	for _, k := range s.keys[len(s.byFold):] {
+		s.byFold[k.folded] = k
+	}
+}
+
+func (s *Shape) addIndex(index int) *Shape {
+	if s.elements == nil {
+		s.elements = make(map[int]*Shape)
+	}
+	if s.elements[index] == nil {
+		s.elements[index] = new(Shape)
+	}
+	return s.elements[index]
+}
+
+func (s *Shape) find(folded []byte) *key {
+	if s.byFold != nil {
+		return s.byFold[string(folded)]
+	}
+	for _, k := range s.keys {
+		if k.folded == string(folded) {
+			return k
+		}
+	}
+	return nil
+}
+
+// looksInto reports whether the shape reads anything that a value of this kind holds.
+func (s *Shape) looksInto(kind Kind) bool {
+	return kind == Object && len(s.keys) > 0 || kind == Array && (s.each != nil || s.elements != nil)
+}

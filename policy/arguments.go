@@ -1,0 +1,118 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/toolbailiff/bailiff/internal/argschema"
+	"github.com/toolbailiff/bailiff/internal/jsonarg"
+)
+
+// arguments are the unread arguments of a call.
+type arguments struct {
+	raw     []byte
+	unknown bool // the call is forwarded, and the policy does not say where they are
+}
+
+var emptyObject = []byte("{}")
+
+// readArguments checks that the arguments are one object that every parser reads
+// alike, and finds the values that the rules in force will ask for.
+func (c *judgement) readArguments(args arguments) bool {
+	if args.unknown {
+		c.args = cursor{unreadable: true}
+		return c.validateArguments()
+	}
+	limit := c.e.facts.MaxArgumentBytes
+	if limit <= 0 {
+		limit = DefaultMaxArgumentBytes
+	}
+	if len(args.raw) > limit {
+		return c.refuseArguments("", fmt.Errorf("they are over %d bytes", limit))
+	}
+	root, err := c.readObject(args.raw)
+	if err != nil {
+		return c.refuseArguments("", err)
+	}
+	c.args = cursor{value: root}
+	return c.validateArguments() && c.auditSchemaConditions()
+}
+
+func (c *judgement) readObject(raw []byte) (jsonarg.Value, error) {
+	c.shapes = c.shapes[:0]
+	for _, r := range c.rules {
+		if r.shape != nil {
+			c.shapes = append(c.shapes, r.shape)
+		}
+	}
+	if len(raw) > 0 {
+		switch root, err := c.tree.Read(raw, c.shapes); {
+		case err != nil || root.Kind() == jsonarg.Object:
+			return root, err
+		case root.Kind() != jsonarg.Null:
+			return root, errors.New("they are not a JSON object")
+		}
+	}
+	return c.tree.Read(emptyObject, nil)
+}
+
+// validateArguments applies validate_args, which also makes the schema's
+// defaults visible to every rule in force.
+func (c *judgement) validateArguments() bool {
+	for _, r := range c.rules {
+		if !r.validateArgs {
+			continue
+		}
+		if c.args.place == nil && !c.validate(r.pointer+"/validate_args") {
+			return false
+		}
+		c.trace.note(r.pointer, "/validate_args", resultPassed)
+	}
+	return true
+}
+
+func (c *judgement) validate(pointer string) bool {
+	if c.args.unreadable {
+		return c.refuseArguments(pointer, errors.New("they cannot be seen in the call that forwards them"))
+	}
+	definition := c.e.facts.Definitions[c.tool]
+	if definition == nil {
+		return c.missTool()
+	}
+	schema, err := definition.inputSchema()
+	if err != nil {
+		return c.refuse(Unavailable, pointer, fmt.Sprintf("The input schema of the tool %q cannot be used to check its arguments.", c.tool))
+	}
+	if err := argschema.Audit(schema, c.args.value.Raw()); err != nil {
+		return c.refuseArguments(pointer, err)
+	}
+	if err := schema.Validate(c.args.value.Raw()); err != nil {
+		return c.refuse(InvalidCall, pointer, fmt.Sprintf("The arguments do not fit the tool's input schema: %v.", err))
+	}
+	c.args.place = argschema.Root(schema)
+	return true
+}
+
+// auditSchemaConditions does for the keys that a schema condition names what
+// reading the arguments did for those that a path names.
+func (c *judgement) auditSchemaConditions() bool {
+	for _, r := range c.rules {
+		for _, cond := range r.schemas {
+			var err error
+			c.args.each(cond.path.Steps, func(at cursor) bool {
+				if at.present() {
+					err = argschema.Audit(cond.op.Schema, at.value.Raw())
+				}
+				return err == nil
+			})
+			if err != nil {
+				return c.refuseArguments(cond.entryPointer, err)
+			}
+		}
+	}
+	return true
+}
+
+func (c *judgement) refuseArguments(pointer string, problem error) bool {
+	return c.refuse(InvalidCall, pointer, fmt.Sprintf("The arguments cannot be accepted: %v.", problem))
+}

@@ -1,0 +1,236 @@
+package policy
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/toolbailiff/bailiff/internal/decimal"
+	"github.com/toolbailiff/bailiff/internal/jsonarg"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/internal/operator"
+)
+
+// A ruleBuilder compiles the parts of one rule, and gathers what they read.
+type ruleBuilder struct {
+	*compiler
+	rule  *rule
+	reads []jsonpath.Path // of the arguments
+}
+
+// path parses a path that the rule reads. It returns nil after a fault.
+func (b *ruleBuilder) path(pointer, text string) *jsonpath.Path {
+	path, err := jsonpath.Parse(text)
+	if err != nil {
+		b.report(pointer, err.Error())
+		return nil
+	}
+	b.read(path)
+	return &path
+}
+
+func (b *ruleBuilder) read(path jsonpath.Path) {
+	if path.Root == jsonpath.Args {
+		b.reads = append(b.reads, path)
+	}
+}
+
+func (b *ruleBuilder) shape() *jsonarg.Shape {
+	if len(b.reads) == 0 {
+		return nil
+	}
+	var identity strings.Builder
+	for _, path := range b.reads {
+		identity.WriteString(path.String() + "\n")
+	}
+	shape := b.shapes[identity.String()]
+	if shape == nil {
+		shape = new(jsonarg.Shape)
+		for _, path := range b.reads {
+			shape.Add(path.Steps)
+		}
+		b.shapes[identity.String()] = shape
+	}
+	return shape
+}
+
+func (b *ruleBuilder) entries(field string, sources []Entry, every bool) []entry {
+	entries := make([]entry, len(sources))
+	for i, source := range sources {
+		pointer := b.rule.pointer + field + strconv.Itoa(i)
+		entries[i] = entry{b.conditionList(pointer, "/conditions/", source.Conditions), every, pointer, source.OnDeny}
+	}
+	return entries
+}
+
+// conditionList puts the conditions on history last, so that an entry which
+// another condition makes false does not depend on the store.
+func (b *ruleBuilder) conditionList(owner, field string, sources []Condition) []*condition {
+	var conditions, onHistory []*condition
+	for i := range sources {
+		switch cond := b.sharedCondition(owner, field, i, &sources[i]); {
+		case cond == nil:
+		case cond.history != nil:
+			onHistory = append(onHistory, cond)
+		default:
+			conditions = append(conditions, cond)
+		}
+	}
+	return append(conditions, onHistory...)
+}
+
+type conditionKey struct {
+	index                      int
+	path, op, value, valueFrom string
+	ignoreCase, not, optional  bool
+}
+
+func (b *ruleBuilder) sharedCondition(owner, field string, index int, s *Condition) *condition {
+	key := conditionKey{index, s.Path, s.Op, string(s.Value), s.ValueFrom, s.IgnoreCase, s.Not, s.Optional}
+	cond := b.conditions[key]
+	if cond == nil {
+		if cond = b.condition(owner+field+strconv.Itoa(index), s); cond == nil {
+			return nil
+		}
+		cond.index, b.conditions[key] = index, cond
+	}
+	path := cond.path
+	if cond.op.Elements {
+		path.Steps = append(slices.Clip(path.Steps), jsonpath.Step{Kind: jsonpath.Each})
+	}
+	b.read(path)
+	if cond.op.Schema != nil && path.Root == jsonpath.Args {
+		b.rule.schemas = append(b.rule.schemas, schemaCondition{cond, owner})
+	}
+	return cond
+}
+
+// condition returns nil after a fault.
+func (c *compiler) condition(pointer string, source *Condition) *condition {
+	path, pathErr := jsonpath.Parse(source.Path)
+	if pathErr != nil {
+		c.report(pointer+"/path", pathErr.Error())
+	}
+	cond := &condition{path: path, not: source.Not, optional: source.Optional, exists: source.Op == "exists"}
+	ok := c.addOperator(pointer, cond, source) && pathErr == nil
+	if path.Root == jsonpath.History {
+		cond.history = c.history(pointer+"/path", path.Steps[0].Key)
+		ok = ok && cond.history != nil && c.findFlips(pointer, cond, source)
+	}
+	if !ok {
+		return nil
+	}
+	cond.statement = statementOf(cond, source)
+	return cond
+}
+
+func (c *compiler) addOperator(pointer string, cond *condition, source *Condition) bool {
+	options := operator.Options{IgnoreCase: source.IgnoreCase, Words: cond.path.Root == jsonpath.Claims}
+	var err error
+	switch {
+	case !operator.Known(source.Op):
+		pointer, err = pointer+"/op", fmt.Errorf("%q is not an operator", source.Op)
+	case len(source.Value) == 0 && source.ValueFrom == "":
+		err = fmt.Errorf(`%s needs a "value"`, source.Op)
+	case len(source.Value) > 0 && source.ValueFrom != "":
+		err = fmt.Errorf(`%s takes "value" or "value_from", not both`, source.Op)
+	case source.ValueFrom == "":
+		pointer += "/value"
+		cond.op, err = operator.Compile(source.Op, bytes.Clone(source.Value), options)
+	default:
+		pointer += "/value_from"
+		if cond.from, err = callerPath(source.ValueFrom); err == nil {
+			cond.op, err = operator.CompileComparison(source.Op, options)
+		}
+	}
+	if err != nil {
+		c.report(pointer, err.Error())
+	}
+	return err == nil
+}
+
+func callerPath(text string) (*jsonpath.Path, error) {
+	path, err := jsonpath.Parse(text)
+	if err == nil && (!path.FromCaller() || path.Many()) {
+		err = fmt.Errorf("value_from must be one value of the caller, such as caller.claims.tenant, and %q is not", text)
+	}
+	return &path, err
+}
+
+// findFlips works out the counts at which a condition on history changes its
+// outcome. They can only be next to the numbers in its value.
+func (c *compiler) findFlips(pointer string, cond *condition, source *Condition) bool {
+	if cond.from != nil || cond.op.Schema != nil {
+		return true
+	}
+	var encoder jsonarg.Encoder
+	outcomeAt := func(count int64) operator.Outcome {
+		value, _ := encoder.Int(count) // which cannot fail
+		return cond.op.Test(value, new(operator.Scratch))
+	}
+	if outcomeAt(0) == operator.Undecidable {
+		c.report(pointer, fmt.Sprintf("%v is a number, but with this value %s needs %s", cond.path, source.Op, cond.op.Needs))
+		return false
+	}
+	cond.flips = []int64{}
+	for _, number := range numbersIn(source.Value) {
+		above, _ := number.Scale(0, maxCount)
+		for count := max(above-1, 1); count <= above+1; count++ {
+			if outcomeAt(count) != outcomeAt(count-1) {
+				cond.flips = append(cond.flips, count)
+			}
+		}
+	}
+	slices.Sort(cond.flips)
+	return true
+}
+
+// numbersIn returns the numbers of a compiled value: itself, or its elements.
+func numbersIn(raw []byte) (numbers []decimal.Number) {
+	value, _ := jsonarg.Parse(raw)
+	if value.Kind() == jsonarg.Number {
+		return append(numbers, decimal.Parse(value.Raw()))
+	}
+	for _, element := range value.Children() {
+		if element.Kind() == jsonarg.Number {
+			numbers = append(numbers, decimal.Parse(element.Raw()))
+		}
+	}
+	return numbers
+}
+
+// statementOf puts a condition into words: "args.amount is at most 500".
+func statementOf(cond *condition, source *Condition) string {
+	text := cond.path.String() + " is "
+	if cond.not {
+		text += "not "
+	}
+	text += cond.op.Phrase
+	if cond.from != nil {
+		text += " " + cond.from.String()
+	} else if !cond.exists {
+		text += " " + abridged(source.Value)
+	}
+	if source.IgnoreCase {
+		text += " (in any case)"
+	}
+	switch {
+	case cond.optional && cond.not:
+		text += " (and is given)"
+	case cond.optional:
+		text += " (or is left out)"
+	}
+	return text
+}
+
+func abridged(value json.RawMessage) string {
+	const most = 200
+	var compact bytes.Buffer
+	if json.Compact(&compact, value) != nil || compact.Len() <= most {
+		return compact.String()
+	}
+	return strings.ToValidUTF8(compact.String()[:most], "") + "…"
+}

@@ -1,0 +1,163 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/toolbailiff/bailiff/internal/operator"
+)
+
+// Evaluate decides a call. It does no I/O, reads no clock and changes nothing,
+// so the same call and facts always get the same decision.
+func (p *Policy) Evaluate(call Call, facts Facts) Decision {
+	return p.evaluate(&call, &facts, nil)
+}
+
+func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer) (d Decision) {
+	if p == nil {
+		return Decision{Code: NotListed, Reason: "No policy applies to this caller.", Tool: call.Tool}
+	}
+	e := newEvaluation(p, &call.Caller, facts, trace)
+	passed := e.begin(0, call.Tool).judge(arguments{raw: call.Arguments})
+	e.conclude(passed, &d)
+	e.release()
+	return d
+}
+
+// judge takes one call, the client's own or a forwarded one, through the checks
+// in their order. The first to fail records why and ends it. A check that only
+// adds to the decision, such as a charge or the need for approval, passes.
+func (c *judgement) judge(args arguments) bool {
+	return c.checkName() &&
+		c.checkHidden() &&
+		c.checkListed() &&
+		c.checkDenied() &&
+		c.checkPins() &&
+		c.readArguments(args) &&
+		c.checkEntries(func(r *rule) []entry { return r.require }, operator.True) &&
+		c.checkEntries(func(r *rule) []entry { return r.denyIf }, operator.False) &&
+		c.recordHistory() &&
+		c.judgeForwards() &&
+		c.chargeLimits() &&
+		c.checkApproval()
+}
+
+func (c *judgement) checkName() bool {
+	return c.validName || c.refuse(InvalidCall, "",
+		"A tool's name must be 1 to 1,024 bytes of UTF-8, with no control character and no space at either end.")
+}
+
+func (c *judgement) checkHidden() bool {
+	r := c.first(Hide)
+	return r == nil || c.refuse(Hidden, r.actionPointer, c.unlistedReason())
+}
+
+func (c *judgement) checkListed() bool {
+	switch {
+	case c.incomplete && !c.lookalike:
+		return c.missTool()
+	case c.lookalike || !c.covered:
+		return c.refuse(NotListed, "/default", c.unlistedReason())
+	}
+	return true
+}
+
+// unlistedReason is given for hidden tools too, so that it tells nothing.
+func (c *judgement) unlistedReason() string {
+	return fmt.Sprintf("The policy does not allow the tool %q.", c.tool)
+}
+
+func (c *judgement) checkDenied() bool {
+	switch r := c.first(Deny); {
+	case r == nil:
+		return true
+	case r.reason != "":
+		return c.refuse(Denied, r.actionPointer, r.reason)
+	default:
+		return c.refuse(Denied, r.actionPointer, fmt.Sprintf("The policy denies the tool %q.", c.tool))
+	}
+}
+
+func (c *judgement) checkPins() bool {
+	for _, r := range c.rules {
+		if r.pin == "" {
+			continue
+		}
+		switch definition := c.e.facts.Definitions[c.tool]; {
+		case definition == nil:
+			return c.missTool()
+		case definition.Pin() != r.pin:
+			return c.refuse(DefinitionChanged, r.pointer+"/pin",
+				fmt.Sprintf("The definition of the tool %q has changed since it was pinned.", c.tool))
+		}
+		c.trace.note(r.pointer, "/pin", resultPassed)
+	}
+	return true
+}
+
+// checkEntries checks that every entry of one kind comes out as wanted.
+func (c *judgement) checkEntries(of func(*rule) []entry, wanted operator.Outcome) bool {
+	for _, r := range c.rules {
+		entries := of(r)
+		for i := range entries {
+			switch outcome, cause := c.decide(&entries[i]); outcome {
+			case wanted:
+			case operator.Undecidable:
+				return c.refuse(InvalidCall, entries[i].pointer, cause.undecidedReason())
+			default:
+				return c.refuse(ConditionFailed, entries[i].pointer, entries[i].refusalReason(cause))
+			}
+		}
+	}
+	return true
+}
+
+// checkApproval notes the first need for approval. It goes on to the end, since
+// an entry that cannot be decided refuses the call whatever an approver says.
+func (c *judgement) checkApproval() bool {
+	for _, r := range c.rules {
+		if r.action == RequireApproval {
+			c.askApproval(r, r.actionPointer, nil)
+			c.trace.note(r.actionPointer, "", resultApplies)
+		}
+		for i := range r.approvalIf {
+			switch outcome, cause := c.decide(&r.approvalIf[i]); outcome {
+			case operator.Undecidable:
+				return c.refuse(InvalidCall, r.approvalIf[i].pointer, cause.undecidedReason())
+			case operator.True:
+				c.askApproval(r, r.approvalIf[i].pointer, &r.approvalIf[i])
+			}
+		}
+	}
+	return true
+}
+
+func (c *judgement) askApproval(r *rule, pointer string, because *entry) {
+	if c.e.approval.code != "" {
+		return
+	}
+	reason := r.reason
+	if because != nil && because.onDeny != "" {
+		reason = because.onDeny
+	} else if reason == "" {
+		reason = fmt.Sprintf("The tool %q needs approval%s.", c.tool, because.when())
+	}
+	c.e.approval = verdict{ApprovalRequired, pointer, reason, c.tool}
+}
+
+// refuse records the refusal, unless one came before it, and returns false.
+func (c *judgement) refuse(code Code, pointer, reason string) bool {
+	if c.e.refusal.code == "" {
+		c.e.refusal = verdict{code, pointer, reason, c.tool}
+	}
+	c.trace.refused(pointer)
+	return false
+}
+
+// missTool refuses for want of the tool's definition or category.
+func (c *judgement) missTool() bool {
+	if !slices.Contains(c.e.missingTools, c.tool) {
+		c.e.missingTools = append(c.e.missingTools, c.tool)
+	}
+	return c.refuse(Unavailable, "", fmt.Sprintf("The policy needs the definition of the tool %q, which is not available.", c.tool))
+}

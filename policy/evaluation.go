@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/toolbailiff/bailiff/internal/jsonarg"
+	"github.com/toolbailiff/bailiff/internal/operator"
+	"github.com/toolbailiff/bailiff/ratelimit"
+)
+
+// An evaluation is the working state of one request. It is pooled, so nothing
+// that it keeps for reuse may end up in a Decision.
+type evaluation struct {
+	request
+	ledger    ledger
+	throttled []*rule
+	reads     []historyRead
+	recorded  []*history // the on: call records so far, one for each call that made it
+
+	calls            [maxForwardDepth + 1]judgement // those under way, outermost first
+	scratch          operator.Scratch
+	subject, operand jsonarg.Encoder
+}
+
+// request is the part of an evaluation that starts afresh every time.
+type request struct {
+	policy *Policy
+	caller Caller
+	facts  Facts
+	tracer *tracer
+
+	refusal, approval verdict
+	missingTools      []string
+	inner             []string
+	onSuccess         []ratelimit.Charge
+	deepest           int
+}
+
+type verdict struct {
+	code               Code
+	rule, reason, tool string
+}
+
+// A judgement is the state of one call in a request.
+type judgement struct {
+	e *evaluation
+	standing
+	tool   string
+	depth  int // 0 for the client's own call
+	number int // tells it from the other calls in the request
+	sees   int // how many of e.recorded came before it
+	trace  *callTrace
+
+	args   cursor
+	tree   jsonarg.Tree
+	shapes []*jsonarg.Shape
+	text   []byte // a string of the arguments, unescaped
+}
+
+var evaluations = sync.Pool{New: func() any { return new(evaluation) }}
+
+// maxPooledBytes keeps one huge call from holding memory ever after.
+const maxPooledBytes = 1 << 20
+
+func newEvaluation(p *Policy, caller *Caller, facts *Facts, trace *tracer) *evaluation {
+	e := evaluations.Get().(*evaluation)
+	e.policy, e.caller, e.facts, e.tracer = p, *caller, *facts, trace
+	return e
+}
+
+func (e *evaluation) release() {
+	size := e.scratch.Size() + e.subject.Release() + e.operand.Release()
+	for i := range e.deepest + 1 {
+		c := &e.calls[i]
+		c.tool, c.args, c.trace = "", cursor{}, nil
+		size += c.tree.Release() + cap(c.text)
+	}
+	e.request = request{}
+	e.throttled, e.reads, e.recorded = e.throttled[:0], e.reads[:0], e.recorded[:0]
+	if e.ledger.reset(); size <= maxPooledBytes {
+		evaluations.Put(e)
+	}
+}
+
+// begin starts on a call by finding its rules. Their throttles count it however
+// it ends.
+func (e *evaluation) begin(depth int, tool string) *judgement {
+	c := &e.calls[depth]
+	c.e, c.tool, c.depth, c.number, c.sees = e, tool, depth, len(e.inner), len(e.recorded)
+	e.deepest = max(e.deepest, depth)
+	c.resolve(e.policy, tool, e.facts.Categories)
+	for _, r := range c.rules {
+		if r.throttles != nil {
+			e.throttled = append(e.throttled, r)
+		}
+	}
+	c.trace = e.tracer.begin(c)
+	return c
+}
+
+// conclude fills in the decision.
+func (e *evaluation) conclude(passed bool, d *Decision) {
+	d.Throttles, d.Inner = e.throttles(), e.inner
+	d.MissingTools, d.MissingHistory = e.missingTools, e.missingHistory()
+	outcome := &e.approval
+	switch {
+	case d.MissingHistory != nil:
+		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs the history of earlier calls, which is not available.", e.calls[0].tool
+		return
+	case passed:
+		d.allowed, d.OnSuccess = e.approval.code == "", e.onSuccess
+	default:
+		outcome = &e.refusal
+		e.ledger.reset()
+	}
+	d.Code, d.Rule, d.Reason, d.Tool = outcome.code, outcome.rule, outcome.reason, outcome.tool
+	if e.chargeHistory(passed); len(e.ledger.charges) > 0 {
+		d.Charges = slices.Clone(e.ledger.charges)
+	}
+}
+
+// throttles allocates only for combinations that compile did not prepare.
+func (e *evaluation) throttles() []Throttle {
+	switch rules := e.throttled; {
+	case len(rules) == 0:
+		return nil
+	case len(rules) == 1:
+		return rules[0].throttles[:1:1]
+	case len(rules) == 2 && rules[1] == e.policy.allTools && rules[0] != rules[1]:
+		return rules[0].throttles[:2:2]
+	}
+	throttles := make([]Throttle, len(e.throttled))
+	for i, r := range e.throttled {
+		throttles[i] = r.throttles[0]
+	}
+	return throttles
+}

@@ -1,0 +1,87 @@
+package policy
+
+import "github.com/toolbailiff/bailiff/ratelimit"
+
+// A ledger adds up the charges of a request, one for each counter.
+type ledger struct {
+	charges []Charge
+	shares  []share               // beside charges
+	index   map[ratelimit.Key]int // once charges are too many to search
+	limits  int                   // how many limits have been met
+}
+
+// A share is the part of a charge that the latest call to reach it has made.
+type share struct {
+	call   int
+	amount ratelimit.Amount
+	kept   bool // one of its limits gives no refund
+}
+
+const fewCharges = 16
+
+func (l *ledger) reset() {
+	if len(l.charges) == 0 {
+		return
+	}
+	clear(l.charges)
+	if *l = (ledger{charges: l.charges[:0], shares: l.shares[:0]}); cap(l.charges) > 16*fewCharges {
+		*l = ledger{}
+	}
+}
+
+// add charges a limit for a call. Within a call the largest amount for a counter
+// counts, and over the calls of a request the amounts add up.
+func (l *ledger) add(c *judgement, lim *limit, key ratelimit.Key, amount ratelimit.Amount) {
+	charge, own := l.open(key)
+	if own.call != c.number {
+		*own = share{call: c.number}
+	}
+	if amount > own.amount {
+		charge.Amount = min(charge.Amount+amount-own.amount, overAnyLimit)
+		own.amount = amount
+	}
+	// The client's own call is charged last, after those that it forwards.
+	if own.kept = own.kept || !lim.refund; own.kept || c.depth > 0 {
+		charge.Refund = 0
+	} else {
+		charge.Refund = own.amount
+	}
+
+	met := ceiling{limit: lim, tool: c.tool, order: l.limits}
+	if l.limits++; charge.first.limit == nil {
+		charge.first = met
+	} else if lim.max < charge.Max {
+		charge.tighter = append(charge.tighter, met)
+	}
+	charge.Max = min(charge.Max, lim.max)
+}
+
+// open returns the charge for a counter, and adds an empty one if there is none.
+func (l *ledger) open(key ratelimit.Key) (*Charge, *share) {
+	i, found := l.find(key)
+	if !found {
+		i = len(l.charges)
+		l.charges = append(l.charges, Charge{Charge: ratelimit.Charge{Key: key, Max: ratelimit.MaxAmount}})
+		l.shares = append(l.shares, share{})
+	}
+	return &l.charges[i], &l.shares[i]
+}
+
+func (l *ledger) find(key ratelimit.Key) (i int, found bool) {
+	if len(l.charges) <= fewCharges {
+		for i := range l.charges {
+			if l.charges[i].Key == key {
+				return i, true
+			}
+		}
+		return 0, false
+	}
+	if l.index == nil {
+		l.index = make(map[ratelimit.Key]int)
+	}
+	for i := len(l.index); i < len(l.charges); i++ {
+		l.index[l.charges[i].Key] = i
+	}
+	i, found = l.index[key]
+	return i, found
+}
