@@ -70,11 +70,16 @@ func others(schema *jsonschema.Schema) *jsonschema.Schema {
 func (s *Shape) Check(root *jsondoc.Node) []jsondoc.Fault {
 	var b jsondoc.Builder
 	tidy(&b, root, s.root)
-	faults := b.Faults
+	faults, tidied := b.Faults, make(map[string]bool)
+	for _, fault := range faults {
+		tidied[fault.Pointer] = true
+	}
 	err := s.root.Validate(root.Value())
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		for _, cause := range jsonschemax.Causes(invalid, "anyOf", "oneOf") {
-			faults = append(faults, s.explain(root, cause)...)
+			if !tidied[jsonschemax.Location(cause)] {
+				faults = append(faults, s.explain(root, cause)...)
+			}
 		}
 	}
 	if err != nil && len(faults) == 0 {

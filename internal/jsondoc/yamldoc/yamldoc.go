@@ -55,7 +55,7 @@ func syntaxFault(err error, text []byte) jsondoc.Fault {
 	}
 	switch {
 	case strings.Contains(detail, "alphabetic or numeric"), strings.Contains(detail, "unknown anchor"):
-		detail += "; a name that starts with * or & needs quotes"
+		detail += "; text that starts with * or & needs quotes, and inside { } or [ ] a path with brackets needs quotes too"
 	case strings.Contains(detail, "escape"), strings.Contains(detail, "hexdecimal"):
 		detail += "; put text with backslashes in single quotes"
 	case strings.Contains(detail, "tab character"), strings.Contains(detail, "cannot start any token") && bytes.Contains(text, []byte("\n\t")):

@@ -1,0 +1,73 @@
+package yamldoc
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
+)
+
+func TestValues(t *testing.T) {
+	for text, want := range map[string]string{
+		"[9007199254740993, 0.10, 1e2, -0]":        `[9007199254740993,0.10,1e2,-0]`,
+		"[True, FALSE, ~, null, '', 'yes', '010']": `[true,false,null,null,"","yes","010"]`,
+		"[2030-01-07, 1:30, 15m, 1.2.3, !!str 5]":  `["2030-01-07","1:30","15m","1.2.3","5"]`,
+		"on: call\n404:\n'<<': x":                  `{"on":"call","404":null,"<<":"x"}`,
+		"a: &x {b: 1}\nc: *x":                      `{"a":{"b":1},"c":{"b":1}}`,
+		"---\n# note\na: |\n  12\n...\n":           `{"a":"12\n"}`,
+	} {
+		root, faults := Parse([]byte(text))
+		assert.Empty(t, faults, text)
+		assert.Equal(t, want, string(root.JSON()), text)
+	}
+}
+
+func TestFaults(t *testing.T) {
+	for text, want := range map[string]string{
+		"# nothing":                  "1:1: the document is empty",
+		"a: 1\nb: 2\n'a': 3":         `3:1: "a" is repeated; it is first given on line 1`,
+		"a: 1\n---\nb: 2":            "2:1: a second YAML document",
+		"a: &x {b: 1}\nc:\n  <<: *x": "3:3: merge keys",
+		"a: no":                      "1:4: no is a boolean to some",
+		"a: 010":                     "1:4: YAML readers disagree",
+		"a: 1_000":                   "1:4: YAML readers disagree",
+		"a: 0x1F":                    "1:4: YAML readers disagree",
+		"a: .inf":                    "1:4: YAML readers disagree",
+		"a: !!binary aGk=":           `1:4: the YAML tag "!!binary"`,
+		"a: !important thing":        `1:4: the YAML tag "!important"`,
+		"? [a]\n: 1":                 "1:3: a key must be plain text",
+		"a: “b”":                     "1:4: curly quotes",
+		"“a”: b":                     "1:1: curly quotes",
+		"a:\n  - *_delete":           "needs quotes",
+		"a:\n  - *":                  "needs quotes",
+		"a:\n\tb: 1":                 "indent with spaces",
+		`a: "\d+"`:                   "single quotes",
+		"a: {path: args.x[*]}":       "a path with brackets needs quotes",
+		"a: &x [*x]":                 "nested more than 256 deep",
+	} {
+		_, faults := Parse([]byte(text))
+		if assert.Len(t, faults, 1, text) {
+			assert.Contains(t, faults[0].Error(), want, text)
+		}
+	}
+}
+
+func TestAliasesAreBounded(t *testing.T) {
+	const size = 1000 // the nodes in the anchored list, itself included
+	aliases := func(extra string) []byte {
+		return []byte("- &one 1\n- &x [" + strings.Repeat("1,", size-1) + "]\n" + strings.Repeat("- *x\n", MaxAliasNodes/size) + extra)
+	}
+	_, faults := Parse(aliases(""))
+	assert.Empty(t, faults)
+
+	long := "- &x " + strings.Repeat("a", 1<<20) + "\n" + strings.Repeat("- *x\n", jsondoc.MaxBytes>>20)
+	for _, text := range [][]byte{aliases("- *one"), []byte(long)} {
+		root, faults := Parse(text)
+		assert.Nil(t, root)
+		require.Len(t, faults, 1)
+		assert.Contains(t, faults[0].Message, "aliases expand to too much")
+	}
+}

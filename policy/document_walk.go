@@ -1,0 +1,95 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
+)
+
+// A placedRule is a rule of a document, with what it applies to.
+type placedRule struct {
+	*Rule
+	pointer    string
+	tools      []placedName
+	categories []Category
+	covers     bool // it can make a tool allowed: it is under "tools" or "categories"
+}
+
+// A placedName is a tool name or pattern in a document.
+type placedName struct {
+	name, pointer string
+}
+
+// A placedCondition is a condition of a rule.
+type placedCondition struct {
+	Condition
+	pointer string
+	field   string // "require", "deny_if", "approval_if" or "when"
+}
+
+// placedRules returns every rule of the document.
+func (d *Document) placedRules() []placedRule {
+	var rules []placedRule
+	for i, tool := range d.Tools {
+		pointer := jsondoc.Append("/tools", tool.Name)
+		rules = append(rules, placedRule{Rule: &d.Tools[i].Rule, pointer: pointer, tools: []placedName{{tool.Name, pointer}}, covers: true})
+	}
+	for _, category := range slices.Sorted(maps.Keys(d.Categories)) {
+		pointer := jsondoc.Append("/categories", string(category))
+		rules = append(rules, placedRule{Rule: new(d.Categories[category]), pointer: pointer, categories: []Category{category}, covers: true})
+	}
+	for i, restriction := range d.Restrictions {
+		pointer := itemPointer("/restrictions", i)
+		names := placedNames(pointer+"/tools", restriction.Tools)
+		rules = append(rules, placedRule{Rule: &d.Restrictions[i].Rule, pointer: pointer, tools: names, categories: restriction.Categories})
+	}
+	if d.AllTools != nil {
+		rules = append(rules, placedRule{Rule: d.AllTools, pointer: "/all_tools"})
+	}
+	return rules
+}
+
+// placedToolNames returns every tool name and pattern of the document.
+func (d *Document) placedToolNames() []placedName {
+	names := placedNames("/hide", d.Hide)
+	for _, rule := range d.placedRules() {
+		names = append(names, rule.tools...)
+	}
+	return names
+}
+
+func placedNames(pointer string, names []string) []placedName {
+	placed := make([]placedName, len(names))
+	for i, name := range names {
+		placed[i] = placedName{name, itemPointer(pointer, i)}
+	}
+	return placed
+}
+
+// conditions returns every condition of the rule, those of its limits included.
+func (r placedRule) conditions() []placedCondition {
+	var all []placedCondition
+	add := func(field, pointer string, conditions []Condition) {
+		for i, condition := range conditions {
+			all = append(all, placedCondition{condition, itemPointer(pointer, i), field})
+		}
+	}
+	addEntries := func(field string, entries []Entry) {
+		for i, entry := range entries {
+			add(field, itemPointer(r.pointer+"/"+field, i)+"/conditions", entry.Conditions)
+		}
+	}
+	addEntries("require", r.Require)
+	addEntries("deny_if", r.DenyIf)
+	addEntries("approval_if", r.ApprovalIf)
+	for i, limit := range r.Limits {
+		add("when", itemPointer(r.pointer+"/limits", i)+"/when", limit.When)
+	}
+	return all
+}
+
+func itemPointer(list string, index int) string {
+	return list + "/" + strconv.Itoa(index)
+}

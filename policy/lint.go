@@ -1,0 +1,130 @@
+package policy
+
+import (
+	"fmt"
+
+	"github.com/toolbailiff/bailiff/internal/glob"
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/suggest"
+)
+
+// The linter's checks, as [Fault.Check] names them. These need only the policy.
+const (
+	CheckUnanchoredRegex = "unanchored-regex" // a regex in require that matches part of a string
+	CheckRenewableLimit  = "renewable-limit"  // a limit that a client can start afresh, with no firm one behind it
+	CheckPerClaim        = "per-claim"        // per on a claim, in a scope that is one caller's anyway
+	CheckNoEffect        = "no-effect"        // a require entry with no conditions, or history that nothing records
+)
+
+// The linter's checks that need the server's tools.
+const (
+	CheckNoMatch            = "no-match"            // a name or pattern that matches no tool
+	CheckUnknownPath        = "unknown-path"        // a path that the input schema lacks
+	CheckOptionalArgument   = "optional-argument"   // deny_if or approval_if on an argument that can be left out
+	CheckDestructivePattern = "destructive-pattern" // a pattern that allows a destructive tool
+	CheckLeftOpen           = "left-open"           // a destructive or financial tool with no check
+	CheckNoForwards         = "no-forwards"         // a multiplexer whose inner calls are not judged
+	CheckBadSchema          = "bad-schema"          // validate_args on a schema that does not compile
+	CheckStalePin           = "stale-pin"           // a pin that the definition does not match
+)
+
+// A LintTool is one of a server's tools, as the linter needs to know it.
+// Package classify works out the category and spots multiplexers.
+type LintTool struct {
+	Definition  *Definition
+	Category    Category
+	Multiplexer bool // it calls other tools
+}
+
+// Lint returns warnings, in document order, about what loads but probably does
+// not do what was meant. Given all of a server's tools, it also checks the
+// policy against them. A tool with no Definition is passed over.
+func (p *Policy) Lint(tools ...LintTool) []Fault {
+	if p == nil || p.tree == nil {
+		return nil
+	}
+	l := newLinter(decodeDocument(p.tree), tools)
+	for _, rule := range l.rules {
+		l.lintConditions(rule)
+		l.lintLimits(rule)
+		l.lintPaths(rule)
+	}
+	l.lintHistory()
+	if len(l.tools) > 0 {
+		l.lintNames()
+	}
+	for _, tool := range l.tools {
+		l.lintTool(tool)
+	}
+	for i := range l.warnings {
+		at := p.tree.Locate(l.warnings[i].Pointer)
+		l.warnings[i].Line, l.warnings[i].Column = at.Line, at.Column
+	}
+	return relocate(l.warnings, p.locate)
+}
+
+func (l *linter) warn(check, pointer, format string, args ...any) {
+	l.warnings = append(l.warnings, Fault{Pointer: pointer, Message: fmt.Sprintf(format, args...), Check: check})
+}
+
+// lintNames warns of the names and patterns that match no tool.
+func (l *linter) lintNames() {
+	const maxHints = 200 // each one costs a pass over the tools
+	known := make([]string, len(l.tools))
+	for i, tool := range l.tools {
+		known[i] = tool.name
+	}
+	hints := 0
+	for _, named := range l.doc.placedToolNames() {
+		if l.matched[named.name] {
+			continue
+		}
+		hint := ""
+		if hints++; hints <= maxHints {
+			hint = suggest.Hint(named.name, known)
+		}
+		l.warn(CheckNoMatch, named.pointer, "%s matches none of the server's tools%s", jsondoc.Quote(named.name), hint)
+	}
+}
+
+// lintTool checks what the rules in force make of one of the server's tools.
+func (l *linter) lintTool(tool *lintSubject) {
+	if tool.refused {
+		return
+	}
+	name := jsondoc.Quote(tool.name)
+	for _, rule := range tool.rules {
+		if rule.Pin != "" && rule.Pin != tool.Definition.Pin() {
+			l.warn(CheckStalePin, rule.pointer+"/pin", "%s does not match this pin, so it is refused; if its definition is as it should be, pin %s", name, tool.Definition.Pin())
+		}
+	}
+	if rule := tool.find(func(r *placedRule) bool { return r.ValidateArgs }); rule != nil {
+		if err := tool.Definition.CheckSchema(); err != nil {
+			l.warn(CheckBadSchema, rule.pointer+"/validate_args", "every call of %s will be refused, because its input schema cannot be used: %v", name, err)
+		}
+	}
+	if tool.Multiplexer && !tool.has(func(r *placedRule) bool { return r.Forwards != nil }) {
+		l.warn(CheckNoForwards, tool.allowedBy(), `%s calls other tools, and without "forwards" the policy does not see those calls`, name)
+	}
+	l.lintExposure(tool)
+}
+
+// lintExposure warns of a dangerous tool that is allowed by accident or outright.
+func (l *linter) lintExposure(tool *lintSubject) {
+	if tool.Category != Destructive && tool.Category != Financial || tool.has(func(r *placedRule) bool { return r.Action == RequireApproval }) {
+		return
+	}
+	name := jsondoc.Quote(tool.name)
+	first := tool.find(func(r *placedRule) bool { return r.covers })
+	if tool.Category == Destructive && first != nil && len(first.tools) == 1 && glob.IsPattern(first.tools[0].name) {
+		l.warn(CheckDestructivePattern, first.pointer, "the pattern %s allows %s, which is destructive; deny that tool, or name it if this is meant", jsondoc.Quote(first.tools[0].name), name)
+		return
+	}
+	// What every call must pass was not written with this tool in mind.
+	checked := tool.has(func(r *placedRule) bool {
+		return r.pointer != "/all_tools" && (r.RateLimit != nil || len(r.Require)+len(r.DenyIf)+len(r.ApprovalIf)+len(r.Limits) > 0)
+	})
+	if !checked {
+		l.warn(CheckLeftOpen, tool.allowedBy(), "%s is %s, and is allowed with no condition, limit or approval of its own", name, tool.Category)
+	}
+}

@@ -1,0 +1,175 @@
+package policy
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
+)
+
+// decodeDocument reads a tree into Go values. A value of the wrong type, which
+// the schema has reported, becomes a zero value and keeps its place in its list.
+func decodeDocument(n *jsondoc.Node) *Document {
+	d := &Document{
+		Schema:       decodeText[string](n.Get("$schema")),
+		Version:      Version,
+		Description:  decodeText[string](n.Get("description")),
+		Default:      decodeText[Action](n.Get("default")),
+		List:         decodeText[string](n.Get("list")),
+		Hide:         decodeList(n.Get("hide"), decodeText[string]),
+		History:      decodeMap[string](n.Get("history"), decodeHistory),
+		Categories:   decodeMap[Category](n.Get("categories"), decodeRule),
+		Restrictions: decodeList(n.Get("restrictions"), decodeRestriction),
+		AllTools:     decodeOptional(n.Get("all_tools"), decodeRule),
+	}
+	if tools := n.Get("tools"); tools != nil {
+		for _, member := range tools.Members {
+			d.Tools = append(d.Tools, ToolRule{Name: member.Name, Rule: decodeRule(member.Value)})
+		}
+	}
+	return d
+}
+
+func decodeRule(n *jsondoc.Node) Rule {
+	return Rule{
+		Description:  decodeText[string](n.Get("description")),
+		Action:       decodeText[Action](n.Get("action")),
+		Reason:       decodeText[string](n.Get("reason")),
+		Pin:          decodeText[string](n.Get("pin")),
+		ValidateArgs: decodeFlag(n.Get("validate_args")),
+		Require:      decodeList(n.Get("require"), decodeEntry),
+		DenyIf:       decodeList(n.Get("deny_if"), decodeEntry),
+		ApprovalIf:   decodeList(n.Get("approval_if"), decodeEntry),
+		Limits:       decodeList(n.Get("limits"), decodeLimit),
+		RateLimit:    decodeOptional(n.Get("rate_limit"), decodeRateLimit),
+		Throttle:     decodeOptional(n.Get("throttle"), decodeThrottle),
+		Forwards:     decodeOptional(n.Get("forwards"), decodeForwards),
+		Records:      decodeList(n.Get("records"), decodeText[string]),
+	}
+}
+
+func decodeRestriction(n *jsondoc.Node) Restriction {
+	return Restriction{
+		Tools:      decodeList(n.Get("tools"), decodeText[string]),
+		Categories: decodeList(n.Get("categories"), decodeText[Category]),
+		Rule:       decodeRule(n),
+	}
+}
+
+func decodeEntry(n *jsondoc.Node) Entry {
+	return Entry{
+		Conditions: decodeList(n.Get("conditions"), decodeCondition),
+		OnDeny:     decodeText[string](n.Get("on_deny")),
+	}
+}
+
+func decodeCondition(n *jsondoc.Node) Condition {
+	return Condition{
+		Path:       decodeText[string](n.Get("path")),
+		Op:         decodeText[string](n.Get("op")),
+		Value:      n.Get("value").JSON(),
+		ValueFrom:  decodeText[string](n.Get("value_from")),
+		IgnoreCase: decodeFlag(n.Get("ignore_case")),
+		Not:        decodeFlag(n.Get("not")),
+		Optional:   decodeFlag(n.Get("optional")),
+	}
+}
+
+func decodeLimit(n *jsondoc.Node) Limit {
+	return Limit{
+		Counter:       decodeText[string](n.Get("counter")),
+		Max:           decodeNumber(n.Get("max")),
+		Window:        decodeWindow(n.Get("window")),
+		Align:         decodeText[string](n.Get("align")),
+		Scope:         decodeText[string](n.Get("scope")),
+		When:          decodeList(n.Get("when"), decodeCondition),
+		Per:           decodeText[string](n.Get("per")),
+		Increment:     decodeNumber(n.Get("increment")),
+		IncrementFrom: decodeText[string](n.Get("increment_from")),
+		Refund:        decodeText[string](n.Get("refund")),
+		OnDeny:        decodeText[string](n.Get("on_deny")),
+	}
+}
+
+func decodeRateLimit(n *jsondoc.Node) RateLimit {
+	return RateLimit{
+		Max:    decodeNumber(n.Get("max")),
+		Window: decodeWindow(n.Get("window")),
+		Scope:  decodeText[string](n.Get("scope")),
+		OnDeny: decodeText[string](n.Get("on_deny")),
+	}
+}
+
+func decodeThrottle(n *jsondoc.Node) ThrottleRate {
+	return ThrottleRate{PerSecond: decodeNumber(n.Get("per_second")), Burst: decodeNumber(n.Get("burst"))}
+}
+
+func decodeForwards(n *jsondoc.Node) Forwards {
+	return Forwards{Tool: decodeText[string](n.Get("tool")), Arguments: decodeText[string](n.Get("arguments"))}
+}
+
+func decodeHistory(n *jsondoc.Node) History {
+	return History{
+		Window: decodeWindow(n.Get("window")),
+		Scope:  decodeText[string](n.Get("scope")),
+		On:     decodeText[string](n.Get("on")),
+	}
+}
+
+func decodeWindow(n *jsondoc.Node) Window {
+	if seconds := decodeNumber(n); seconds != "" {
+		return Window(seconds)
+	}
+	text := strings.TrimSpace(decodeText[string](n))
+	if strings.HasSuffix(text, "M") {
+		return Window(text) // "1M" may mean a month: it must not pass for a minute
+	}
+	return Window(strings.ToLower(text))
+}
+
+func decodeText[T ~string](n *jsondoc.Node) T {
+	if n == nil || n.Kind != jsondoc.String {
+		return ""
+	}
+	return T(n.Text)
+}
+
+func decodeNumber(n *jsondoc.Node) json.Number {
+	if n == nil || n.Kind != jsondoc.Number {
+		return ""
+	}
+	return json.Number(n.Text)
+}
+
+func decodeFlag(n *jsondoc.Node) bool {
+	return n != nil && n.Kind == jsondoc.Bool && n.Text == "true"
+}
+
+func decodeOptional[T any](n *jsondoc.Node, decode func(*jsondoc.Node) T) *T {
+	if n == nil {
+		return nil
+	}
+	return new(decode(n))
+}
+
+func decodeList[T any](n *jsondoc.Node, decode func(*jsondoc.Node) T) []T {
+	if n == nil || len(n.Items) == 0 {
+		return nil
+	}
+	list := make([]T, len(n.Items))
+	for i, item := range n.Items {
+		list[i] = decode(item)
+	}
+	return list
+}
+
+func decodeMap[K ~string, V any](n *jsondoc.Node, decode func(*jsondoc.Node) V) map[K]V {
+	if n == nil || len(n.Members) == 0 {
+		return nil
+	}
+	values := make(map[K]V, len(n.Members))
+	for _, member := range n.Members {
+		values[K(member.Name)] = decode(member.Value)
+	}
+	return values
+}
