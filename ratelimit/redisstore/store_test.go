@@ -1,0 +1,248 @@
+package redisstore_test
+
+import (
+	"context"
+	"crypto/rand"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/internal/redistest"
+	"github.com/toolbailiff/bailiff/ratelimit"
+	"github.com/toolbailiff/bailiff/ratelimit/redisstore"
+	"github.com/toolbailiff/bailiff/ratelimit/storetest"
+)
+
+func newStore(tb testing.TB, client redis.UniversalClient, opts ...redisstore.Option) *redisstore.Store {
+	store, err := redisstore.New(client, opts...)
+	require.NoError(tb, err)
+	return store
+}
+
+// hourly returns a request for 1 of the 3 that a counter may hold in an hour.
+func hourly(name string) ratelimit.Request {
+	key := ratelimit.Key{Name: name, Window: ratelimit.Sliding(time.Hour)}
+	return ratelimit.Request{Now: time.Now(), Charges: []ratelimit.Charge{{Key: key, Amount: 1, Max: 3}}}
+}
+
+func admit(t *testing.T, store ratelimit.Store, req ratelimit.Request) ratelimit.Charge {
+	t.Helper()
+	ok, err := store.Reserve(t.Context(), req)
+	require.NoError(t, err)
+	require.True(t, ok)
+	return req.Charges[0]
+}
+
+func used(t *testing.T, store ratelimit.Store, name string) int {
+	t.Helper()
+	req := hourly(name)
+	req.Charges[0].Amount = 0
+	return int(admit(t, store, req).Used)
+}
+
+func TestConforms(t *testing.T) {
+	t.Parallel()
+	redistest.Each(t, func(t *testing.T, client redis.UniversalClient) {
+		storetest.Run(t, func(t *testing.T, config storetest.Config) ratelimit.Store {
+			return newStore(t, client, redisstore.WithPrefix(rand.Text()), redisstore.WithCallerClock(),
+				redisstore.WithMaxCounters(config.MaxCounters), redisstore.WithMaxCountersPerOwner(config.MaxCountersPerOwner))
+		})
+		if node, ok := client.(*redis.Client); ok {
+			everyKeyExpires(t, node)
+		}
+	})
+}
+
+func everyKeyExpires(t *testing.T, client *redis.Client) {
+	keyspace, err := client.Info(t.Context(), "keyspace").Result()
+	require.NoError(t, err)
+	counts := regexp.MustCompile(`keys=(\d+),expires=(\d+)`).FindStringSubmatch(keyspace)
+	require.NotNil(t, counts, keyspace)
+	assert.Equal(t, counts[1], counts[2], "keys, and keys that expire")
+}
+
+func TestSkewedClocksGainNothing(t *testing.T) {
+	server := redistest.Start(t)
+	skews := []time.Duration{-48 * time.Hour, 0, 48 * time.Hour}
+	for round, want := range []bool{true, false} {
+		for _, skew := range skews {
+			req := hourly("c")
+			req.Now = req.Now.Add(skew)
+			ok, err := newStore(t, server.Client()).Reserve(t.Context(), req)
+			require.NoError(t, err)
+			require.Equal(t, want, ok, "round %d, skew %v", round, skew)
+			if !ok {
+				assert.InDelta(t, time.Hour, req.Charges[0].RetryAfter, float64(time.Minute))
+			}
+		}
+	}
+	usage, err := newStore(t, server.Client()).Usage(t.Context(), time.Now().Add(48*time.Hour))
+	require.NoError(t, err)
+	require.Len(t, usage, 1)
+	assert.WithinDuration(t, time.Now().Add(time.Hour), usage[0].Expires, time.Minute)
+}
+
+func TestKeysOutliveTheirCharges(t *testing.T) {
+	client := redistest.Start(t).Client()
+	store := newStore(t, client)
+	for range 3 {
+		charge := admit(t, store, hourly("c"))
+		require.NoError(t, store.Refund(t.Context(), time.Now(), []ratelimit.Charge{charge}))
+		assert.InDelta(t, time.Hour+30*time.Second, client.PTTL(t.Context(), "{bailiff}:c:n:||||c||1h").Val(), float64(45*time.Second))
+	}
+	for _, name := range []string{"meta", "live", "owners"} {
+		assert.Greater(t, client.PTTL(t.Context(), "{bailiff}:c:"+name).Val(), 25*time.Hour, name)
+	}
+	everyKeyExpires(t, client)
+}
+
+func TestARetryTakesEffectOnce(t *testing.T) {
+	client := redistest.Start(t).LossyClient()
+	store := newStore(t, client)
+	admit(t, store, hourly("c"))
+	admit(t, store, hourly("c"))
+
+	client.LoseNextReply()
+	last := admit(t, store, hourly("c")) // run again, it would be refused
+	assert.EqualValues(t, 2, last.Used)
+	assert.Equal(t, 3, used(t, store, "c"))
+
+	client.LoseNextReply()
+	require.NoError(t, store.Refund(t.Context(), time.Now(), []ratelimit.Charge{last}))
+	assert.Equal(t, 2, used(t, store, "c"))
+	assert.Equal(t, 2, client.Lost())
+}
+
+// commandLog records the commands that a client sends.
+type commandLog struct{ names []string }
+
+func (*commandLog) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (*commandLog) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (l *commandLog) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		l.names = append(l.names, cmd.Name())
+		return next(ctx, cmd)
+	}
+}
+
+func TestOneRoundTripAndAFlushedScriptCache(t *testing.T) {
+	client := redistest.Start(t).Client()
+	store := newStore(t, client)
+	admit(t, store, hourly("a"))
+
+	var log commandLog
+	client.AddHook(&log)
+	req := hourly("a")
+	req.Charges = append(req.Charges, hourly("b").Charges[0], hourly("c").Charges[0])
+	admit(t, store, req)
+	assert.Equal(t, []string{"evalsha"}, log.names)
+
+	require.NoError(t, client.ScriptFlush(t.Context()).Err())
+	assert.EqualValues(t, 2, admit(t, store, req).Used)
+}
+
+func TestAStalledServerKeepsToTheDeadline(t *testing.T) {
+	server := redistest.Start(t)
+	client := redis.NewClient(&redis.Options{Addr: server.Addr, ReadTimeout: -1, WriteTimeout: -1}) // waits for ever
+	defer client.Close()
+	store := newStore(t, client)
+	charge := admit(t, store, hourly("c"))
+
+	resume := server.Stall()
+	for name, call := range map[string]func(context.Context) error{
+		"Reserve": func(ctx context.Context) error { _, err := store.Reserve(ctx, hourly("d")); return err },
+		"Refund":  func(ctx context.Context) error { return store.Refund(ctx, time.Now(), hourly("d").Charges) },
+		"Reset":   func(ctx context.Context) error { return store.Reset(ctx, hourly("d").Charges[0].Key) },
+		"Usage":   func(ctx context.Context) error { _, err := store.Usage(ctx, time.Now()); return err },
+	} {
+		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
+		assert.ErrorIs(t, call(ctx), context.DeadlineExceeded, name)
+		cancel()
+	}
+	resume()
+	assert.Equal(t, 1, used(t, store, charge.Key.Name))
+}
+
+func TestCountsSurviveAFailover(t *testing.T) {
+	t.Parallel()
+	servers := redistest.StartSentinel(t)
+	store := newStore(t, servers.Client())
+	admit(t, store, hourly("c"))
+	servers.Failover()
+	check := hourly("c")
+	check.DryRun = true
+	require.Eventually(t, func() bool {
+		_, err := store.Reserve(t.Context(), check)
+		return err == nil
+	}, time.Minute, 20*time.Millisecond)
+	assert.EqualValues(t, 1, admit(t, store, hourly("c")).Used)
+}
+
+func TestAFullServerRefuses(t *testing.T) {
+	client := redistest.Start(t).Client()
+	store := newStore(t, client)
+	admit(t, store, hourly("c"))
+	require.NoError(t, client.ConfigSet(t.Context(), "maxmemory", "1").Err())
+	_, err := store.Reserve(t.Context(), hourly("c"))
+	require.ErrorContains(t, err, "OOM")
+	require.NoError(t, client.ConfigSet(t.Context(), "maxmemory", "0").Err())
+	assert.Equal(t, 1, used(t, store, "c"))
+}
+
+func TestManyCountersAreListedAndSwept(t *testing.T) {
+	client := redistest.Start(t).Client()
+	store := newStore(t, client, redisstore.WithCallerClock(), redisstore.WithMaxCountersPerOwner(1000))
+	fill := func(now time.Time, name string) {
+		req := ratelimit.Request{Now: now}
+		for i := range 1000 {
+			req.Charges = append(req.Charges, hourly(name+strconv.Itoa(i)).Charges...)
+		}
+		admit(t, store, req)
+		usage, err := store.Usage(t.Context(), now)
+		require.NoError(t, err)
+		assert.Len(t, usage, 1000)
+		assert.EqualValues(t, 1000, client.ZCard(t.Context(), "{bailiff}:c:live").Val())
+	}
+	fill(time.Now(), "old")
+	fill(time.Now().Add(2*time.Hour), "new")
+}
+
+func TestDataThatCannotBeReadRefuses(t *testing.T) {
+	client := redistest.Start(t).Client()
+	store := newStore(t, client)
+	req := hourly("fine")
+	req.Charges = append(req.Charges, hourly("c").Charges...)
+
+	require.NoError(t, client.Set(t.Context(), "{bailiff}:c:n:||||c||1h", "7", 0).Err())
+	_, err := store.Reserve(t.Context(), req)
+	require.ErrorContains(t, err, "corrupt")
+	assert.Zero(t, used(t, store, "fine"))
+	require.NoError(t, store.Reset(t.Context(), req.Charges[1].Key), "a reset mends it")
+	admit(t, store, req)
+
+	require.NoError(t, client.Set(t.Context(), "{bailiff}:c:meta", "2 whatever comes next", 0).Err())
+	_, err = store.Reserve(t.Context(), req)
+	require.ErrorContains(t, err, "layout other than version 1")
+}
+
+func TestNewRefuses(t *testing.T) {
+	client := redis.NewClient(&redis.Options{Addr: "127.0.0.1:0"}) // never used
+	defer client.Close()
+	for _, prefix := range []string{"", "{a}", "}"} {
+		_, err := redisstore.New(client, redisstore.WithPrefix(prefix))
+		assert.ErrorContains(t, err, "prefix")
+	}
+	_, err := redisstore.New(nil)
+	assert.ErrorContains(t, err, "nil")
+	_, err = redisstore.New(new(redis.Ring))
+	assert.ErrorContains(t, err, "Ring")
+}

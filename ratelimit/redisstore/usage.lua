@@ -1,0 +1,21 @@
+-- ARGV[1] is the time, as for a reservation. The reply is the used amount and
+-- the last expiry of each counter.
+local now = read('>d', ARGV[1])
+if now < 0 then
+  local time = call('TIME')
+  now = time[1] * 1e6 + time[2]
+end
+now = math.max(now, latest)
+
+local reply = {}
+for i = FIXED_KEYS + 1, #KEYS do
+  local counter, used, last = values[i] or '', 0, 0
+  for entry = HEADER + 1, #counter, ENTRY do
+    local expires, part = read('>dd', counter, entry)
+    if expires > now and part > 0 then
+      used, last = used + part, expires
+    end
+  end
+  reply[#reply + 1] = pack('>dd', used, last)
+end
+return table.concat(reply)
