@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 // A Fault is something wrong with a policy document: a reason why it does not
@@ -25,10 +26,14 @@ func (f Fault) String() string {
 	if f.Line > 0 {
 		text = fmt.Sprintf("%d:%d: %s", f.Line, f.Column, text)
 	}
-	if f.Pointer != "" {
-		text += " (at " + f.Pointer + ")"
+	switch {
+	case f.Pointer == "":
+		return text
+	case strings.ContainsFunc(f.Pointer, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return fmt.Sprintf("%s (at %q)", text, f.Pointer) // a key must not break a line of a log
+	default:
+		return fmt.Sprintf("%s (at %s)", text, f.Pointer)
 	}
-	return text
 }
 
 // A LoadError holds every fault of a document that does not load, in document order.

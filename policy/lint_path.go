@@ -11,42 +11,43 @@ import (
 
 // lintPaths checks the arguments that a rule reads against the schemas of the tools that it applies to.
 func (l *linter) lintPaths(rule *placedRule) {
+	// A rule for a category or for all tools is expected to fit only some of them.
+	named := len(rule.tools) > 0 && len(rule.categories) == 0
 	for _, c := range rule.conditions() {
-		if l.lintPath(rule, c.Path, c.pointer+"/path") && (c.field == "deny_if" || c.field == "approval_if") {
+		ifGiven := c.Op == "exists" || c.Optional && c.field == "require"
+		l.lintPath(rule, c.Path, c.pointer+"/path", named && !ifGiven)
+		if c.field == "deny_if" || c.field == "approval_if" {
 			l.lintOptional(rule, c)
 		}
 	}
 	for i, limit := range rule.Limits {
 		pointer := itemPointer(rule.pointer+"/limits", i)
-		l.lintPath(rule, limit.Per, pointer+"/per")
-		l.lintPath(rule, limit.IncrementFrom, pointer+"/increment_from")
+		l.lintPath(rule, limit.Per, pointer+"/per", len(limit.When) == 0)
+		l.lintPath(rule, limit.IncrementFrom, pointer+"/increment_from", len(limit.When) == 0)
 	}
 	if rule.Forwards != nil {
-		l.lintPath(rule, rule.Forwards.Tool, rule.pointer+"/forwards/tool")
-		l.lintPath(rule, rule.Forwards.Arguments, rule.pointer+"/forwards/arguments")
+		l.lintPath(rule, rule.Forwards.Tool, rule.pointer+"/forwards/tool", true)
+		l.lintPath(rule, rule.Forwards.Arguments, rule.pointer+"/forwards/arguments", true)
 	}
 }
 
-// lintPath warns if no tool of the rule has the argument, and reports whether one may.
-func (l *linter) lintPath(rule *placedRule, path, pointer string) bool {
-	tools, steps := l.reach[rule], argumentSteps(path)
-	if len(tools) == 0 || len(steps) == 0 {
-		return false
-	}
+// lintPath warns if all the tools of a rule lack an argument or, where each needs it, if one does.
+func (l *linter) lintPath(rule *placedRule, path, pointer string, eachNeedsIt bool) {
+	steps := argumentSteps(path)
+	var lacking []string
 	hint := ""
-	for _, tool := range tools {
-		found := schemapath.Find(tool.schema, steps)
-		if !found.Lacking {
-			return true
+	for _, tool := range l.reach[rule] {
+		if found := schemapath.Find(tool.schema, steps); found.Lacking {
+			lacking, hint = append(lacking, tool.name), cmp.Or(hint, found.Hint)
 		}
-		hint = cmp.Or(hint, found.Hint)
 	}
-	if len(tools) == 1 {
-		l.warn(CheckUnknownPath, pointer, "the input schema of %s has no %s%s", jsondoc.Quote(tools[0].name), path, hint)
-	} else {
-		l.warn(CheckUnknownPath, pointer, "none of the %d tools that this rule applies to has %s%s", len(tools), path, hint)
+	switch {
+	case len(lacking) == 0, len(lacking) < len(l.reach[rule]) && !eachNeedsIt:
+	case len(lacking) == 1:
+		l.warn(CheckUnknownPath, pointer, "the input schema of %s has no %s%s", jsondoc.Quote(lacking[0]), path, hint)
+	default:
+		l.warn(CheckUnknownPath, pointer, "the input schemas of %s and %d more have no %s%s", jsondoc.Quote(lacking[0]), len(lacking)-1, path, hint)
 	}
-	return false
 }
 
 // lintOptional warns of a condition that a caller gets past by leaving its argument out.

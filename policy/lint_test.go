@@ -113,6 +113,11 @@ func TestLintPaths(t *testing.T) {
 		pay(entryOf("deny_if", force) + `, "validate_args": true`): optional,
 		pay(entryOf("deny_if", force) + `, ` + entryOf("require", `"path": "args.force", "op": "exists", "value": true`)): nil,
 
+		`"tools": {"pay": {` + entryOf("require", force) + `}, "get_user": {}}, "all_tools": {` + entryOf("require", force) + `}`:                            nil,
+		`"tools": {"get_user": {}}, "all_tools": {` + entryOf("require", force) + `}`:                                                                        {"unknown-path /all_tools/require/0/conditions/0/path"},
+		`"categories": {"read": {}, "financial": {}}, "restrictions": [{"tools": ["pay", "get_*"], ` + entryOf("require", force) + `}]`:                      {"unknown-path /restrictions/0/require/0/conditions/0/path"},
+		`"categories": {"read": {}, "financial": {}}, "restrictions": [{"tools": ["pay", "get_*"], ` + entryOf("require", force+`, "optional": true`) + `}]`: nil,
+
 		pay(`"limits": [{"counter": "c", "max": 1, "window": 1, "increment_from": "args.sum"}]`): {"unknown-path /tools/pay/limits/0/increment_from"},
 		`"tools": {"batch": {"forwards": {"tool": "args.tool", "arguments": "args.input"}}}`:     {"unknown-path /tools/batch/forwards/arguments"},
 	})

@@ -194,6 +194,12 @@ func TestFixedWordsInAnyCase(t *testing.T) {
 	assert.Equal(t, policy.Condition{Path: "args.X", Op: "eq", Value: json.RawMessage(`" Deny "`)}, loud.Document().Restrictions[0].Limits[0].When[0])
 }
 
+func TestAFaultIsOneLine(t *testing.T) {
+	for _, fault := range loadFaults(t, denying(`"tools": {"a\nb\u001b": {"x\n": 1}}`)) {
+		assert.NotRegexp(t, "[\n\x1b]", fault.String())
+	}
+}
+
 func TestSizeLimit(t *testing.T) {
 	text := denying(`"hide": []`)
 	text += strings.Repeat(" ", 16<<20-len(text))
@@ -220,7 +226,7 @@ func TestEachOfManyFaultsHasItsLine(t *testing.T) {
 func BenchmarkParse(b *testing.B) {
 	const rule = `{"require": [{"conditions": [{"path": "args.n", "op": "lte", "value": 5}]}], "rate_limit": {"max": 5, "window": "hour"}}`
 	for kind, rule := range map[string]string{"valid": rule, "faulty": strings.Replace(rule, "window", "windw", 1)} {
-		for _, count := range []int{100, 1_000, 10_000, 100_000} {
+		for _, count := range []int{100, 1_000, 10_000} {
 			data := manyTools(count, rule)
 			b.Run(fmt.Sprintf("%s/%d", kind, count), func(b *testing.B) {
 				for b.Loop() {

@@ -43,7 +43,7 @@ func Text(data []byte) ([]byte, []Fault) {
 	}
 	text, err := textenc.Decode(data)
 	if err != nil {
-		return nil, []Fault{{Position: newCursor(text).seek(len(text)), Message: err.Error()}}
+		return nil, []Fault{{Position: After(text), Message: err.Error()}}
 	}
 	return text, nil
 }
@@ -103,6 +103,9 @@ func Quote(text string) string {
 	}
 	return strconv.Quote(text)
 }
+
+// After returns the position of what follows text.
+func After(text []byte) Position { return newCursor(text).seek(len(text)) }
 
 // A cursor turns byte offsets, given in rising order, into positions.
 type cursor struct {

@@ -150,7 +150,12 @@ func (r *reader) syntaxFault(err error) {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
 		offset, err = min(int(syntax.ByteOffset), offset), syntax.Err
 	}
-	r.Faultf(r.cursor.seek(offset), "%s", explainSyntax(err, r.text[offset:]))
+	message := explainSyntax(err, r.text[offset:])
+	// A string that opens with a straight quote and closes with a curly one runs on.
+	if line := r.text[bytes.LastIndexByte(r.text[:offset], '\n')+1 : offset]; bytes.ContainsFunc(line, isCurlyQuote) {
+		message += `; curly quotes on this line may be the cause: use straight ones (")`
+	}
+	r.Faultf(r.cursor.seek(offset), "%s", message)
 }
 
 // explainSyntax words a syntax error, given the text from where it was found.

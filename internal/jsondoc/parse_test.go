@@ -34,6 +34,7 @@ func TestSyntaxFaults(t *testing.T) {
 		`{a: 1}`:                    {"1:2: not valid JSON"},
 		`{"a": "C:\Users"}`:         {"1:10: a backslash in a JSON string must be doubled"},
 		"{\"a\": \"b\n}":            {"1:9: a string is not closed"},
+		"{\"a\": \"b”\n}":           {"1:10: a string is not closed before the end of the line; curly quotes"},
 		`{"a": "\ud83d"}`:           {"1:8: not valid JSON"},
 		"{\n\"caf\xe9\": 1}":        {"2:5: the text is not valid UTF-8"},
 		`{"a": 1, "\u0061": 2}`:     {`1:10: "a" is repeated; it is first given on line 1`},

@@ -40,7 +40,10 @@ func Parse(data []byte) (*jsondoc.Node, []jsondoc.Fault) {
 	return root, r.Faults
 }
 
-var errorLine = regexp.MustCompile(`^line (\d+): `)
+var (
+	errorLine     = regexp.MustCompile(`^line (\d+): `)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)'`)
+)
 
 // syntaxFault words the parser's error, which has a line at best.
 func syntaxFault(err error, text []byte) jsondoc.Fault {
@@ -52,6 +55,9 @@ func syntaxFault(err error, text []byte) jsondoc.Fault {
 	if match := errorLine.FindStringSubmatch(detail); match != nil {
 		at.Line, _ = strconv.Atoi(match[1])
 		detail = detail[len(match[0]):]
+	} else if match := unknownAnchor.FindStringSubmatch(detail); match != nil {
+		before, _, _ := bytes.Cut(text, []byte("*"+match[1]))
+		at = jsondoc.After(before)
 	}
 	switch {
 	case strings.Contains(detail, "alphabetic or numeric"), strings.Contains(detail, "unknown anchor"):

@@ -41,7 +41,7 @@ func TestFaults(t *testing.T) {
 		"? [a]\n: 1":                 "1:3: a key must be plain text",
 		"a: “b”":                     "1:4: curly quotes",
 		"“a”: b":                     "1:1: curly quotes",
-		"a:\n  - *_delete":           "needs quotes",
+		"a:\n  - *_delete":           "2:5: not valid YAML: unknown anchor",
 		"a:\n  - *":                  "needs quotes",
 		"a:\n\tb: 1":                 "indent with spaces",
 		`a: "\d+"`:                   "single quotes",
