@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -35,6 +36,9 @@ func writeJSON(w io.Writer, report any) error {
 func printLine(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, termtext.Line(fmt.Sprintf(format, args...)))
 }
+
+// orDash fills an empty cell of a table.
+func orDash(cell string) string { return cmp.Or(cell, "-") }
 
 // writeTable writes aligned rows whose cells are safe on a terminal.
 func writeTable(w io.Writer, rows [][]string) error {

@@ -7,9 +7,11 @@ import (
 	"io"
 	"runtime/debug"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolbailiff/bailiff/internal/suggest"
 	"github.com/toolbailiff/bailiff/internal/termtext"
 )
 
@@ -77,6 +79,34 @@ func needArgs(what string) cobra.PositionalArgs {
 			return usageErrorf(cmd, "give %s", what)
 		}
 		return nil
+	}
+}
+
+// needOneArg accepts a command line with exactly one argument, which it calls what.
+func needOneArg(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return usageErrorf(cmd, "give one argument: %s", what)
+		}
+		return nil
+	}
+}
+
+// newGroupCommand returns a command that only holds others. Left to itself,
+// cobra answers a mistyped subcommand with the help text and success.
+func newGroupCommand(use, short, long string) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Long: long,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var names []string
+			for _, sub := range cmd.Commands() {
+				names = append(names, sub.Name())
+			}
+			if len(args) > 0 {
+				return usageErrorf(cmd, "unknown command %q%s", args[0], suggest.Hint(args[0], names))
+			}
+			return usageErrorf(cmd, "give a command: %s", strings.Join(names, ", "))
+		},
 	}
 }
 

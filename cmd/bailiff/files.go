@@ -1,0 +1,28 @@
+package main
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolbailiff/bailiff/internal/policyfile"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// loadPolicy reads a policy file, as YAML or JSON by its extension.
+func loadPolicy(path string) (*policy.Policy, error) { return policyfile.Load(path) }
+
+// loadTools reads a saved tool list.
+func loadTools(path string) ([]*policy.Definition, error) { return policyfile.LoadTools(path) }
+
+// stateFlag is where a command finds counters and approvals.
+type stateFlag struct{ value string }
+
+func (f *stateFlag) addTo(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringVar(&f.value, "state", "",
+		"`place` of counters and approvals: a SQLite file, redis://… or memory\n(default $BAILIFF_STATE, or a file in your state folder)")
+}
+
+// location reads the variable late, since --help would print a default with its password.
+func (f *stateFlag) location() string { return cmp.Or(f.value, os.Getenv("BAILIFF_STATE")) }

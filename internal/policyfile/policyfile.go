@@ -1,0 +1,86 @@
+// Package policyfile reads policies and tool lists from files, with errors that
+// name the file.
+package policyfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/policy/yamlpolicy"
+)
+
+// IsYAML reports whether a file's name says that it is YAML. Any other is read as JSON.
+func IsYAML(path string) bool {
+	ext := strings.ToLower(filepath.Ext(path))
+	return ext == ".yaml" || ext == ".yml"
+}
+
+// Read returns a document's bytes. Of a file that is too large it returns just
+// enough for a parser to say so.
+func Read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, jsondoc.MaxBytes+1))
+}
+
+// Parser returns the parser for the policy file at path. Its errors wrap a
+// [*policy.LoadError], and give each fault as "path:line:column: message".
+func Parser(path string) func([]byte) (*policy.Policy, error) {
+	parse := policy.Parse
+	if IsYAML(path) {
+		parse = yamlpolicy.Parse
+	}
+	return func(data []byte) (*policy.Policy, error) {
+		p, err := parse(data)
+		if faults, ok := errors.AsType[*policy.LoadError](err); ok {
+			return nil, loadError{path, faults}
+		}
+		return p, err
+	}
+}
+
+// Load reads a policy file.
+func Load(path string) (*policy.Policy, error) {
+	data, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parser(path)(data)
+}
+
+// LoadTools reads a saved tool list.
+func LoadTools(path string) ([]*policy.Definition, error) {
+	data, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	tools, err := policy.ParseDefinitions(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return tools, nil
+}
+
+type loadError struct {
+	path  string
+	cause *policy.LoadError
+}
+
+func (e loadError) Unwrap() error { return e.cause }
+
+func (e loadError) Error() string {
+	lines := []string{"the policy has faults:"}
+	for _, fault := range e.cause.Faults {
+		lines = append(lines, e.path+":"+fault.String())
+	}
+	return strings.Join(lines, "\n")
+}
