@@ -118,18 +118,19 @@ func Classify(tool Tool, opts ...Option) Result {
 }
 
 type trait struct {
-	category policy.Category
-	risk     Risk
-	effect   string // completes "it ..."
+	category   policy.Category
+	risk       Risk
+	effect     string // of a tool: completes "it ..."
+	capability string // of a server
 }
 
 // traits lists the categories from the least dangerous to the most.
 var traits = [...]trait{
-	{policy.Read, RiskLow, "only reads"},
-	{policy.Write, RiskMedium, "changes data"},
-	{policy.Execute, RiskHigh, "runs or controls something"},
-	{policy.Destructive, RiskCritical, "does what cannot be undone"},
-	{policy.Financial, RiskCritical, "moves or commits money"},
+	{policy.Read, RiskLow, "only reads", "reads data"},
+	{policy.Write, RiskMedium, "changes data", "changes data"},
+	{policy.Execute, RiskHigh, "runs or controls something", "runs or controls things"},
+	{policy.Destructive, RiskCritical, "does what cannot be undone", "destroys things"},
+	{policy.Financial, RiskCritical, "moves or commits money", "moves money"},
 }
 
 // danger returns the category's index in traits, and -1 for none.

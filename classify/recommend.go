@@ -1,0 +1,131 @@
+package classify
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/toolbailiff/bailiff/internal/fold"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// ReadOnly makes [Recommend] hide every tool that is not a read.
+func ReadOnly() Option { return func(o *options) { o.readOnly = true } }
+
+// PinDefinitions makes [Recommend] pin each tool to its present definition.
+func PinDefinitions() Option { return func(o *options) { o.pin = true } }
+
+// Recommend returns a policy to start from. It denies by default and has one
+// rule for each tool, sorted by name, with the evidence as its description:
+//
+//	read         allowed
+//	write        30 calls a minute for each grant
+//	execute      10 calls a minute for each grant
+//	destructive  hidden
+//	financial    refused until a person approves
+//
+// A name that no rule can match exactly, such as one with a * in it, gets no
+// rule and so is refused. Names that differ only by case all get the strictest
+// of their rules, since the server may not tell them apart.
+func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
+	o := optionsOf(opts)
+	doc := policy.Document{
+		Version:     policy.Version,
+		Description: "Recommended by Bailiff from the server's own descriptions. Review it before you rely on it.",
+		Default:     policy.Deny,
+	}
+
+	named := map[string]*policy.Definition{}
+	strictest := map[string]classified{} // by folded name
+	var leftOut []string
+	for _, tool := range classifyAll(tools, opts) {
+		name := tool.Name()
+		if !nameable(name) {
+			leftOut = append(leftOut, quote(name))
+			continue
+		}
+		if named[name] == nil {
+			named[name] = tool.Definition
+		}
+		if twin, ok := strictest[fold.String(name)]; !ok || tool.stricter(twin) {
+			strictest[fold.String(name)] = tool
+		}
+	}
+
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		tool := strictest[fold.String(name)]
+		rule := recommendedRule(name, tool.Result, o.readOnly)
+		if tool.Name() != name {
+			rule.Description = fmt.Sprintf("Treated like %s, from which it differs only by case. %s", quote(tool.Name()), rule.Description)
+		}
+		if o.pin {
+			rule.Pin = named[name].Pin()
+		}
+		doc.Tools = append(doc.Tools, policy.ToolRule{Name: name, Rule: rule})
+	}
+	if len(leftOut) > 0 {
+		doc.List = "callable"
+		doc.Description += " Refused, because no rule can name them exactly: " + strings.Join(leftOut, ", ") + "."
+	}
+	return doc
+}
+
+func recommendedRule(name string, r Result, readOnly bool) policy.Rule {
+	rule := policy.Rule{Description: r.Evidence, Forwards: r.Forwards}
+	perMinute := func(calls json.Number) []policy.Limit {
+		return []policy.Limit{{Counter: name + "_rate", Window: "minute", Max: calls, Scope: "grant"}}
+	}
+	switch {
+	case r.Category == policy.Read:
+	case r.Category == policy.Destructive || readOnly:
+		rule.Action = policy.Hide
+	case r.Category == policy.Financial:
+		rule.Action, rule.Reason = policy.RequireApproval, "This tool can move or commit money."
+	case r.Category == policy.Execute:
+		rule.Limits = perMinute("10")
+	default:
+		rule.Limits = perMinute("30")
+	}
+	if r.Multiplexer && r.Forwards == nil {
+		rule.Description += ` Add "forwards" by hand: until then the calls that it makes are not judged.`
+	}
+	return rule
+}
+
+// A classified is a definition with what Classify made of it.
+type classified struct {
+	*policy.Definition
+	Result
+}
+
+// classifyAll classifies the tools, in an order that does not depend on theirs.
+func classifyAll(tools []*policy.Definition, opts []Option) []classified {
+	all := make([]classified, 0, len(tools))
+	for _, tool := range tools {
+		if tool != nil {
+			all = append(all, classified{tool, Classify(ToolOf(tool), opts...)})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b classified) int { return strings.Compare(a.Name(), b.Name()) })
+	return all
+}
+
+// stricter orders tools by their rules, in which hiding is stricter than approval.
+func (c classified) stricter(other classified) bool {
+	switch {
+	case c.Category == other.Category:
+		return c.Multiplexer && !other.Multiplexer
+	case c.Category == policy.Destructive || other.Category == policy.Destructive:
+		return c.Category == policy.Destructive
+	}
+	return danger(c.Category) > danger(other.Category)
+}
+
+// nameable reports whether a rule can name this tool and no other, and a call can reach it.
+func nameable(name string) bool {
+	return len(name) <= maxNameBytes && name == strings.TrimSpace(name) &&
+		!strings.ContainsFunc(name, func(r rune) bool { return r == '*' || unicode.IsControl(r) })
+}
