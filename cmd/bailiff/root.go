@@ -43,6 +43,8 @@ was misused or could not do its work.`,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%w", err) })
 	root.AddCommand(
+		newCheckCommand(),
+		newImportCommand(),
 		newVersionCommand(),
 	)
 	return root
