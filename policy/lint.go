@@ -2,6 +2,8 @@ package policy
 
 import (
 	"fmt"
+	"strings"
+	"unicode"
 
 	"github.com/toolbailiff/bailiff/internal/glob"
 	"github.com/toolbailiff/bailiff/internal/jsondoc"
@@ -13,7 +15,7 @@ const (
 	CheckUnanchoredRegex = "unanchored-regex" // a regex in require that matches part of a string
 	CheckRenewableLimit  = "renewable-limit"  // a limit that a client can start afresh, with no firm one behind it
 	CheckPerClaim        = "per-claim"        // per on a claim, in a scope that is one caller's anyway
-	CheckNoEffect        = "no-effect"        // a require entry with no conditions, or history that nothing records
+	CheckNoEffect        = "no-effect"        // an empty require entry, unrecorded history, an invisible character in a name
 )
 
 // The linter's checks that need the server's tools.
@@ -50,6 +52,7 @@ func (p *Policy) Lint(tools ...LintTool) []Fault {
 		l.lintPaths(rule)
 	}
 	l.lintHistory()
+	l.lintSpelling()
 	if len(l.tools) > 0 {
 		l.lintNames()
 	}
@@ -65,6 +68,15 @@ func (p *Policy) Lint(tools ...LintTool) []Fault {
 
 func (l *linter) warn(check, pointer, format string, args ...any) {
 	l.warnings = append(l.warnings, Fault{Pointer: pointer, Message: fmt.Sprintf(format, args...), Check: check})
+}
+
+// lintSpelling warns of names with an invisible character, which pasting brings along.
+func (l *linter) lintSpelling() {
+	for _, named := range l.doc.placedToolNames() {
+		if !l.matched[named.name] && strings.ContainsFunc(named.name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			l.warn(CheckNoEffect, named.pointer, "%s has an invisible character, so it does not match the name that it looks like", jsondoc.Quote(named.name))
+		}
+	}
 }
 
 // lintNames warns of the names and patterns that match no tool.

@@ -81,6 +81,7 @@ func TestLintLimits(t *testing.T) {
 func TestLintNoEffect(t *testing.T) {
 	assertWarnings(t, nil, map[string][]string{
 		`"all_tools": {"require": [{"conditions": []}]}`:                      {"no-effect /all_tools/require/0"},
+		`"hide": ["删除", "drop\u200b"]`:                                        {"no-effect /hide/1"},
 		`"history": {"h": {"window": 1}}`:                                     {"no-effect /history/h"},
 		`"history": {"h": {"window": 1}}, "tools": {"t": {"records": ["h"]}}`: nil,
 	})

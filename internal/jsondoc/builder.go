@@ -1,6 +1,7 @@
 package jsondoc
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -44,6 +45,9 @@ func Text(data []byte) ([]byte, []Fault) {
 	text, err := textenc.Decode(data)
 	if err != nil {
 		return nil, []Fault{{Position: After(text), Message: err.Error()}}
+	}
+	if bytes.HasPrefix(text, []byte("```")) {
+		return nil, []Fault{{Position: Position{1, 1}, Message: "the document is in a Markdown code fence; remove the ``` lines"}}
 	}
 	return text, nil
 }

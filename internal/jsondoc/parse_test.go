@@ -35,6 +35,7 @@ func TestSyntaxFaults(t *testing.T) {
 		`{"a": "C:\Users"}`:         {"1:10: a backslash in a JSON string must be doubled"},
 		"{\"a\": \"b\n}":            {"1:9: a string is not closed"},
 		"{\"a\": \"b”\n}":           {"1:10: a string is not closed before the end of the line; curly quotes"},
+		"```json\n{}\n```":          {"1:1: the document is in a Markdown code fence"},
 		`{"a": "\ud83d"}`:           {"1:8: not valid JSON"},
 		"{\n\"caf\xe9\": 1}":        {"2:5: the text is not valid UTF-8"},
 		`{"a": 1, "\u0061": 2}`:     {`1:10: "a" is repeated; it is first given on line 1`},

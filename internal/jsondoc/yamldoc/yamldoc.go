@@ -5,6 +5,7 @@ package yamldoc
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -59,7 +60,9 @@ func syntaxFault(err error, text []byte) jsondoc.Fault {
 		before, _, _ := bytes.Cut(text, []byte("*"+match[1]))
 		at = jsondoc.After(before)
 	}
-	switch {
+	switch colon := bytes.Index(text, []byte(":\u00a0")); {
+	case colon >= 0:
+		detail += fmt.Sprintf("; line %d has a no-break space (U+00A0) after a colon", jsondoc.After(text[:colon]).Line)
 	case strings.Contains(detail, "alphabetic or numeric"), strings.Contains(detail, "unknown anchor"):
 		detail += "; text that starts with * or & needs quotes, and inside { } or [ ] a path with brackets needs quotes too"
 	case strings.Contains(detail, "escape"), strings.Contains(detail, "hexdecimal"):
