@@ -1,0 +1,215 @@
+package mcpmw
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// maxRounds bounds how often one call is judged again because its history
+// changed under it.
+const maxRounds = 32
+
+// Admit decides whether a call may run, and charges it if so. The caller must
+// then settle the ticket, and leave call.Arguments unchanged until it has.
+//
+// The error is always a [*Violation]. Admit blocks only for the store, the tool
+// catalogue and an approver, each for a bounded time.
+func (g *Guard) Admit(ctx context.Context, call policy.Call, opts ...CallOption) (*Ticket, error) {
+	ticket, refusal := g.admit(ctx, call, opts)
+	if refusal != nil {
+		return nil, refusal
+	}
+	return ticket, nil
+}
+
+func (g *Guard) admit(ctx context.Context, call policy.Call, opts []CallOption) (*Ticket, *Violation) {
+	a := admission{guard: g, call: call, adapter: newAdapter(opts), record: g.newRecord(call)}
+	refusal := a.judge(ctx)
+	if refusal != nil {
+		g.address(refusal, call.Tool)
+	}
+	a.recordDecision(refusal)
+	if refusal != nil && !g.shadow {
+		g.audit(ctx, a.record)
+		return nil, refusal
+	}
+	return a.ticket(refusal == nil), nil
+}
+
+// Refuse audits a refusal that an adapter makes on its own, because it cannot
+// read a message or tell who sent it. call holds as much as is known. The
+// reason goes to the agent.
+func (g *Guard) Refuse(ctx context.Context, call policy.Call, code policy.Code, reason string) *Violation {
+	refusal := g.address(&Violation{Code: code, Reason: reason}, call.Tool)
+	if record := g.newRecord(call); record != nil {
+		record.refuse(refusal)
+		g.audit(ctx, record)
+	}
+	return refusal
+}
+
+// An admission is one call on its way through the guard.
+type admission struct {
+	guard   *Guard
+	call    policy.Call
+	adapter adapter
+	record  *Record // nil when nothing is audited
+	dryRun  bool    // the call is only being explained
+
+	policy    *policy.Policy
+	facts     policy.Facts
+	decision  policy.Decision
+	throttled []policy.Throttle // those that this call has already paid
+
+	state     *callState // what an earlier round trip left, if any
+	consent   *consent
+	chargedAt time.Time // zero unless this request charged the store
+}
+
+// judge returns nil if the call may run, and has then been charged.
+func (a *admission) judge(ctx context.Context) (refusal *Violation) {
+	defer a.guard.refuseOnPanic(&refusal)
+
+	badState := a.resume()
+	for range maxRounds {
+		if refusal := a.evaluate(ctx); refusal != nil {
+			return refusal
+		}
+		if badState != nil {
+			return badState
+		}
+		if refusal, again := a.enforce(ctx); !again {
+			return refusal
+		}
+	}
+	return a.guard.unavailable("Too many calls are changing the same history. Try again.",
+		fmt.Errorf("a call was judged %d times and its history kept changing", maxRounds))
+}
+
+// evaluate asks the policy in force for a decision, and supplies the facts that
+// it lacks. History is taken to be empty until a reservation finds otherwise,
+// which spares most calls a second trip to the store.
+func (a *admission) evaluate(ctx context.Context) (refusal *Violation) {
+	g := a.guard
+	if a.policy, refusal = g.policyOf(ctx, a.call.Caller); refusal != nil {
+		return refusal
+	}
+	a.facts.Server, a.facts.MaxArgumentBytes = g.server, g.maxArgumentBytes
+	for {
+		a.decision = a.policy.Evaluate(a.call, a.facts)
+		if refusal := a.payThrottles(); refusal != nil {
+			return refusal
+		}
+		if len(a.decision.MissingTools)+len(a.decision.MissingHistory) == 0 {
+			return nil
+		}
+		if refusal := a.supplyFacts(ctx); refusal != nil {
+			return refusal
+		}
+	}
+}
+
+// supplyFacts adds at least one missing fact, or refuses.
+func (a *admission) supplyFacts(ctx context.Context) *Violation {
+	before := len(a.facts.History) + len(a.facts.Definitions)
+	for _, name := range a.decision.MissingHistory {
+		a.setHistory(name, 0)
+	}
+	if names := a.decision.MissingTools; len(names) > 0 {
+		tools, err := a.guard.findTools(ctx, a.call.Caller, &a.adapter, names)
+		if err != nil {
+			refusal := a.guard.unavailable("The tool's definition, which the policy needs, cannot be fetched.", err)
+			refusal.Rule = a.decision.Rule
+			return refusal
+		}
+		for _, tool := range tools {
+			tool.addTo(&a.facts)
+		}
+	}
+	if len(a.facts.History)+len(a.facts.Definitions) == before {
+		refusal := violationOf(&a.decision)
+		refusal.cause = errNoDefinition
+		return refusal
+	}
+	return nil
+}
+
+var errNoDefinition = errors.New("the server lists no usable definition of the tool")
+
+func (a *admission) setHistory(name string, count int64) {
+	if a.facts.History == nil {
+		a.facts.History = map[string]int64{}
+	}
+	a.facts.History[name] = count
+}
+
+// payThrottles takes a token from each throttle in force, however often the
+// call is evaluated, and also from those behind one that refuses.
+func (a *admission) payThrottles() (refusal *Violation) {
+	due := a.decision.Throttles
+	if len(due) == 0 || a.dryRun {
+		return nil
+	}
+	if a.throttled == nil {
+		a.throttled = slices.Clip(due)
+	} else {
+		due = unpaid(due, a.throttled)
+		a.throttled = append(a.throttled, due...)
+	}
+
+	now := a.guard.now()
+	for _, throttle := range due {
+		wait, ok := a.guard.throttle.Allow(now, throttle.Name, a.call.Caller.Grant, throttle.Rate)
+		if ok {
+			continue
+		}
+		if refusal == nil {
+			refusal = &Violation{Code: policy.RateLimited, Rule: throttle.Rule, Reason: "Calls are coming too fast."}
+		}
+		refusal.RetryAfter = max(refusal.RetryAfter, wait)
+	}
+	return refusal
+}
+
+// unpaid returns due less paid. Both may hold a throttle several times.
+func unpaid(due, paid []policy.Throttle) (rest []policy.Throttle) {
+	credit := make(map[string]int, len(paid))
+	for _, throttle := range paid {
+		credit[throttle.Name]++
+	}
+	for _, throttle := range due {
+		if credit[throttle.Name]--; credit[throttle.Name] < 0 {
+			rest = append(rest, throttle)
+		}
+	}
+	return rest
+}
+
+// enforce acts on the decision. If again is true, something that the decision
+// rests on has changed, and the call must be evaluated anew.
+func (a *admission) enforce(ctx context.Context) (refusal *Violation, again bool) {
+	needsApproval := a.decision.Code == policy.ApprovalRequired
+	if a.decision.Allowed() || (needsApproval && a.consent != nil) {
+		return a.reserve(ctx, a.dryRun)
+	}
+
+	// A refusal may rest on a guess about history, and nobody is asked to
+	// approve a call that its limits would stop.
+	if refusal, again := a.reserve(ctx, true); refusal != nil || again {
+		return refusal, again
+	}
+	if !needsApproval || a.dryRun || a.guard.shadow {
+		return violationOf(&a.decision), false
+	}
+	if refusal := a.seekConsent(ctx); refusal != nil {
+		return refusal, false
+	}
+	// The answer may have taken minutes, and it overrides nothing else.
+	a.facts.Definitions, a.facts.Categories = nil, nil
+	return nil, true
+}

@@ -1,0 +1,179 @@
+package mcpmw
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/toolbailiff/bailiff/mcpmw/approval"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// A consent is an approval that a call has obtained.
+type consent struct {
+	id, by string
+	// lifetime is set if other calls could present the same approval. It is
+	// then spent in the call's reservation.
+	lifetime time.Duration
+	queued   bool
+}
+
+// errNotAsked means that a way of approval gave no answer, so that the next may be tried.
+var errNotAsked = errors.New("no answer")
+
+// seekConsent returns nil once the call is approved. It tries the host's
+// approver or else the client, and then the queue.
+func (a *admission) seekConsent(ctx context.Context) *Violation {
+	g := a.guard
+	switch {
+	case g.approver != nil:
+		return a.askApprover(ctx)
+	case g.askClient:
+		if refusal, answered := a.askClient(ctx); answered {
+			return refusal
+		}
+	}
+	if g.queue != nil && ctx.Err() == nil {
+		return a.askQueue(ctx)
+	}
+	if g.askClient {
+		return a.pending("The client could not be asked, or gave no answer.")
+	}
+	return a.pending("No approver is set up.")
+}
+
+func (a *admission) askApprover(ctx context.Context) *Violation {
+	request := a.approvalRequest()
+	request.ID, request.Status, request.Created = rand.Text(), approval.Pending, a.guard.now()
+	request.Expires = request.Created.Add(a.guard.approvalTimeout)
+
+	approver := a.guard.approver
+	verdict, err := a.wait(ctx, func(ctx context.Context) (approval.Verdict, error) { return approver(ctx, request) })
+	switch {
+	case errors.Is(err, errNotAsked):
+		return a.pending("The approver gave no answer in time.")
+	case err != nil:
+		return a.guard.unavailable("The approver cannot be reached.", fmt.Errorf("asking the approver: %w", err))
+	}
+	return a.accept(verdict, consent{id: request.ID})
+}
+
+// wait runs ask for a bounded time, if the adapter can spare a worker for it.
+func (a *admission) wait(ctx context.Context, ask func(context.Context) (approval.Verdict, error)) (approval.Verdict, error) {
+	if slots := a.adapter.waitSlots; slots != nil {
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+		default:
+			return approval.Verdict{}, errNotAsked
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, a.guard.approvalTimeout)
+	defer cancel()
+	verdict, err := ask(ctx)
+	if ctx.Err() != nil {
+		return approval.Verdict{}, errNotAsked
+	}
+	return verdict, err
+}
+
+func (a *admission) askQueue(ctx context.Context) *Violation {
+	ctx, cancel := context.WithTimeout(ctx, a.guard.storeTimeout)
+	defer cancel()
+	request, err := a.guard.queue.Submit(ctx, a.approvalRequest())
+	switch {
+	case errors.Is(err, approval.ErrFull):
+		return a.pending("The approval queue has no room for it.")
+	case err != nil:
+		return a.queueFailed(err)
+	case request.Status == approval.Pending:
+		refusal := a.pending(fmt.Sprintf("Request %s is waiting for a person. Repeat the same call once it is approved.", request.ID))
+		refusal.ApprovalID = request.ID
+		return refusal
+	}
+	verdict := request.Verdict
+	verdict.Approved = verdict.Approved && request.Status == approval.Approved
+	lifetime := max(request.Expires.Sub(request.Created), time.Second)
+	return a.accept(verdict, consent{id: request.ID, lifetime: lifetime, queued: true})
+}
+
+func (a *admission) approvalRequest() approval.Request {
+	return approval.Request{
+		Server:    a.guard.server,
+		Grant:     a.call.Caller.Grant,
+		Session:   a.call.Caller.Session,
+		Tool:      a.call.Tool,
+		Arguments: a.argumentsToShow(),
+		Digest:    a.digest(),
+		Rule:      a.decision.Rule,
+		Reason:    a.decision.Reason,
+	}
+}
+
+func (a *admission) argumentsToShow() []byte {
+	arguments := bytes.TrimSpace(a.call.Arguments)
+	if len(arguments) == 0 || string(arguments) == "null" {
+		return []byte("{}")
+	}
+	return bytes.Clone(arguments)
+}
+
+// accept turns a verdict into the call's consent, or into its refusal.
+func (a *admission) accept(verdict approval.Verdict, c consent) *Violation {
+	if verdict.Approved {
+		c.by = verdict.By
+		a.consent = &c
+		return nil
+	}
+	if a.record != nil {
+		a.record.DeniedBy = verdict.By
+	}
+	refusal := violationOf(&a.decision)
+	refusal.Code, refusal.ApprovalID = policy.ApprovalDenied, c.id
+	refusal.Reason = sentences("The call was not approved.", verdict.Note)
+	return refusal
+}
+
+// pending refuses a call that still lacks its approval.
+func (a *admission) pending(status string) *Violation {
+	refusal := violationOf(&a.decision)
+	refusal.Reason = sentences(refusal.Reason, status)
+	return refusal
+}
+
+// consentUsed takes a spent approval off the queue. If that fails it stays
+// listed, but cannot be used again.
+func (a *admission) consentUsed(ctx context.Context) {
+	if a.consent == nil || !a.consent.queued {
+		return
+	}
+	if err := a.dequeue(ctx); err != nil {
+		a.guard.report(fmt.Errorf("removing a used approval: %w", err))
+	}
+}
+
+// consentWasSpent handles an approval that another call used first. From the
+// queue, this call then raises a request of its own.
+func (a *admission) consentWasSpent(ctx context.Context) (refusal *Violation, again bool) {
+	defer func() { a.consent = nil }()
+	if !a.consent.queued {
+		return &Violation{Code: policy.ApprovalRequired, Rule: a.decision.Rule, Reason: "That approval has already been used."}, false
+	}
+	if err := a.dequeue(ctx); err != nil {
+		return a.queueFailed(err), false
+	}
+	return nil, true
+}
+
+func (a *admission) dequeue(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.guard.storeTimeout)
+	defer cancel()
+	return a.guard.queue.Remove(ctx, a.consent.id)
+}
+
+func (a *admission) queueFailed(err error) *Violation {
+	return a.guard.unavailable("The approval queue cannot be reached.", fmt.Errorf("using the approval queue: %w", err))
+}

@@ -1,0 +1,119 @@
+package mcpmw
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/toolbailiff/bailiff/internal/seal"
+	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/ratelimit"
+)
+
+// A Guard enforces a policy on tool calls. It is safe for concurrent use,
+// starts no goroutine and needs no closing. Make one with [New].
+type Guard struct {
+	config
+	policy   atomic.Pointer[policy.Policy]
+	throttle *ratelimit.Throttle
+	sealer   *seal.Sealer[callState]
+	known    knownTools
+
+	mu        sync.Mutex
+	listeners map[*func()]struct{}
+}
+
+// New returns a guard that enforces p. With no options its counters live in
+// memory, nothing is audited and calls that need an approval are refused.
+// The policy may be nil only together with [WithPolicyFor].
+func New(p *policy.Policy, opts ...Option) (*Guard, error) {
+	cfg, err := newConfig(opts)
+	if err != nil {
+		return nil, fmt.Errorf("mcpmw: %w", err)
+	}
+	if p == nil && cfg.policyFor == nil {
+		return nil, errors.New("mcpmw: no policy: pass one, or choose it for each caller with WithPolicyFor")
+	}
+	g := &Guard{
+		config:    cfg,
+		throttle:  ratelimit.NewThrottle(),
+		sealer:    seal.New[callState](cfg.stateKey),
+		listeners: map[*func()]struct{}{},
+	}
+	g.policy.Store(p)
+	return g, nil
+}
+
+// Policy returns the policy last given to [New] or [Guard.SetPolicy].
+func (g *Guard) Policy() *policy.Policy { return g.policy.Load() }
+
+// SetPolicy replaces the policy atomically. Counters carry over, and calls that
+// are already running finish. A nil policy refuses everything.
+func (g *Guard) SetPolicy(p *policy.Policy) {
+	g.policy.Store(p)
+
+	g.mu.Lock()
+	listeners := slices.Collect(maps.Keys(g.listeners))
+	g.mu.Unlock()
+	for _, notify := range listeners {
+		(*notify)()
+	}
+}
+
+// OnPolicyChange has [Guard.SetPolicy] call notify, which must not block, until
+// stop is called. Adapters use it to tell clients that the tool list changed.
+func (g *Guard) OnPolicyChange(notify func()) (stop func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.listeners[&notify] = struct{}{}
+	return func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.listeners, &notify)
+	}
+}
+
+// policyOf returns the policy in force for a caller, which may be nil.
+func (g *Guard) policyOf(ctx context.Context, caller policy.Caller) (*policy.Policy, *Violation) {
+	base := g.policy.Load()
+	if g.policyFor == nil {
+		return base, nil
+	}
+	p, err := g.policyFor(ctx, caller, base)
+	if err != nil {
+		return nil, g.unavailable("The policy for this caller cannot be found.", fmt.Errorf("choosing a policy: %w", err))
+	}
+	return p, nil
+}
+
+// unavailable refuses for a fault on the host's side. The cause goes to the
+// host, and only the reason to the agent.
+func (g *Guard) unavailable(reason string, cause error) *Violation {
+	g.report(cause)
+	return &Violation{Code: policy.Unavailable, Reason: reason, cause: cause}
+}
+
+// report tells the host of a problem. Not even a panic in the host's handler
+// changes a decision.
+func (g *Guard) report(err error) {
+	defer func() { _ = recover() }()
+	g.onError(err)
+}
+
+// refuseOnPanic, when deferred, turns a panic into a refusal.
+func (g *Guard) refuseOnPanic(refusal **Violation) {
+	if r := recover(); r != nil {
+		*refusal = g.unavailable("The request could not be judged.", fmt.Errorf("panic while judging a request: %v", r))
+	}
+}
+
+// reportPanic, when deferred, reports a panic and goes on.
+func (g *Guard) reportPanic(doing string) {
+	if r := recover(); r != nil {
+		g.report(fmt.Errorf("panic while %s: %v", doing, r))
+	}
+}

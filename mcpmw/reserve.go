@@ -1,0 +1,184 @@
+package mcpmw
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/ratelimit"
+)
+
+// chargeBuffers holds the slices that stores are given, which would otherwise
+// cost every limited call an allocation.
+var chargeBuffers = sync.Pool{New: func() any { return new([]ratelimit.Charge) }}
+
+// reserve settles everything that the call needs of the store in one
+// transaction: its limits, its history, and whatever it may use only once.
+func (a *admission) reserve(ctx context.Context, dryRun bool) (refusal *Violation, again bool) {
+	if len(a.decision.Charges) == 0 && a.state == nil && a.consent == nil {
+		return nil, false
+	}
+	now := a.guard.now()
+	buffer := chargeBuffers.Get().(*[]ratelimit.Charge)
+	defer func() {
+		clear(*buffer)
+		chargeBuffers.Put(buffer)
+	}()
+	charges := a.appendCharges((*buffer)[:0], now)
+	*buffer = charges
+	if len(charges) == 0 {
+		return nil, false
+	}
+
+	request := ratelimit.Request{Now: now, Owner: a.call.Caller.Grant, DryRun: dryRun, Charges: charges}
+	ok, err := a.guard.reserve(ctx, request)
+	if err != nil {
+		return a.storeFailed(ctx, request, err), false
+	}
+	if !ok {
+		return a.explainRejection(ctx, charges, now)
+	}
+	if !dryRun {
+		a.chargedAt = now
+		a.copyAnswers(charges)
+		a.consentUsed(ctx)
+	}
+	return nil, false
+}
+
+// appendCharges lists the decision's charges, and then the single-use ones.
+func (a *admission) appendCharges(charges []ratelimit.Charge, now time.Time) []ratelimit.Charge {
+	for i := range a.decision.Charges {
+		charge := &a.decision.Charges[i]
+		switch {
+		case !a.state.continues():
+			charges = append(charges, charge.Charge)
+		case charge.History != "":
+			charges = append(charges, a.state.recheck(charge, now))
+		}
+	}
+	if a.spendsState() {
+		charges = append(charges, a.once(a.state.ID, a.state.Expires.Sub(a.state.Issued)))
+	}
+	if a.consent != nil && a.consent.lifetime > 0 {
+		charges = append(charges, a.once(a.consent.id, a.consent.lifetime))
+	}
+	return charges
+}
+
+// once returns the charge that spends something single-use. The counter
+// outlives the thing by a margin for replicas whose clocks run behind.
+func (a *admission) once(id string, lifetime time.Duration) ratelimit.Charge {
+	const clockMargin = 10 * time.Minute
+	return ratelimit.Charge{
+		Key: ratelimit.Key{
+			Namespace: a.guard.server,
+			Kind:      "once",
+			Name:      id,
+			Subject:   a.call.Caller.Grant,
+			Window:    ratelimit.Sliding((lifetime + clockMargin).Truncate(time.Minute)),
+		},
+		Amount: ratelimit.Unit,
+		Max:    ratelimit.Unit,
+	}
+}
+
+// copyAnswers hands the store's answers back to the decision.
+func (a *admission) copyAnswers(charges []ratelimit.Charge) {
+	if a.state.continues() {
+		return // it was charged in its first round
+	}
+	for i := range a.decision.Charges {
+		a.decision.Charges[i].Charge = charges[i]
+	}
+}
+
+// explainRejection works out why the store turned a reservation down.
+func (a *admission) explainRejection(ctx context.Context, charges []ratelimit.Charge, now time.Time) (refusal *Violation, again bool) {
+	if a.correctHistory(charges, now) {
+		return nil, true
+	}
+	for _, charge := range charges {
+		if charge.Key.Kind != "once" || charge.Fits() {
+			continue
+		}
+		if a.consent != nil && charge.Key.Name == a.consent.id {
+			return a.consentWasSpent(ctx)
+		}
+		return &Violation{Code: policy.InvalidCall, Reason: "The requestState has already been used."}, false
+	}
+
+	a.copyAnswers(charges)
+	a.decision = a.decision.Exceeded()
+	refusal = violationOf(&a.decision)
+	refusal.RetryAfter = timeToFit(charges)
+	return refusal, false
+}
+
+// correctHistory takes over the store's history counts, and reports whether the
+// decision rested on a count that was too far off.
+func (a *admission) correctHistory(charges []ratelimit.Charge, now time.Time) (stale bool) {
+	for i := range a.decision.Charges {
+		wanted := &a.decision.Charges[i]
+		if wanted.History == "" {
+			continue
+		}
+		found := charges[slices.IndexFunc(charges, func(c ratelimit.Charge) bool { return c.Key == wanted.Key })]
+		others := found.Used - a.state.ownRecords(wanted, now)
+		a.setHistory(wanted.History, int64(max(others, 0)/ratelimit.Unit))
+		stale = stale || !found.Fits()
+	}
+	return stale
+}
+
+// timeToFit returns how long it is until every charge fits, or zero if one
+// never will.
+func timeToFit(charges []ratelimit.Charge) (wait time.Duration) {
+	for _, charge := range charges {
+		if !charge.Fits() && charge.RetryAfter == 0 {
+			return 0
+		}
+		wait = max(wait, charge.RetryAfter)
+	}
+	return wait
+}
+
+// storeFailed refuses the call, unless it may fail open. A full store, an
+// oversized key and a cancellation are in the caller's hands, so they never do.
+func (a *admission) storeFailed(ctx context.Context, request ratelimit.Request, err error) *Violation {
+	if errors.Is(err, ratelimit.ErrFull) {
+		a.guard.report(fmt.Errorf("refusing a call of grant %q: %w", a.call.Caller.Grant, err))
+		return &Violation{Code: policy.RateLimited, Reason: "Too many counters are in use to start another.", cause: err}
+	}
+	refusal := a.guard.unavailable("The store that counts calls cannot be reached.", fmt.Errorf("reserving a call: %w", err))
+	if !a.guard.failOpen || ctx.Err() != nil || request.Validate() != nil || !a.needsOnlyLimits() {
+		return refusal
+	}
+	if a.record != nil {
+		a.record.FailedOpen = true
+	}
+	return nil
+}
+
+func (a *admission) needsOnlyLimits() bool {
+	usesHistory := slices.ContainsFunc(a.decision.Charges, func(c policy.Charge) bool { return c.History != "" })
+	return a.decision.Allowed() && a.state == nil && a.consent == nil && !usesHistory && len(a.decision.OnSuccess) == 0
+}
+
+func (g *Guard) reserve(ctx context.Context, request ratelimit.Request) (bool, error) {
+	ctx, cancel := g.storeContext(ctx)
+	defer cancel()
+	return g.store.Reserve(ctx, request)
+}
+
+// storeContext bounds a use of the store. The in-memory one never waits.
+func (g *Guard) storeContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	if g.storeIsLocal {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, g.storeTimeout)
+}

@@ -1,0 +1,196 @@
+package mcpmw
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/ratelimit"
+)
+
+// An Outcome is how an admitted call ended.
+type Outcome string
+
+const (
+	// Succeeded makes the call's `on: success` records.
+	Succeeded Outcome = "succeeded"
+	// Failed is a tool error or a protocol error. It gives back what the call
+	// paid to limits with `refund: on_error`.
+	Failed Outcome = "failed"
+	// Unknown is for a call that may have had its effect: one that was
+	// cancelled, timed out, panicked or became a task. It stays charged.
+	Unknown Outcome = "unknown"
+	// Continued is in the audit record of a round that [Ticket.Continue] ended.
+	Continued Outcome = "continued"
+)
+
+// A Ticket is the permission for one call to run. It is settled by the first
+// call of [Ticket.Done] or [Ticket.Continue], from any goroutine.
+type Ticket struct {
+	guard       *Guard
+	grant, tool string
+	arguments   []byte
+	charges     []policy.Charge
+	onSuccess   []ratelimit.Charge
+	chargedAt   time.Time
+	past        *ticketPast
+	record      *Record
+	settled     atomic.Bool
+}
+
+// ticketPast is what few tickets have: an approval, or an earlier round trip.
+type ticketPast struct {
+	admittedCall
+	continued     bool
+	dropResponses bool
+}
+
+// ticket returns the call's ticket. One that is not admitted runs in shadow
+// mode only, and settles nothing.
+func (a *admission) ticket(admitted bool) *Ticket {
+	t := &Ticket{
+		guard: a.guard, record: a.record,
+		grant: a.call.Caller.Grant, tool: a.call.Tool, arguments: a.call.Arguments,
+	}
+	if admitted {
+		t.onSuccess = a.decision.OnSuccess
+		if !a.chargedAt.IsZero() {
+			t.charges, t.chargedAt = a.decision.Charges, a.chargedAt
+		}
+	}
+	if a.consent == nil && a.adapter.requestState == "" {
+		return t
+	}
+
+	t.past = &ticketPast{}
+	switch {
+	case a.state.continues():
+		t.past.admittedCall, t.past.continued = *a.state.Admitted, true
+	case a.state != nil:
+		t.past.dropResponses = true
+	default:
+		t.past.ToolState = a.adapter.requestState
+	}
+	if a.consent != nil {
+		t.past.ApprovalID, t.past.ApprovedBy = a.consent.id, a.consent.by
+	}
+	return t
+}
+
+// Resumed says what the tool is to get of a call that was admitted with
+// [Resume]: its own requestState, "" for none, and whether the inputResponses
+// are meant for it or answered the guard and must be removed.
+func (t *Ticket) Resumed() (toolState string, keepResponses bool) {
+	if t.past == nil {
+		return "", true
+	}
+	return t.past.ToolState, !t.past.dropResponses
+}
+
+// Done settles the ticket and audits the call. Call it before the result goes
+// to the client, so that the next call sees this one's records. It works even
+// if ctx has ended. Any outcome but Succeeded and Failed counts as Unknown.
+func (t *Ticket) Done(ctx context.Context, outcome Outcome) {
+	if t == nil || t.settled.Swap(true) {
+		return
+	}
+	switch outcome {
+	case Succeeded:
+		t.recordSuccess(ctx)
+	case Failed:
+		t.refund(ctx)
+	default:
+		outcome = Unknown
+	}
+	t.audit(ctx, outcome)
+}
+
+// Continue ends a round in which the tool answered input_required, and returns
+// the requestState to send in place of the tool's own. The call that brings it
+// back within 30 minutes is judged again but not charged again, and its result
+// settles the charges. A ticket that is already settled returns "".
+func (t *Ticket) Continue(ctx context.Context, toolState string) (requestState string) {
+	if t.settled.Swap(true) {
+		return ""
+	}
+	defer t.audit(ctx, Continued)
+
+	var admitted admittedCall
+	if t.past != nil {
+		admitted = t.past.admittedCall
+	}
+	admitted.ToolState = toolState
+	if !t.continued() {
+		admitted.ChargedAt, admitted.Charges = t.chargedAt, paidCharges(t.charges)
+	}
+	g := t.guard
+	requestState, err := g.issueState(g.callDigest(t.grant, t.tool, t.arguments), continuationLifetime, &admitted)
+	if err != nil {
+		g.report(fmt.Errorf("continuing a call: %w", err))
+	}
+	return requestState
+}
+
+func (t *Ticket) continued() bool { return t.past != nil && t.past.continued }
+
+func paidCharges(charges []policy.Charge) map[string]paidCharge {
+	paid := map[string]paidCharge{}
+	for _, charge := range charges {
+		switch {
+		case charge.History != "" && charge.Amount > 0:
+			paid[counterTag(charge.Key)] = paidCharge{Recorded: charge.Amount}
+		case charge.Refund > 0:
+			paid[counterTag(charge.Key)] = paidCharge{Refund: charge.Refund, Receipt: charge.Receipt}
+		}
+	}
+	return paid
+}
+
+func (t *Ticket) recordSuccess(ctx context.Context) {
+	if len(t.onSuccess) == 0 {
+		return
+	}
+	g := t.guard
+	defer g.reportPanic("recording a success")
+	ok, err := g.reserve(context.WithoutCancel(ctx), ratelimit.Request{Now: g.now(), Owner: t.grant, Charges: t.onSuccess})
+	if err == nil && !ok {
+		err = errors.New("the history is full")
+	}
+	if err != nil {
+		g.report(fmt.Errorf("recording a success of %q: %w", t.tool, err))
+	}
+}
+
+func (t *Ticket) refund(ctx context.Context) {
+	var refunds []ratelimit.Charge
+	for _, charge := range t.charges {
+		paid := paidCharge{Refund: charge.Refund, Receipt: charge.Receipt}
+		if t.continued() {
+			paid = t.past.Charges[counterTag(charge.Key)]
+		}
+		if paid.Refund > 0 {
+			refunds = append(refunds, ratelimit.Charge{Key: charge.Key, Amount: paid.Refund, Receipt: paid.Receipt})
+		}
+	}
+	if len(refunds) == 0 {
+		return
+	}
+
+	g := t.guard
+	defer g.reportPanic("refunding a call")
+	ctx, cancel := g.storeContext(context.WithoutCancel(ctx))
+	defer cancel()
+	if err := g.store.Refund(ctx, g.now(), refunds); err != nil {
+		g.report(fmt.Errorf("refunding a call of %q: %w", t.tool, err))
+	}
+}
+
+func (t *Ticket) audit(ctx context.Context, outcome Outcome) {
+	if t.record != nil {
+		t.record.Outcome = outcome
+		t.guard.audit(ctx, t.record)
+	}
+}

@@ -1,0 +1,115 @@
+package mcpmw
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// maxWatchedBytes lies just over the size of the largest policy, so that the
+// parser refuses a larger file without all of it being read.
+const maxWatchedBytes = 16<<20 + 1
+
+// A WatchOption configures [Guard.Watch].
+type WatchOption func(*watcher)
+
+// WatchEvery sets how often the file is read. The default is twice a second.
+func WatchEvery(interval time.Duration) WatchOption {
+	return func(w *watcher) { w.interval = interval }
+}
+
+// WatchParser sets how the file is parsed, such as yamlpolicy.Parse. The
+// default is [policy.Parse].
+func WatchParser(parse func([]byte) (*policy.Policy, error)) WatchOption {
+	return func(w *watcher) { w.parse = parse }
+}
+
+// Watch keeps the guard's policy equal to the file at path until ctx ends, and
+// then returns nil. It returns an error at once if the file cannot be read.
+//
+// It compares contents, so it sees a rename or a swapped symbolic link, and it
+// waits until two readings agree, so as not to load a file in mid-save. A file
+// that is broken or gone is reported once to the error handler, and the last
+// good policy stays.
+func (g *Guard) Watch(ctx context.Context, path string, opts ...WatchOption) error {
+	w := watcher{guard: g, path: path, interval: 500 * time.Millisecond, parse: policy.Parse}
+	for _, apply := range opts {
+		apply(&w)
+	}
+	if w.interval <= 0 {
+		return fmt.Errorf("mcpmw: WatchEvery: %v is not positive", w.interval)
+	}
+	if w.last = w.read(); w.last.err != nil {
+		return fmt.Errorf("mcpmw: watching the policy: %w", w.last.err)
+	}
+
+	ticker := time.NewTicker(w.interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+			w.poll()
+		}
+	}
+}
+
+type watcher struct {
+	guard    *Guard
+	path     string
+	interval time.Duration
+	parse    func([]byte) (*policy.Policy, error)
+
+	last    reading
+	handled bool // last has been loaded or reported
+}
+
+type reading struct {
+	data []byte
+	err  error
+}
+
+func (w *watcher) read() reading {
+	file, err := os.Open(w.path)
+	if err != nil {
+		return reading{err: err}
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxWatchedBytes))
+	return reading{data, err}
+}
+
+func (w *watcher) poll() {
+	now := w.read()
+	if !bytes.Equal(now.data, w.last.data) || (now.err == nil) != (w.last.err == nil) {
+		w.last, w.handled = now, false
+		return
+	}
+	if w.handled {
+		return
+	}
+	w.handled = true
+	if err := w.load(now); err != nil {
+		w.guard.report(fmt.Errorf("keeping the last good policy, since %s does not load: %w", w.path, err))
+	}
+}
+
+func (w *watcher) load(r reading) error {
+	if r.err != nil {
+		return r.err
+	}
+	p, err := w.parse(r.data)
+	if err != nil {
+		return err
+	}
+	if current := w.guard.Policy(); current == nil || current.Digest() != p.Digest() {
+		w.guard.SetPolicy(p)
+	}
+	return nil
+}
