@@ -1,0 +1,183 @@
+package mcptest
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/jsondoc/shape"
+	"github.com/toolbailiff/bailiff/internal/jsondoc/yamldoc"
+	"github.com/toolbailiff/bailiff/internal/policyfile"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+//go:embed policytest.schema.json
+var schemaJSON []byte
+
+var fileShape = sync.OnceValue(func() *shape.Shape { return shape.MustCompile(schemaJSON) })
+
+// Load reads a policy test file: YAML if its name ends in .yaml or .yml, and
+// JSON otherwise. It is as strict as loading a policy, so that a typo cannot
+// turn a check off. If the file can be read, any error is a [*LoadError].
+func Load(path string) ([]*Test, error) {
+	data, err := policyfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	parse := jsondoc.Parse
+	if policyfile.IsYAML(path) {
+		parse = yamldoc.Parse
+	}
+	root, faults := parse(data)
+	if root != nil {
+		faults = append(faults, fileShape().Check(root)...)
+	}
+
+	l := loader{path: path, policies: map[string]*policy.Policy{}, faults: faults}
+	var tests []*Test
+	for _, node := range itemsOf(root.Get("tests")) {
+		tests = append(tests, l.test(node))
+	}
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	return tests, nil
+}
+
+// A loader checks what the schema cannot. It passes over a value of the wrong
+// kind, which the schema has reported.
+type loader struct {
+	path      string
+	policies  map[string]*policy.Policy // by path; nil if it does not load
+	faults    []jsondoc.Fault
+	elsewhere []Fault // in policy files
+}
+
+func (l *loader) faultf(at jsondoc.Position, format string, args ...any) {
+	l.faults = append(l.faults, jsondoc.Fault{Position: at, Message: fmt.Sprintf(format, args...)})
+}
+
+func (l *loader) err() error {
+	jsondoc.Sort(l.faults)
+	var all []Fault
+	for _, fault := range l.faults {
+		all = append(all, Fault{l.path, fault.Line, fault.Column, fault.Message})
+	}
+	if all = slices.Concat(all, l.elsewhere); len(all) > 0 {
+		return &LoadError{Faults: all}
+	}
+	return nil
+}
+
+func (l *loader) test(node *jsondoc.Node) *Test {
+	test := &Test{
+		name:   textOf(node.Get("name")),
+		file:   l.path,
+		policy: l.policy(node.Get("policy")),
+		tools:  l.tools(node.Get("tools")),
+	}
+	if start := node.Get("start"); is(start, jsondoc.String) {
+		var err error
+		if test.start, err = time.Parse(time.RFC3339, start.Text); err != nil || test.start.IsZero() {
+			l.faultf(start.Position, `%s is not a time such as "2030-01-07T09:30:00Z"`, jsondoc.Quote(start.Text))
+		}
+	}
+	for _, item := range itemsOf(node.Get("steps")) {
+		if !is(item, jsondoc.Object) {
+			continue
+		}
+		step := l.step(item)
+		if step.isList && node.Get("tools") == nil {
+			l.faultf(step.at, `"expect_list" needs the test to have "tools"`)
+		}
+		test.steps = append(test.steps, step)
+	}
+	return test
+}
+
+func (l *loader) policy(node *jsondoc.Node) *policy.Policy {
+	switch {
+	case is(node, jsondoc.String):
+		return l.policyFile(node)
+	case !is(node, jsondoc.Object):
+		return nil
+	}
+	p, err := policy.Parse(node.JSON())
+	if load, ok := errors.AsType[*policy.LoadError](err); ok {
+		for _, fault := range load.Faults {
+			l.faultf(node.Locate(fault.Pointer), "%s", fault.Message)
+		}
+	}
+	return p
+}
+
+func (l *loader) policyFile(node *jsondoc.Node) *policy.Policy {
+	path := l.resolve(node.Text)
+	if p, seen := l.policies[path]; seen {
+		return p
+	}
+	p, err := policyfile.Load(path)
+	if load, ok := errors.AsType[*policy.LoadError](err); ok {
+		for _, fault := range load.Faults {
+			l.elsewhere = append(l.elsewhere, Fault{path, fault.Line, fault.Column, fault.Message})
+		}
+	} else if err != nil {
+		l.faultf(node.Position, "cannot read the policy: %v", err)
+	}
+	l.policies[path] = p
+	return p
+}
+
+func (l *loader) tools(node *jsondoc.Node) (tools []*policy.Definition) {
+	var err error
+	switch {
+	case is(node, jsondoc.String):
+		tools, err = policyfile.LoadTools(l.resolve(node.Text))
+	case is(node, jsondoc.Array), is(node, jsondoc.Object):
+		// The cause alone: its position is one in the copy.
+		if tools, err = policy.ParseDefinitions(node.JSON()); errors.Unwrap(err) != nil {
+			err = errors.Unwrap(err)
+		}
+	}
+	if err != nil {
+		l.faultf(node.Position, "cannot read the tools: %v", err)
+	}
+	return tools
+}
+
+// resolve finds a file that the test file names.
+func (l *loader) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(l.path), filepath.FromSlash(path))
+}
+
+func is(node *jsondoc.Node, kind jsondoc.Kind) bool { return node != nil && node.Kind == kind }
+
+func textOf(node *jsondoc.Node) string {
+	if node == nil {
+		return ""
+	}
+	return node.Text
+}
+
+func itemsOf(node *jsondoc.Node) []*jsondoc.Node {
+	if node == nil {
+		return nil
+	}
+	return node.Items
+}
+
+func textsOf(node *jsondoc.Node) []string {
+	var texts []string
+	for _, item := range itemsOf(node) {
+		texts = append(texts, item.Text)
+	}
+	return texts
+}

@@ -1,0 +1,128 @@
+package mcptest
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// A step is a call, or a look at the tool list, and what should come of it.
+type step struct {
+	at    jsondoc.Position
+	after time.Duration
+	call  policy.Call // for a list, only its Caller
+
+	isList bool
+	list   []string
+
+	repeat  int
+	outcome mcpmw.Outcome
+	approve *bool
+	expect  expectation
+}
+
+// An expectation is of a call. What is nil or empty is not checked.
+type expectation struct {
+	verdict    string // "allow" or a code
+	rule       *string
+	message    string
+	retryAfter *time.Duration
+}
+
+const allow = "allow"
+
+var (
+	refusalFields = []string{"rule", "message", "retry_after"}
+	callFields    = slices.Concat([]string{"tool", "arguments", "raw_arguments", "repeat", "outcome", "approve", "expect"}, refusalFields)
+	outcomes      = map[string]mcpmw.Outcome{"": mcpmw.Succeeded, "success": mcpmw.Succeeded, "error": mcpmw.Failed, "unknown": mcpmw.Unknown}
+)
+
+func (l *loader) step(node *jsondoc.Node) step {
+	s := step{
+		at:      node.Position,
+		after:   l.duration(node.Get("after")),
+		call:    policy.Call{Tool: textOf(node.Get("tool")), Arguments: node.Get("arguments").JSON(), Caller: callerOf(node.Get("caller"))},
+		repeat:  1,
+		outcome: outcomes[textOf(node.Get("outcome"))],
+	}
+	if list := node.Get("expect_list"); list != nil {
+		l.forbid(node, callFields, `"expect_list"`)
+		s.isList, s.list = true, textsOf(list)
+		return s
+	}
+
+	switch {
+	case node.Get("expect") == nil:
+		l.faultf(node.Position, `the step expects nothing: give it "expect" or "expect_list"`)
+	case node.Get("tool") == nil:
+		l.faultf(node.Position, `the step has no "tool" to call`)
+	}
+	if raw := node.Get("raw_arguments"); raw != nil {
+		l.forbid(node, []string{"arguments"}, `"raw_arguments"`)
+		s.call.Arguments = []byte(raw.Text)
+	}
+	if repeat, err := strconv.ParseFloat(textOf(node.Get("repeat")), 64); err == nil {
+		s.repeat = max(int(repeat), 1)
+	}
+	if approve := node.Get("approve"); approve != nil {
+		s.approve = new(approve.Text == "true")
+	}
+	s.expect = l.expectation(node)
+	return s
+}
+
+func (l *loader) expectation(node *jsondoc.Node) expectation {
+	e := expectation{verdict: textOf(node.Get("expect")), message: textOf(node.Get("message"))}
+	if e.verdict == allow {
+		l.forbid(node, refusalFields, `"expect": "allow"`)
+	}
+	if rule := node.Get("rule"); rule != nil {
+		e.rule = &rule.Text
+	}
+	if retryAfter := node.Get("retry_after"); retryAfter != nil {
+		e.retryAfter = new(l.duration(retryAfter))
+	}
+	return e
+}
+
+// forbid reports fields that would be silently ignored.
+func (l *loader) forbid(node *jsondoc.Node, fields []string, beside string) {
+	for _, field := range fields {
+		if member, ok := node.Member(field); ok {
+			l.faultf(member.Position, "%q has no meaning beside %s", field, beside)
+		}
+	}
+}
+
+// duration reads a number of seconds, or a string such as "1h30m".
+func (l *loader) duration(node *jsondoc.Node) time.Duration {
+	if !is(node, jsondoc.String) && !is(node, jsondoc.Number) {
+		return 0
+	}
+	text := strings.ToLower(strings.TrimSpace(node.Text))
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil {
+		text = strconv.FormatFloat(seconds, 'f', -1, 64) + "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		l.faultf(node.Position, `%s is not a length of time such as "90s", "15m" or "24h"`, jsondoc.Quote(node.Text))
+	}
+	return d
+}
+
+func callerOf(node *jsondoc.Node) policy.Caller {
+	caller := policy.Caller{
+		Grant:   textOf(node.Get("grant")),
+		Session: textOf(node.Get("session")),
+		Scopes:  textsOf(node.Get("scopes")),
+	}
+	if claims := node.Get("claims"); claims != nil {
+		caller.Claims, _ = claims.Value().(map[string]any)
+	}
+	return caller
+}
