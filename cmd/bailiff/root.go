@@ -45,6 +45,7 @@ was misused or could not do its work.`,
 	root.AddCommand(
 		newCheckCommand(),
 		newImportCommand(),
+		newScanCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolbailiff/bailiff/classify"
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/toollist"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+type scanFlags struct {
+	url, tools string
+	headers    []string
+	timeout    time.Duration
+
+	policy               string
+	out, html, saveTools string
+	force, asJSON        bool
+
+	readOnly, pin, trust bool
+}
+
+func newScanCommand() *cobra.Command {
+	var f scanFlags
+	cmd := &cobra.Command{
+		Use:   "scan [flags] (-- COMMAND... | --url URL | --tools FILE)",
+		Short: "Show what a server's tools can do, and recommend a policy",
+		Long: `Scan lists a server's tools and says what each can do, and why it thinks so.
+It calls none of them.
+
+With --policy it shows instead how the tools have drifted from that policy, and
+exits with 1 if they have.`,
+		Example: `  bailiff scan --out policy.json --pin -- npx -y @modelcontextprotocol/server-filesystem .
+  BAILIFF_SCAN_TOKEN=... bailiff scan --url https://mcp.example.com/mcp --html scan.html
+  bailiff scan --tools tools.json --policy policy.json`,
+		DisableFlagsInUseLine: true,
+		RunE:                  f.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.url, "url", "", "scan the HTTP server at this `URL`")
+	flags.StringVar(&f.tools, "tools", "", "scan a saved tools/list reply, or an array of tools, in this `file`")
+	flags.StringArrayVar(&f.headers, "header", nil, "send this `\"Name: value\"` to --url; $BAILIFF_SCAN_TOKEN is sent as a bearer token")
+	flags.DurationVar(&f.timeout, "timeout", time.Minute, "how long the server has to start and list its tools")
+	flags.StringVar(&f.policy, "policy", "", "show the tools added, removed or changed since this policy `file` was written")
+	flags.StringVar(&f.out, "out", "", "write the recommended policy to this `file`")
+	flags.StringVar(&f.html, "html", "", "write a page for reviewing and adjusting the policy to this `file`")
+	flags.StringVar(&f.saveTools, "save-tools", "", "write the tool list to this `file`, for --tools here and in other commands")
+	flags.BoolVar(&f.force, "force", false, "overwrite files that exist")
+	flags.BoolVar(&f.readOnly, "read-only", false, "recommend hiding every tool that is not a read")
+	flags.BoolVar(&f.pin, "pin", false, "recommend pinning each tool to its present definition")
+	flags.BoolVar(&f.trust, "trust-annotations", false, "let the server's annotations lower a category")
+	addJSONFlag(cmd, &f.asJSON)
+	return cmd
+}
+
+func (f *scanFlags) run(cmd *cobra.Command, argv []string) error {
+	if err := f.validate(cmd, argv); err != nil {
+		return err
+	}
+	var current *policy.Policy
+	if f.policy != "" {
+		var err error
+		if current, err = loadPolicy(f.policy); err != nil {
+			return err
+		}
+	}
+	listing, err := f.fetch(cmd, argv)
+	if err != nil {
+		return err
+	}
+	report, err := newScanReport(listing, current, f.options())
+	if err != nil {
+		return err
+	}
+	if f.tools != "" {
+		report.source = filepath.Base(f.tools)
+	}
+	written, err := f.writeFiles(report)
+	if err != nil {
+		return err
+	}
+	if f.asJSON {
+		err = writeJSON(cmd.OutOrStdout(), report)
+	} else {
+		err = report.print(cmd.OutOrStdout(), written)
+	}
+	if err == nil && report.Drift.found() {
+		return errFindings
+	}
+	return err
+}
+
+func (f *scanFlags) validate(cmd *cobra.Command, argv []string) error {
+	sources := min(len(argv), 1) + min(len(f.url), 1) + min(len(f.tools), 1)
+	switch {
+	case len(argv) > 0 && cmd.ArgsLenAtDash() != 0:
+		return usageErrorf(cmd, "unexpected %q: put -- before a server's command, --url before an address, or --tools before a file", argv[0])
+	case sources != 1:
+		return usageErrorf(cmd, "give exactly one of -- COMMAND, --url and --tools")
+	case len(f.headers) > 0 && f.url == "":
+		return usageErrorf(cmd, "--header needs --url")
+	case f.timeout <= 0:
+		return usageErrorf(cmd, "--timeout must be above zero")
+	}
+	return f.checkFiles()
+}
+
+func (f *scanFlags) options() []classify.Option {
+	var opts []classify.Option
+	if f.readOnly {
+		opts = append(opts, classify.ReadOnly())
+	}
+	if f.pin {
+		opts = append(opts, classify.PinDefinitions())
+	}
+	if f.trust {
+		opts = append(opts, classify.TrustAnnotations())
+	}
+	return opts
+}
+
+func (f *scanFlags) fetch(cmd *cobra.Command, argv []string) (toollist.Listing, error) {
+	if f.tools != "" {
+		tools, err := loadTools(f.tools)
+		return toollist.Listing{Tools: tools}, err
+	}
+	// The server has a process group of its own, so it is for us to end it on a signal.
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	ctx, cancel := context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("timed out after %v (see --timeout)", f.timeout))
+	defer cancel()
+	if f.url == "" {
+		return toollist.FromCommand(ctx, argv, version())
+	}
+
+	header, err := f.header(cmd)
+	if err != nil {
+		return toollist.Listing{}, err
+	}
+	listing, err := toollist.FromURL(ctx, f.url, header, version())
+	if errors.Is(err, toollist.ErrUnauthorized) {
+		if len(header) > 0 {
+			return listing, fmt.Errorf("%w, and did not accept the credentials given", err)
+		}
+		return listing, fmt.Errorf("%w: put a bearer token in BAILIFF_SCAN_TOKEN, or use --header", err)
+	}
+	return listing, err
+}
+
+func (f *scanFlags) header(cmd *cobra.Command) (http.Header, error) {
+	header := http.Header{}
+	for _, line := range f.headers {
+		name, value, ok := strings.Cut(line, ":")
+		if name = strings.TrimSpace(name); !ok || name == "" {
+			return nil, usageErrorf(cmd, `--header takes "Name: value"`)
+		}
+		header.Add(name, strings.TrimSpace(value))
+	}
+	if token := strings.TrimSpace(os.Getenv("BAILIFF_SCAN_TOKEN")); token != "" && header.Get("Authorization") == "" {
+		header.Set("Authorization", "Bearer "+token)
+	}
+	return header, nil
+}

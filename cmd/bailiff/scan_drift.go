@@ -1,0 +1,100 @@
+package main
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/toolbailiff/bailiff/internal/glob"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// drift is how a server's tools differ from those that a policy was written for.
+type drift struct {
+	Added    []string `json:"added"`    // tools that neither a name, a pattern nor their category covers
+	Removed  []string `json:"removed"`  // names in the policy that the server no longer lists
+	Changed  []string `json:"changed"`  // tools that no longer match their pin
+	Unpinned []string `json:"unpinned"` // covered tools in which a change cannot be seen
+}
+
+func (d *drift) found() bool { return d != nil && len(d.Added)+len(d.Removed)+len(d.Changed) > 0 }
+
+func findDrift(doc policy.Document, tools []scannedTool) *drift {
+	d := &drift{Added: []string{}, Removed: []string{}, Changed: []string{}, Unpinned: []string{}}
+	listed := map[string]bool{}
+	for _, tool := range tools {
+		listed[tool.Name] = true
+		covered, pins := coverageOf(doc, tool)
+		switch {
+		case slices.ContainsFunc(pins, func(pin string) bool { return !strings.EqualFold(pin, tool.Pin) }):
+			d.Changed = append(d.Changed, tool.Name)
+		case !covered:
+			d.Added = append(d.Added, tool.Name)
+		case len(pins) == 0:
+			d.Unpinned = append(d.Unpinned, tool.Name)
+		}
+	}
+
+	names := slices.Clone(doc.Hide)
+	for _, tool := range doc.Tools {
+		names = append(names, tool.Name)
+	}
+	for _, restriction := range doc.Restrictions {
+		names = append(names, restriction.Tools...)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if !listed[name] && !glob.IsPattern(name) {
+			d.Removed = append(d.Removed, name)
+		}
+	}
+	return d
+}
+
+// coverageOf reports whether the policy provides for the tool, and the pins that it holds it to.
+func coverageOf(doc policy.Document, tool scannedTool) (covered bool, pins []string) {
+	matches := func(pattern string) bool {
+		return pattern == tool.Name || glob.IsPattern(pattern) && glob.Compile(pattern).Match(tool.Name)
+	}
+	note := func(rule policy.Rule) {
+		if rule.Pin != "" {
+			pins = append(pins, rule.Pin)
+		}
+	}
+	_, covered = doc.Categories[tool.Category]
+	covered = covered || slices.ContainsFunc(doc.Hide, matches)
+	for _, entry := range doc.Tools {
+		if matches(entry.Name) {
+			covered = true
+			note(entry.Rule)
+		}
+	}
+	for _, restriction := range doc.Restrictions {
+		if slices.ContainsFunc(restriction.Tools, matches) {
+			note(restriction.Rule)
+		}
+	}
+	return covered, pins
+}
+
+func (d *drift) print(w io.Writer, tools []scannedTool) error {
+	rows := [][]string{{"DRIFT", "TOOL", "CATEGORY", "DETAIL"}}
+	for _, tool := range tools {
+		if slices.Contains(d.Added, tool.Name) {
+			rows = append(rows, []string{"added", shortName(tool.Name), string(tool.Category), tool.Evidence})
+		} else if slices.Contains(d.Changed, tool.Name) {
+			rows = append(rows, []string{"changed", shortName(tool.Name), string(tool.Category), "Its pin is now " + tool.Pin})
+		}
+	}
+	for _, name := range d.Removed {
+		rows = append(rows, []string{"removed", shortName(name), "-", "The server no longer lists it."})
+	}
+	if !d.found() {
+		rows = [][]string{{"No drift found."}}
+	}
+	err := writeTable(w, rows)
+	if len(d.Unpinned) > 0 {
+		printLine(w, "A change cannot be seen in a tool with no pin: %d of %d have none (see --pin).", len(d.Unpinned), len(tools))
+	}
+	return err
+}

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/toolbailiff/bailiff/classify"
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/toollist"
+	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// A scanReport is what a scan found. Its exported fields are the --json output.
+type scanReport struct {
+	Server   scannedServer   `json:"server"`
+	Record   classify.Record `json:"record"`
+	Tools    []scannedTool   `json:"tools"` // most dangerous first
+	Warnings []string        `json:"warnings"`
+	Drift    *drift          `json:"drift,omitempty"`
+
+	source      string // the name of the file, if it came from one
+	definitions []*policy.Definition
+	recommended policy.Document
+}
+
+type scannedServer struct {
+	Name         string `json:"name,omitempty"`
+	Version      string `json:"version,omitempty"`
+	DemandedAuth *bool  `json:"demanded_authentication"`
+}
+
+type scannedTool struct {
+	Name string `json:"name"`
+	classify.Result
+	Pin string `json:"pin"`
+
+	description string
+}
+
+// scanCategories returns the categories from the least dangerous to the most.
+func scanCategories() []policy.Category {
+	return []policy.Category{policy.Read, policy.Write, policy.Execute, policy.Destructive, policy.Financial}
+}
+
+// newScanReport classifies a listing, and compares it with the current policy if there is one.
+func newScanReport(listing toollist.Listing, current *policy.Policy, opts []classify.Option) (*scanReport, error) {
+	r := &scanReport{
+		Server:      scannedServer{listing.Name, listing.Version, listing.DemandedAuth},
+		Tools:       []scannedTool{},
+		Warnings:    []string{},
+		definitions: listing.Tools,
+		recommended: classify.Recommend(listing.Tools, opts...),
+	}
+	for _, d := range listing.Tools {
+		r.Tools = append(r.Tools, scannedTool{d.Name(), classify.Classify(classify.ToolOf(d), opts...), d.Pin(), d.Description()})
+	}
+	order := scanCategories()
+	slices.SortFunc(r.Tools, func(a, b scannedTool) int {
+		return cmp.Or(slices.Index(order, b.Category)-slices.Index(order, a.Category), strings.Compare(a.Name, b.Name))
+	})
+
+	if current != nil {
+		r.Drift = findDrift(current.Document(), r.Tools)
+	} else {
+		var err error
+		if current, err = r.recommended.Compile(); err != nil {
+			return nil, fmt.Errorf("cannot recommend a policy for these tools: %w", err)
+		}
+		r.warn()
+	}
+	r.Record = classify.Summarize(listing.Tools, current, opts...)
+	return r, nil
+}
+
+// warn notes what the recommended policy leaves for a person to do.
+func (r *scanReport) warn() {
+	rules := map[string]policy.Rule{}
+	for _, tool := range r.recommended.Tools {
+		rules[tool.Name] = tool.Rule
+	}
+	for _, tool := range r.Tools {
+		switch rule, ok := rules[tool.Name]; {
+		case !ok:
+			r.Warnings = append(r.Warnings, fmt.Sprintf("no rule can name %q exactly, so the recommended policy refuses it", shortName(tool.Name)))
+		case tool.Multiplexer && rule.Forwards == nil && rule.Action != policy.Hide:
+			r.Warnings = append(r.Warnings, fmt.Sprintf(`%q calls other tools: add "forwards" to its rule, or those calls are not judged`, shortName(tool.Name)))
+		}
+	}
+}
+
+func (r *scanReport) print(w io.Writer, written []string) error {
+	if err := r.printTools(w); err != nil {
+		return err
+	}
+	var counts []string
+	for _, category := range scanCategories() {
+		if n := r.Record.Counts[category]; n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, category))
+		}
+	}
+	tools, which := "none", "the recommended policy"
+	if len(counts) > 0 {
+		tools = fmt.Sprintf("%d (%s)", r.Record.Tools, strings.Join(counts, ", "))
+	}
+	if r.Drift != nil {
+		which = "the policy"
+	}
+	err := writeTable(w, [][]string{
+		{"Server", r.title()},
+		{"Authentication", r.authentication()},
+		{"Tools", tools},
+		{"Capabilities", cmp.Or(strings.Join(r.Record.Capabilities, ", "), "none")},
+		{"Grade", r.Record.Grade + ": " + gradeMeaning(r.Record.Grade)},
+		{"Context tokens", fmt.Sprintf("an estimated %d, or %d with %s", r.Record.EstimatedTokens, r.Record.EstimatedTokensWithPolicy, which)},
+	})
+	if len(r.Warnings)+len(written) > 0 {
+		fmt.Fprintln(w)
+	}
+	for _, warning := range r.Warnings {
+		printLine(w, "Warning: %s.", warning)
+	}
+	for _, line := range written {
+		printLine(w, "%s", line)
+	}
+	return err
+}
+
+func (r *scanReport) printTools(w io.Writer) error {
+	defer fmt.Fprintln(w)
+	if r.Drift != nil {
+		return r.Drift.print(w, r.Tools)
+	}
+	rows := [][]string{{"TOOL", "CATEGORY", "RISK", "EVIDENCE"}}
+	for _, tool := range r.Tools {
+		rows = append(rows, []string{shortName(tool.Name), string(tool.Category), string(tool.Risk), tool.Evidence})
+	}
+	return writeTable(w, rows)
+}
+
+func shortName(name string) string { return termtext.Truncate(name, 64) }
+
+func (r *scanReport) title() string {
+	switch {
+	case r.Server.Name != "":
+		return strings.TrimSpace(shortName(r.Server.Name) + " " + shortName(r.Server.Version))
+	case r.source != "":
+		return r.source
+	}
+	return "unnamed"
+}
+
+func (r *scanReport) authentication() string {
+	switch demanded := r.Server.DemandedAuth; {
+	case demanded == nil:
+		return "not checked"
+	case *demanded:
+		return "demanded"
+	}
+	return "not demanded"
+}
+
+func gradeMeaning(grade string) string {
+	return map[string]string{
+		"A": "it does no more than read",
+		"B": "at worst it changes data",
+		"C": "at worst it runs or controls things",
+		"D": "it can destroy things, move money or call other tools",
+		"F": "it can do at least two of destroying things, moving money and calling other tools",
+	}[grade]
+}
