@@ -111,6 +111,8 @@ func standsAsVerb(words []lexicon.Token, i, skipped int, preamble bool) bool {
 		previous = words[i-1]
 	}
 	switch {
+	case isNoun(words, i):
+		return false
 	case preamble && (previous.Base == "to" && t.Form == lexicon.Plain || previous.Base == "for" && t.Form == lexicon.Ing ||
 		previous.Base == "that" && t.Form == lexicon.S):
 		return true // "A tool for deleting"
@@ -126,6 +128,24 @@ func standsAsVerb(words []lexicon.Token, i, skipped int, preamble bool) bool {
 		return t.Form != lexicon.Ing && (skipped < leadWords || i == len(words)-1)
 	}
 	return skipped < leadWords && t.Rank == lexicon.Either && beforeDeterminer(words, i)
+}
+
+// isNoun spots a word that could be a verb but is none here: "Logs of a build",
+// "Calls and puts for an expiry", "Trades by insiders".
+func isNoun(words []lexicon.Token, i int) bool {
+	t, next := words[i], lexicon.Token{}
+	if i+1 < len(words) {
+		next = words[i+1]
+	}
+	switch {
+	case t.Rank == lexicon.Verb || t.Category == policy.Read || t.Is(lexicon.Broad) || next.Is(lexicon.Determiner):
+		return false
+	case next.Base == "of":
+		return true
+	case t.Rank == lexicon.MostlyNoun:
+		return t.Form == lexicon.S && (next.Mark != lexicon.NoMark || next.Is(lexicon.Preposition, lexicon.Conjunction, lexicon.Subordinator))
+	}
+	return t.Form == lexicon.S && (next.Base == "for" || next.Base == "by" || next.Base == "that")
 }
 
 func beforeDeterminer(words []lexicon.Token, i int) bool {
@@ -175,16 +195,16 @@ func (d *definition) readVerb(words []lexicon.Token, i int) finding {
 	if len(object) > 0 {
 		f.because = d.description.says(verb, object[len(object)-1])
 	}
-	isNoun := verb.Rank < lexicon.Verb && !beforeDeterminer(words, i)
+	mayBeNoun := verb.Rank < lexicon.Verb && !beforeDeterminer(words, i)
 	switch noun := lastNoun(words, i); {
 	case verb.Is(lexicon.Weak, lexicon.Broad):
 	case verb.Category == policy.Read:
-		f.firm = verb.Rank >= lexicon.Either || !isNoun
-	case isNoun && verb.Form != lexicon.S && (noun.Is(lexicon.Report) || noun.Is(lexicon.Information) && verb.Rank == lexicon.MostlyNoun):
+		f.firm = verb.Rank >= lexicon.Either || !mayBeNoun
+	case mayBeNoun && verb.Form != lexicon.S && (noun.Is(lexicon.Report) || noun.Is(lexicon.Information) && verb.Rank == lexicon.MostlyNoun):
 		f.category, f.verb = policy.Read, lexicon.Token{} // "Trade history of"
 	default:
-		f.firm = !isNoun || verb.Rank == lexicon.Either && verb.Form != lexicon.Ing
-		f.soft = f.soft || isNoun && verb.Category != policy.Financial
+		f.firm = !mayBeNoun || verb.Rank == lexicon.Either && verb.Form != lexicon.Ing
+		f.soft = f.soft || mayBeNoun && verb.Category != policy.Financial
 	}
 	return f
 }
@@ -193,10 +213,10 @@ func (d *definition) readVerb(words []lexicon.Token, i int) finding {
 func (d *definition) readVerbless(words []lexicon.Token) finding {
 	p, first := d.description, words[0]
 	opening := p.says(first, head(words, maxObjectWords)[len(head(words, maxObjectWords))-1])
-	if !first.Known && beforeDeterminer(words, 0) && !strings.HasSuffix(first.Base, "ed") {
+	if isUnknownVerb(first) || !first.Known && beforeDeterminer(words, 0) && !strings.HasSuffix(first.Base, "ed") {
 		return finding{category: policy.Write, because: opening + ", which is an action of unknown kind"}
 	}
-	if first.Is(lexicon.Opener) && first.Is(lexicon.Question) {
+	if first.Is(lexicon.Question) && (first.Is(lexicon.Opener) || strings.HasPrefix(p.text[words[len(words)-1].End():], "?")) {
 		return finding{category: policy.Read, firm: true, because: opening}
 	}
 	subject := words
@@ -209,10 +229,27 @@ func (d *definition) readVerbless(words []lexicon.Token) finding {
 		f.firm = false
 		return f
 	}
-	if has(words, lexicon.Information, lexicon.ReadOnly) || first.Is(lexicon.Opener) || readNouns(p, subject).category != "" {
+	if slices.ContainsFunc(subject, func(t lexicon.Token) bool {
+		return t.Rank == lexicon.Verb && t.Category != policy.Read && t.Form != lexicon.S
+	}) {
+		return finding{}
+	}
+	if has(words, lexicon.Information, lexicon.ReadOnly) || first.Is(lexicon.Opener) || readNouns(p, subject).category != "" ||
+		len(subject) < len(words) && d.isPluralPhrase(subject) {
 		return finding{category: policy.Read, because: opening + " and names no action"}
 	}
 	return finding{}
+}
+
+// isPluralPhrase spots "Ferry crossings" in "Ferry crossings for a date", unless
+// the name starts with the same word, which is then likely a verb.
+func (d *definition) isPluralPhrase(words []lexicon.Token) bool {
+	isPlural := func(t lexicon.Token) bool {
+		return t.Form == lexicon.S || !t.Known && strings.HasSuffix(t.Base, "s") && !strings.HasSuffix(t.Base, "ss")
+	}
+	first := words[0]
+	return len(words) > 1 && isPlural(words[len(words)-1]) && !isPlural(first) &&
+		(first.Known || len(d.name.words) == 0 || d.name.words[0].Base != first.Base)
 }
 
 // readDense reads Chinese, Japanese or Korean, one phrase at a time.
@@ -264,8 +301,8 @@ func (d *definition) readVerbLast(p passage) finding {
 }
 
 // readAddition reads a sentence after the one that gave lead. Most are advice to
-// the caller ("Set force to..."), so only one in the third person counts
-// ("Deletes the original"), unless lead was a mere hint.
+// the caller ("Set force to...") or detail, so one counts only if it tells of a
+// lasting effect ("Deletes the original"), in the third person unless lead was a hint.
 func (d *definition) readAddition(sentence []lexicon.Token, lead finding) finding {
 	clause := split(sentence, lexicon.Break)[0]
 	i := mainVerb(clause)
@@ -276,7 +313,8 @@ func (d *definition) readAddition(sentence []lexicon.Token, lead finding) findin
 		return finding{} // "Updates every minute"
 	}
 	f := d.readVerb(clause, i)
-	if f.soft || clause[i].Form != lexicon.S && (lead.firm || f.category == policy.Write) {
+	isGrave := danger(f.category) > danger(policy.Execute)
+	if f.soft || !(isGrave && !lead.firm || clause[i].Form == lexicon.S && (isGrave || clause[i].Is(lexicon.Persists))) {
 		return finding{}
 	}
 	return f

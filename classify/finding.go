@@ -50,6 +50,9 @@ func weigh(name, description finding) finding {
 		return description
 	case name.firm && (!description.firm || description.soft):
 		return name
+	case name.category == policy.Read && !description.firm && description.verb.Rank == lexicon.MostlyNoun &&
+		!description.verb.Is(lexicon.Broad) && (description.category == policy.Write || description.verb.Form == lexicon.S):
+		return name // both are made of nouns
 	}
 	return worse(name, description)
 }

@@ -2,6 +2,7 @@ package classify
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
 	"github.com/toolbailiff/bailiff/policy"
@@ -11,7 +12,7 @@ import (
 // title, a value of an enum, a clause of Chinese.
 func (d *definition) readName(p passage) finding {
 	words := p.words
-	if len(words) > 1 && words[0].Is(lexicon.Question) {
+	if len(words) > 1 && words[0].Is(lexicon.Question) && (words[0].Is(lexicon.Opener) || words[1].Rank != lexicon.Verb) {
 		return finding{category: policy.Read, firm: true, because: p.says(words[0], words[1])}
 	}
 	i := governingVerb(words)
@@ -125,6 +126,16 @@ func lastNoun(words []lexicon.Token, i int) lexicon.Token {
 
 // readNouns reads words that hold no verb. They hint at a read if they name data.
 func readNouns(p passage, words []lexicon.Token) finding {
+	if len(words) == 0 {
+		return finding{}
+	}
+	if isUnknownVerb(words[0]) {
+		return finding{category: policy.Write, because: p.says(words[0], words[0]) + ", which is an action of unknown kind"}
+	}
+	if last := words[len(words)-1]; len(words) > 1 && words[0].Known && words[0].Rank == lexicon.NoVerb && last.Rank == lexicon.NoVerb &&
+		last.Is(lexicon.Paperwork, lexicon.Asset) && p.label == "name" {
+		return finding{category: policy.Read, because: p.says(words[0], last) + " and names no action"} // "wallet_address"
+	}
 	for _, t := range slices.Backward(words) {
 		// A verb's plural names the records of it: "transfers", "builds".
 		if t.Is(lexicon.Information) || t.Form == lexicon.S && t.Rank < lexicon.Verb && !t.Is(lexicon.Broad) {
@@ -132,4 +143,12 @@ func readNouns(p passage, words []lexicon.Token) finding {
 		}
 	}
 	return finding{}
+}
+
+// isUnknownVerb spots a word that the vocabulary lacks but that ends as verbs do.
+func isUnknownVerb(t lexicon.Token) bool {
+	stem := strings.TrimSuffix(t.Base, "s")
+	return !t.Known && len(stem) > 6 && slices.ContainsFunc([]string{"ate", "ize", "ify", "ifie"}, func(ending string) bool {
+		return strings.HasSuffix(stem, ending)
+	})
 }

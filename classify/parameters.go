@@ -59,7 +59,7 @@ func runsCode(p params.Param, toolReads bool) bool {
 	if word.Is(lexicon.Runs) {
 		return saysRun || p.Required || !toolReads
 	}
-	return has(about, lexicon.SQL) && (saysRun || !toolReads) || saysRun && has(about, lexicon.Code)
+	return has(about, lexicon.SQL) && (saysRun || !toolReads) || saysRun && !toolReads && has(about, lexicon.Code)
 }
 
 // readActions returns the worst value of the enums that choose what the tool

@@ -27,6 +27,7 @@ const (
 	Soft      Class = "soft"
 	Examines  Class = "examines"
 	Calls     Class = "calls"
+	Persists  Class = "persists"
 	glues     Class = "glues"
 
 	Information Class = "information"
