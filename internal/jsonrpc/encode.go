@@ -11,6 +11,8 @@ const (
 	CodeInvalidRequest = -32600
 	CodeInternal       = -32603
 	CodeHeaderMismatch = -32020
+	CodeTimeout        = -32001 // as the TypeScript SDK uses it
+	CodeCancelled      = -32800
 )
 
 // CodeOf returns the error code for a fault in a message.

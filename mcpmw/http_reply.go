@@ -1,0 +1,149 @@
+package mcpmw
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+
+	"github.com/toolbailiff/bailiff/internal/jsonrpc"
+	"github.com/toolbailiff/bailiff/internal/sse"
+)
+
+// forward sends the request to the server, with the given body, and its reply
+// to the client. The exchange is the reply's [replySink].
+func (x *exchange) forward(body []byte) {
+	d := &replyDecoder{sink: x, header: x.out.w.Header(), limit: x.replyBytes, deadlines: x.out.w}
+	if x.out.isStreaming() { // the headers went out with a question
+		d.header = http.Header{}
+	}
+	x.subscribed = x.announceTo
+	defer func() {
+		if x.closeOldStream != nil {
+			x.closeOldStream()
+		}
+		if x.stopAnnouncing != nil {
+			x.stopAnnouncing()
+		}
+	}()
+	d.serve(x.h.next, requestWith(x.request.Context(), x.request, body))
+}
+
+// followSession notes the start or end of a session, before the client hears of it.
+func (x *exchange) followSession(status int) {
+	switch {
+	case status >= http.StatusMultipleChoices:
+	case x.flight.is(methodInitialize):
+		x.h.clients.open(x.grant, x.out.w.Header().Get(headerSession), showsForms(x.message.Get(jsonrpc.Capabilities)))
+	case x.request.Method == http.MethodDelete && x.session != nil:
+		x.h.clients.close(x.session)
+	}
+}
+
+// announceTo makes this exchange's stream carry list_changed from now on.
+func (x *exchange) announceTo(subscription jsonrpc.ID) {
+	if x.stopAnnouncing == nil && x.out.isStreaming() {
+		x.stopAnnouncing = x.announceChanges(func() {
+			_ = x.out.send(x.request.Context(), listChangedNotice(subscription)) // a broken stream ends by itself
+		})
+	}
+}
+
+// vet returns what the client is to get of one message, or nil. Data that is not
+// JSON-RPC, such as an error page, passes unless it could be a list.
+func (x *exchange) vet(data []byte, answersList bool) (out []byte, readable bool, fault error) {
+	out, err := x.fromServer(x.request.Context(), data, x.land)
+	switch {
+	case err == nil:
+		return out, true, nil
+	case answersList || bytes.Contains(bytes.ToLower(data), []byte(`"tools"`)):
+		return nil, false, err
+	}
+	return data, false, nil
+}
+
+func (x *exchange) body(status int, sent, plain []byte) {
+	x.followSession(status)
+	x.gaveUp = status == http.StatusRequestTimeout || status > http.StatusInternalServerError
+	out, readable := plain, false
+	if len(plain) > 0 {
+		var fault error
+		answersList := x.flight.is(methodList) && status < http.StatusMultipleChoices && status != http.StatusAccepted
+		if out, readable, fault = x.vet(plain, answersList); fault != nil {
+			x.failed(fault)
+			return
+		}
+	}
+
+	switch {
+	case x.out.isStreaming():
+		if !readable || out == nil {
+			out = jsonrpc.ErrorResponse(x.flight.id, jsonrpc.CodeInternal, fmt.Sprintf("The server answered with HTTP status %d.", status), nil)
+		}
+		x.out.writeJSON(status, out)
+	case bytes.Equal(out, plain):
+		x.out.w.WriteHeader(status)
+		if len(sent) > 0 {
+			_, _ = x.out.w.Write(sent) // the client has gone
+		}
+	default:
+		x.out.writeJSON(status, out)
+	}
+}
+
+func (x *exchange) failed(fault error) {
+	if x.flight == nil {
+		x.out.writeJSON(http.StatusBadGateway, x.withhold(jsonrpc.ID{}, fault))
+		return
+	}
+	x.out.writeJSON(http.StatusOK, x.standIn(fault))
+}
+
+// standIn ends the flight, if it is open, with an error that it returns.
+func (x *exchange) standIn(fault error) []byte {
+	if x.flight == nil || !x.conv.end(x.flight, false) {
+		x.withhold(jsonrpc.ID{}, fault)
+		return nil
+	}
+	x.flight.settle(x.request.Context(), Unknown)
+	return x.withhold(x.flight.id, fault)
+}
+
+func (x *exchange) openStream(status int) {
+	x.followSession(status)
+	x.out.openStream(status)
+	if x.request.Method == http.MethodGet && status == http.StatusOK && x.request.Header.Get(headerSession) != "" {
+		x.announceTo(jsonrpc.ID{})
+	}
+}
+
+func (x *exchange) event(e sse.Event) error {
+	fields := e.Fields()
+	if string(fields.Type) == "endpoint" && x.request.Method == http.MethodGet && x.closeOldStream == nil {
+		defer x.announceTo(jsonrpc.ID{})
+		x.closeOldStream = x.h.clients.openOld(x.grant, x.request, string(fields.Data), &x.out)
+	}
+	data := fields.Data
+	if len(bytes.TrimSpace(data)) > 0 {
+		isMessage := len(fields.Type) == 0 || string(fields.Type) == "message"
+		var fault error
+		if data, _, fault = x.vet(data, isMessage && x.flight.is(methodList)); fault != nil {
+			return x.skippedEvent(fault)
+		}
+		if data == nil {
+			return nil
+		}
+	}
+	if fields.Stray || !bytes.Equal(data, fields.Data) {
+		e = e.WithData(data)
+	}
+	return x.out.write(e)
+}
+
+func (x *exchange) skippedEvent(fault error) error {
+	if reply := x.standIn(fault); reply != nil {
+		return x.out.send(x.request.Context(), reply)
+	}
+	return nil
+}
+
+func (x *exchange) flush() error { return x.out.flush() }

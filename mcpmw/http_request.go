@@ -1,0 +1,208 @@
+package mcpmw
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/toolbailiff/bailiff/internal/jsonrpc"
+)
+
+const (
+	headerSession = "Mcp-Session-Id"
+	headerMethod  = "Mcp-Method"
+	headerName    = "Mcp-Name"
+
+	mediaJSON   = "application/json"
+	mediaEvents = "text/event-stream"
+
+	// maxSkippedBytes is how much of an oversized body is read and thrown away,
+	// so that the client gets to read the refusal.
+	maxSkippedBytes = 16 << 20
+)
+
+var (
+	errMediaType = errors.New("the body must be application/json in UTF-8, without compression")
+	errNotPost   = errors.New("only a POST request may carry a message")
+)
+
+// A headerMismatch is a header that would route the request as something other
+// than what its body says.
+type headerMismatch struct{ header string }
+
+func (e *headerMismatch) Error() string { return "the " + e.header + " header does not match the body" }
+
+func statusOf(fault error) int {
+	if _, ok := errors.AsType[*jsonrpc.SizeError](fault); ok {
+		return http.StatusRequestEntityTooLarge
+	}
+	if errors.Is(fault, errMediaType) {
+		return http.StatusUnsupportedMediaType
+	}
+	return http.StatusBadRequest
+}
+
+// readPost reads the request's message. It returns one, however empty, with any error.
+func (x *exchange) readPost() (*jsonrpc.Message, error) {
+	header := x.request.Header
+	if !isPlainJSON(header) {
+		return &jsonrpc.Message{}, errMediaType
+	}
+	body, err := readBody(x.request, x.messageBytes)
+	if size, ok := errors.AsType[*jsonrpc.SizeError](err); ok {
+		return size.Message, err
+	}
+	if err != nil {
+		return &jsonrpc.Message{}, err
+	}
+	m, err := x.readRequest(body)
+	if err != nil {
+		return m, err
+	}
+	return m, checkRoutingHeaders(header, m)
+}
+
+func isPlainJSON(header http.Header) bool {
+	types := header["Content-Type"]
+	if len(types) != 1 || contentCoding(header) != "" {
+		return false
+	}
+	if types[0] == mediaJSON {
+		return true
+	}
+	media, params, err := mime.ParseMediaType(types[0])
+	charset, named := params["charset"]
+	return err == nil && media == mediaJSON && (!named || strings.EqualFold(charset, "utf-8"))
+}
+
+// contentCoding returns "" for a body that is not encoded.
+func contentCoding(header http.Header) string {
+	coding := strings.ToLower(strings.TrimSpace(strings.Join(header["Content-Encoding"], ",")))
+	if coding == "identity" {
+		return ""
+	}
+	return coding
+}
+
+func readBody(r *http.Request, limit int) ([]byte, error) {
+	if r.Body == nil {
+		return nil, nil
+	}
+	// A length is only a claim, so it reserves no more than a little.
+	body := make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+1)
+	for len(body) <= limit {
+		body = slices.Grow(body, 1)
+		n, err := r.Body.Read(body[len(body):cap(body)])
+		body = body[:len(body)+n]
+		if errors.Is(err, io.EOF) && len(body) <= limit {
+			return body, nil
+		}
+		if err != nil && len(body) <= limit {
+			return nil, fmt.Errorf("the body cannot be read: %w", err)
+		}
+	}
+	var tail jsonrpc.Tail
+	_, _ = tail.Write(body)
+	_, _ = io.CopyN(&tail, r.Body, maxSkippedBytes) // it is refused however this ends
+	return nil, &jsonrpc.SizeError{Limit: limit, Message: jsonrpc.Salvage(body, &tail)}
+}
+
+func checkRoutingHeaders(header http.Header, m *jsonrpc.Message) error {
+	for _, method := range header[headerMethod] {
+		if method != m.Method {
+			return &headerMismatch{headerMethod}
+		}
+	}
+	if m.Method != methodCall {
+		return nil
+	}
+	for _, value := range header[headerName] {
+		if name, _ := jsonrpc.String(m.Get(jsonrpc.Name)); decodeHeaderValue(value) != name {
+			return &headerMismatch{headerName}
+		}
+	}
+	return nil
+}
+
+// decodeHeaderValue undoes the wrapping of a value that is not plain ASCII.
+func decodeHeaderValue(value string) string {
+	encoded, opens := strings.CutPrefix(value, "=?base64?")
+	encoded, closes := strings.CutSuffix(encoded, "?=")
+	if opens && closes {
+		if decoded, err := base64.StdEncoding.DecodeString(encoded); err == nil {
+			return string(decoded)
+		}
+	}
+	return value
+}
+
+func checkBodiless(r *http.Request) error {
+	if r.Method == http.MethodConnect {
+		return errNotPost
+	}
+	if r.Body == nil || r.Body == http.NoBody {
+		return nil
+	}
+	if _, err := io.ReadFull(r.Body, make([]byte, 1)); !errors.Is(err, io.EOF) {
+		return errNotPost
+	}
+	return nil
+}
+
+func acceptsEvents(header http.Header) bool {
+	return slices.ContainsFunc(header["Accept"], func(accept string) bool {
+		return strings.Contains(accept, mediaEvents) || strings.Contains(accept, "*/*")
+	})
+}
+
+// requestWith returns r with the given body, and without the offers that would
+// take the reply out of sight: an upgrade, or a coding that cannot be undone here.
+func requestWith(ctx context.Context, r *http.Request, body []byte) *http.Request {
+	out := r.WithContext(ctx)
+	out.Body, out.GetBody = http.NoBody, nil
+	out.ContentLength, out.TransferEncoding = int64(len(body)), nil
+	if len(body) > 0 {
+		out.Body = io.NopCloser(bytes.NewReader(body))
+	}
+
+	resized := r.ContentLength != out.ContentLength && r.Header["Content-Length"] != nil
+	codings, narrowed := readableCodings(r.Header["Accept-Encoding"])
+	if !resized && !narrowed && r.Header["Upgrade"] == nil {
+		return out
+	}
+	out.Header = r.Header.Clone()
+	out.Header.Del("Upgrade")
+	if resized {
+		out.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	}
+	if narrowed {
+		out.Header.Set("Accept-Encoding", codings)
+	}
+	return out
+}
+
+// readableCodings reports whether an Accept-Encoding header offers a coding that
+// cannot be undone here, and if so returns what is left without those.
+func readableCodings(accept []string) (rest string, narrowed bool) {
+	kept := make([]string, 0, 4)
+	for offer := range strings.SplitSeq(strings.ToLower(strings.Join(accept, ",")), ",") {
+		offer = strings.TrimSpace(offer)
+		if coding, _, _ := strings.Cut(offer, ";"); decompressor(coding) != nil || coding == "identity" {
+			kept = append(kept, offer)
+		} else if offer != "" {
+			narrowed = true
+		}
+	}
+	if !narrowed || len(kept) == 0 {
+		return "identity", narrowed
+	}
+	return strings.Join(kept, ", "), true
+}

@@ -1,0 +1,226 @@
+package mcpmw
+
+import (
+	"context"
+	"hash/maphash"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/toolbailiff/bailiff/internal/jsonrpc"
+)
+
+// A flight is a request of the client that has not been answered. Its
+// conversation's lock guards it until it ends.
+type flight struct {
+	id     jsonrpc.ID
+	method string
+	abort  context.CancelFunc // stops a call's admission
+	ticket *Ticket
+
+	launched    bool // it has gone to the server
+	cancelled   bool // it must not go to the server any more
+	interrupted bool // the client may have made it fail, so it earns no refund
+	doubtful    bool // a response under its id may be another request's
+	subscribed  bool // it listens for changes of the tool list
+}
+
+func (f *flight) is(method string) bool { return f != nil && f.method == method }
+
+// settle settles the ticket of an ended flight, if it has one.
+func (f *flight) settle(ctx context.Context, outcome Outcome) {
+	if f == nil || f.ticket == nil {
+		return
+	}
+	if f.doubtful || f.interrupted && outcome == Failed {
+		outcome = Unknown
+	}
+	f.ticket.Done(ctx, outcome)
+}
+
+// A conversation is one space of request ids: a stdio connection or an HTTP
+// session. It keeps a client from passing off one request's response as another's.
+type conversation struct {
+	// shared is set where unrelated clients meet, whose ids may well be the
+	// same: in the HTTP requests of one grant that have no known session.
+	shared bool
+
+	showsForms atomic.Bool // the client can be sent elicitation/create
+	questions  awaited     // to the client
+	fetches    awaited     // to the server
+
+	mu            sync.Mutex
+	flights       map[string][]*flight
+	calls, others int
+	interruptions int
+	abandoned     abandonedIDs
+}
+
+// begin starts a flight, unless limit flights of its kind (calls, or all other
+// requests) are open.
+func (c *conversation) begin(m *jsonrpc.Message, abort context.CancelFunc, limit int) (*flight, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key, open := m.ID.Key(), c.count(m.Method)
+	if !c.shared && len(c.flights[key]) > 0 {
+		return nil, errIDInUse
+	}
+	if *open >= limit {
+		return nil, errTooManyOpen
+	}
+	if c.flights == nil {
+		c.flights = map[string][]*flight{}
+	}
+	f := &flight{id: m.ID, method: m.Method, abort: abort, interrupted: c.interruptions > 0, doubtful: c.abandoned.mayHold(key)}
+	c.flights[key] = append(c.flights[key], f)
+	*open++
+	return f, nil
+}
+
+func (c *conversation) count(method string) *int {
+	if method == methodCall {
+		return &c.calls
+	}
+	return &c.others
+}
+
+// launch reports whether f may go to the server. If so, f keeps the ticket.
+func (c *conversation) launch(f *flight, ticket *Ticket) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !f.cancelled {
+		f.launched, f.ticket = true, ticket
+	}
+	return f.launched
+}
+
+// land ends the launched flight with that id. It is not for a shared conversation.
+func (c *conversation) land(id jsonrpc.ID) *flight {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.flights[id.Key()] {
+		if f.launched {
+			c.remove(f)
+			return f
+		}
+	}
+	return nil
+}
+
+// end ends f and reports whether it was still open. Unless it was answered,
+// the server may yet respond under its id.
+func (c *conversation) end(f *flight, answered bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !slices.Contains(c.flights[f.id.Key()], f) {
+		return false
+	}
+	c.remove(f)
+	if f.launched && !answered && !c.shared {
+		c.abandoned.add(f.id.Key())
+	}
+	return true
+}
+
+func (c *conversation) remove(f *flight) {
+	key := f.id.Key()
+	c.flights[key] = slices.DeleteFunc(c.flights[key], func(other *flight) bool { return other == f })
+	if len(c.flights[key]) == 0 {
+		delete(c.flights, key)
+	}
+	*c.count(f.method)--
+}
+
+// cancel takes note of a cancellation, before it goes to the server. The id
+// stays in doubt even if it is not in use: a call could still overtake the notice.
+func (c *conversation) cancel(id jsonrpc.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.flights[id.Key()] {
+		if f.interrupted = true; !c.shared {
+			f.stop()
+		}
+	}
+	if !c.shared {
+		c.abandoned.add(id.Key())
+	}
+}
+
+func (f *flight) stop() {
+	f.cancelled = true
+	if f.abort != nil {
+		f.abort()
+	}
+}
+
+// interrupt denies a refund to the flights that begin before resume is called.
+func (c *conversation) interrupt() (resume func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interruptions++
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.interruptions--
+	}
+}
+
+// each calls visit, under the lock, for every open flight.
+func (c *conversation) each(visit func(*flight)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, flights := range c.flights {
+		for _, f := range flights {
+			visit(f)
+		}
+	}
+}
+
+// maxAbandonedIDs is how many ids an abandonedIDs remembers one by one.
+const maxAbandonedIDs = 256
+
+// abandonedIDs are those that a response may still come for, though no request
+// waits. To stay small it errs towards holding an id: when full, it keeps only
+// the highest number, and whether there were ids of other kinds.
+type abandonedIDs struct {
+	seed   maphash.Seed
+	recent map[uint64]struct{}
+
+	seen, forgotten idSummary
+}
+
+type idSummary struct {
+	numbers, others bool
+	highest         int64
+}
+
+func (a *abandonedIDs) add(key string) {
+	if a.recent == nil {
+		a.seed, a.recent = maphash.MakeSeed(), map[uint64]struct{}{}
+	}
+	if len(a.recent) == maxAbandonedIDs {
+		clear(a.recent)
+		a.forgotten = a.seen
+	}
+	a.recent[maphash.String(a.seed, key)] = struct{}{}
+	if n, err := strconv.ParseInt(key, 10, 64); err != nil {
+		a.seen.others = true
+	} else if !a.seen.numbers || n > a.seen.highest {
+		a.seen.numbers, a.seen.highest = true, n
+	}
+}
+
+func (a *abandonedIDs) mayHold(key string) bool {
+	if a.recent == nil {
+		return false
+	}
+	if _, ok := a.recent[maphash.String(a.seed, key)]; ok {
+		return true
+	}
+	n, err := strconv.ParseInt(key, 10, 64)
+	if err != nil {
+		return a.forgotten.others
+	}
+	return a.forgotten.numbers && n <= a.forgotten.highest
+}

@@ -1,0 +1,101 @@
+package mcpmw
+
+import (
+	"math"
+	"net/http"
+
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+const (
+	envelopeAllowance  = 64 << 10 // what a message may hold beyond its arguments
+	defaultReplyBytes  = 64 << 20
+	defaultMaxInFlight = 1024
+	defaultMaxSessions = 10_000
+)
+
+type wireConfig struct {
+	messageBytes, replyBytes int
+	inFlight, sessions       int
+	httpCaller               func(*http.Request) (policy.Caller, error)
+	stdioCaller              policy.Caller
+}
+
+func (g *Guard) wireDefaults() wireConfig {
+	return wireConfig{
+		messageBytes: min(g.maxArgumentBytes, math.MaxInt-envelopeAllowance) + envelopeAllowance,
+		replyBytes:   defaultReplyBytes,
+		inFlight:     defaultMaxInFlight,
+		sessions:     defaultMaxSessions,
+	}
+}
+
+// An HTTPOption configures [Guard.HTTP].
+type HTTPOption interface{ applyHTTP(*wireConfig) }
+
+// A StdioOption configures [Guard.Stdio].
+type StdioOption interface{ applyStdio(*wireConfig) }
+
+// A WireOption configures either [Guard.HTTP] or [Guard.Stdio].
+type WireOption interface {
+	HTTPOption
+	StdioOption
+}
+
+type wireOption func(*wireConfig)
+
+func (o wireOption) applyHTTP(c *wireConfig)  { o(c) }
+func (o wireOption) applyStdio(c *wireConfig) { o(c) }
+
+// WithCaller says who sent a request; without it all share the anonymous grant.
+// identify runs for every request and must rely only on what has been verified.
+// If it fails, the request gets HTTP 401 and goes no further.
+//
+// An empty Session is filled in with the request's session id, provided that
+// this handler saw the server give that id to the same grant.
+func WithCaller(identify func(*http.Request) (policy.Caller, error)) HTTPOption {
+	return wireOption(func(c *wireConfig) { c.httpCaller = identify })
+}
+
+// WithStdioCaller says who the client is. The default is the anonymous grant.
+func WithStdioCaller(caller policy.Caller) StdioOption {
+	return wireOption(func(c *wireConfig) { c.stdioCaller = caller })
+}
+
+// WithMaxMessageBytes limits a message from the client. The default is 64 KiB
+// more than [WithMaxArgumentBytes] allows. It panics unless n is positive.
+func WithMaxMessageBytes(n int) WireOption {
+	mustBePositive("WithMaxMessageBytes", n)
+	return wireOption(func(c *wireConfig) { c.messageBytes = n })
+}
+
+// WithMaxReplyBytes limits a message from the server, after decompression and
+// with its event framing. The default is 64 MiB. It panics unless n is positive.
+func WithMaxReplyBytes(n int) WireOption {
+	mustBePositive("WithMaxReplyBytes", n)
+	return wireOption(func(c *wireConfig) { c.replyBytes = n })
+}
+
+// WithMaxInFlight limits the unanswered tool calls of a stdio connection, or of
+// one grant over HTTP; half of them may be waiting for an approval. Over stdio
+// the same number of other requests may be open. The default is 1,024. It
+// panics unless n is positive.
+func WithMaxInFlight(n int) WireOption {
+	mustBePositive("WithMaxInFlight", n)
+	return wireOption(func(c *wireConfig) { c.inFlight = n })
+}
+
+// WithMaxSessions limits how many sessions are remembered; those unused for the
+// longest are forgotten first. A forgotten session still works, but is counted
+// under its grant, cannot be asked for approval and earns no refunds. The
+// default is 10,000. It panics unless n is positive.
+func WithMaxSessions(n int) HTTPOption {
+	mustBePositive("WithMaxSessions", n)
+	return wireOption(func(c *wireConfig) { c.sessions = n })
+}
+
+func mustBePositive(option string, n int) {
+	if n <= 0 {
+		panic("mcpmw: " + option + " needs a positive number")
+	}
+}
