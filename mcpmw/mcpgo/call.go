@@ -1,0 +1,216 @@
+package mcpgo
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// A verdict travels with its request from beforeCall to the middleware and the
+// hooks that follow. It rides in the params of the embedded mcp.Request, which
+// the call's own params shadow, so it is neither read from nor written to JSON.
+type verdict struct {
+	meta    mcp.Meta // Its ProgressToken is the verdict itself.
+	judge   *protector
+	earlier *verdict // Another guard's, on the same server.
+
+	ticket  *mcpmw.Ticket // Nil if the call is refused.
+	asTask  bool
+	refusal *refusal
+}
+
+func lastVerdict(request *mcp.CallToolRequest) *verdict {
+	if meta := request.Request.Params.Meta; meta != nil {
+		v, _ := meta.ProgressToken.(*verdict)
+		return v
+	}
+	return nil
+}
+
+func (p *protector) verdictOn(request *mcp.CallToolRequest) *verdict {
+	v := lastVerdict(request)
+	for v != nil && v.judge != p {
+		v = v.earlier
+	}
+	return v
+}
+
+func (p *protector) beforeCall(ctx context.Context, _ any, request *mcp.CallToolRequest) {
+	earlier := lastVerdict(request)
+	if !p.serves(ctx) || earlier != nil && earlier.refusal != nil {
+		return
+	}
+	v := p.judge(ctx, request)
+	if v.refusal != nil {
+		v.refusal.divert(ctx, p.server, request)
+	}
+	v.earlier = earlier
+	v.meta.ProgressToken = v
+	request.Request.Params.Meta = &v.meta
+}
+
+// judge admits or refuses the call, and leaves an admitted one as the tool is to see it.
+func (p *protector) judge(ctx context.Context, request *mcp.CallToolRequest) *verdict {
+	ticket, err := p.admit(ctx, request)
+	if err != nil {
+		return &verdict{judge: p, refusal: &refusal{reply: adapt.Reply(err), params: request.Params}}
+	}
+	params := &request.Params
+	params.RawArguments = adapt.WithoutNull(params.RawArguments)
+	if params.RequestState != "" {
+		var keepResponses bool
+		if params.RequestState, keepResponses = ticket.Resumed(); !keepResponses {
+			params.InputResponses = nil
+		}
+	}
+	asTask := params.Task != nil && taskSupport(ctx, p.server, params.Name) != mcp.TaskSupportForbidden
+	return &verdict{judge: p, ticket: ticket, asTask: asTask}
+}
+
+func (p *protector) admit(ctx context.Context, request *mcp.CallToolRequest) (*mcpmw.Ticket, error) {
+	params := &request.Params
+	caller, err := p.caller(ctx, request.Header)
+	call := policy.Call{Tool: params.Name, Arguments: params.RawArguments, Caller: caller}
+	if err != nil {
+		return nil, adapt.Unidentified(ctx, p.guard, call, err)
+	}
+	if len(call.Arguments) == 0 && params.Arguments != nil { // One of the host's hooks set them.
+		if call.Arguments, err = json.Marshal(params.Arguments); err != nil {
+			return nil, p.guard.Refuse(ctx, call, policy.InvalidCall, "The arguments are not JSON.")
+		}
+	}
+	options := make([]mcpmw.CallOption, 0, 4)
+	options = append(options, mcpmw.ListWith(&p.catalogue, p.listPage))
+	if ask, ok := p.asker(ctx); ok {
+		options = append(options, ask)
+	}
+	if params.RequestState != "" {
+		options = append(options, adapt.Resume(params.RequestState, params.InputResponses))
+	}
+	if sessionID(ctx) == stdioSession {
+		options = append(options, mcpmw.WaitSlots(p.waitSlots))
+	}
+	return p.guard.Admit(ctx, call, options...)
+}
+
+// asker returns the way to put a form to the client's user, if there is one.
+// mcp-go itself would ask a client that never declared that it can answer.
+func (p *protector) asker(ctx context.Context) (ask mcpmw.CallOption, ok bool) {
+	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.Modern {
+		return mcpmw.AskByRoundTrip(), info.ClientCapabilities != nil && takesForms(info.ClientCapabilities.Elicitation)
+	}
+	session, ok := server.ClientSessionFromContext(ctx).(interface {
+		server.SessionWithClientInfo
+		server.SessionWithElicitation
+	})
+	if !ok || !takesForms(session.GetClientCapabilities().Elicitation) {
+		return ask, false
+	}
+	return adapt.Elicit(func(ctx context.Context, params *mcp.ElicitationParams) (*mcp.ElicitationResult, error) {
+		return p.server.RequestElicitation(ctx, mcp.ElicitationRequest{
+			Request: mcp.Request{Method: string(mcp.MethodElicitationCreate)},
+			Params:  *params,
+		})
+	}), true
+}
+
+func takesForms(modes *mcp.ElicitationCapability) bool {
+	return modes != nil && (modes.Form != nil || modes.URL == nil)
+}
+
+func (p *protector) middleware(next server.ToolHandlerFunc) server.ToolHandlerFunc {
+	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		v := p.verdictOn(&request)
+		switch {
+		case v == nil: // Outer middleware made a request of its own.
+			return p.runUnjudged(ctx, request, next)
+		case v.refusal != nil:
+			return v.refusal.deliver()
+		case v.asTask: // This is the background: the client is given a handle.
+			return next(ctx, request)
+		default:
+			return v.run(ctx, request, next)
+		}
+	}
+}
+
+func (p *protector) runUnjudged(ctx context.Context, request mcp.CallToolRequest, next server.ToolHandlerFunc) (*mcp.CallToolResult, error) {
+	v := p.judge(ctx, &request)
+	if v.refusal != nil {
+		return v.refusal.deliver()
+	}
+	result, err := v.run(ctx, request, next)
+	if err == nil {
+		v.settle(ctx, result)
+	}
+	return result, err
+}
+
+// run settles the ticket on the tool's own result, before the server can turn a
+// success into an error. It leaves it open if the tool asks for input: for an
+// earlier client, mcp-go fetches the answers and runs the middleware again.
+func (v *verdict) run(ctx context.Context, request mcp.CallToolRequest, next server.ToolHandlerFunc) (*mcp.CallToolResult, error) {
+	outcome, open := mcpmw.Unknown, false // As a panic leaves them.
+	defer func() {
+		if !open {
+			v.ticket.Done(ctx, outcome)
+		}
+	}()
+	result, err := next(ctx, request)
+	if open = err == nil && result.NeedsInput(); open {
+		asking := *result // settle writes to it, and the tool may use it again.
+		return &asking, nil
+	}
+	outcome = mcpmw.OutcomeOf(ctx, err, result == nil || result.IsError)
+	return result, err
+}
+
+// settle closes the ticket, unless run has, on the result that the client gets.
+func (v *verdict) settle(ctx context.Context, result *mcp.CallToolResult) {
+	switch {
+	case result == nil: // A task handle.
+		v.ticket.Done(ctx, mcpmw.Unknown)
+	case result.NeedsInput():
+		result.RequestState = v.ticket.Continue(ctx, result.RequestState)
+	default:
+		v.ticket.Done(ctx, mcpmw.OutcomeOf(ctx, nil, result.IsError))
+	}
+}
+
+func (p *protector) afterCall(ctx context.Context, _ any, request *mcp.CallToolRequest, answer any) {
+	result, _ := answer.(*mcp.CallToolResult)
+	switch v := p.verdictOn(request); {
+	case v == nil:
+	case v.refusal != nil:
+		request.Params = v.refusal.params
+		v.refusal.replace(result)
+	default:
+		v.settle(ctx, result)
+	}
+}
+
+func (p *protector) onError(ctx context.Context, _ any, _ mcp.MCPMethod, message any, err error) {
+	request, ok := message.(*mcp.CallToolRequest)
+	if !ok || !p.serves(ctx) {
+		return
+	}
+	switch v := p.verdictOn(request); {
+	case v == nil:
+		if _, ok := errors.AsType[*server.UnparsableMessageError](err); ok {
+			caller, _ := p.caller(ctx, http.Header{}) // The server has refused; this is for the record.
+			_ = p.guard.Refuse(ctx, policy.Call{Tool: request.Params.Name, Caller: caller}, policy.InvalidCall, "The call could not be read.")
+		}
+	case v.refusal != nil:
+		request.Params = v.refusal.params
+	default:
+		v.ticket.Done(ctx, mcpmw.OutcomeOf(ctx, err, false))
+	}
+}

@@ -1,0 +1,94 @@
+// Package mcpgo puts a guard in front of a server built on
+// github.com/mark3labs/mcp-go.
+package mcpgo
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// defaultStdioWorkers is the size of the pool in which mcp-go runs calls on stdio.
+const defaultStdioWorkers = 5
+
+// An Option configures [Protect].
+type Option func(*protector)
+
+// WithStdioWorkers gives the size of the stdio server's worker pool, if
+// [server.WithWorkerPoolSize] changed it from 5. All workers but one may wait
+// for an approval; a further call that needs one is queued or refused at once.
+func WithStdioWorkers(n int) Option {
+	return func(p *protector) { p.waitSlots = make(chan struct{}, max(n-1, 0)) }
+}
+
+// Protect makes guard judge every tools/call and filter every tools/list of s,
+// per-session tools and task tools included, on every transport and protocol
+// revision, and tells clients that the list has changed when the policy does.
+// Other methods pass through.
+//
+// Call it before s serves, and after adding hooks and filters that change calls
+// or lists. Tools may be added before or after. The server's hooks are kept,
+// and more may be added to s.GetHooks(); if they are replaced with
+// [server.WithHooks], the guard's go with them and s lists and runs no tool.
+//
+// Protect registers one tool of its own, which carries refusals. Clients can
+// neither see nor call it, but it shows in s.ListTools().
+//
+// Every caller is anonymous unless [WithCaller] is given. One guard may protect
+// many servers, and keeps none of them alive.
+func Protect(s *server.MCPServer, guard *mcpmw.Guard, options ...Option) {
+	p := &protector{server: s, guard: guard}
+	WithStdioWorkers(defaultStdioWorkers)(p)
+	for _, option := range options {
+		option(p)
+	}
+	p.hook()
+	server.WithToolFilter(p.filter)(s)
+	s.Use(p.middleware)
+	addCarrier(s)
+	// Adding a tool again sends list_changed, if the server declares that it does.
+	adapt.OnPolicyChange(guard, s, addCarrier)
+}
+
+// A protector judges a call in a hook, because task tools, unknown tools and
+// arguments that fail validation never reach middleware. A hook cannot answer,
+// so the middleware delivers the verdict.
+type protector struct {
+	server    *server.MCPServer
+	guard     *mcpmw.Guard
+	identify  func(context.Context, http.Header) (policy.Caller, error)
+	waitSlots chan struct{}
+	catalogue mcpmw.Catalogue
+	hooks     *server.Hooks
+}
+
+// hook adds the guard's hooks on the tool's side of the host's for calls, and on
+// the client's side for lists, so that it judges what runs and what is sent.
+func (p *protector) hook() {
+	hooks := p.server.GetHooks()
+	if hooks == nil {
+		hooks = new(server.Hooks)
+		server.WithHooks(hooks)(p.server)
+	}
+	hooks.AddBeforeCallTool(p.beforeCall)
+	hooks.OnAfterCallTool = slices.Insert(hooks.OnAfterCallTool, 0, p.afterCall)
+	hooks.OnError = slices.Insert(hooks.OnError, 0, p.onError)
+	hooks.AddAfterListTools(p.afterList)
+	p.hooks = hooks
+}
+
+// hooked reports whether the guard's hooks are still in place.
+func (p *protector) hooked() bool {
+	return p.server.GetHooks() == p.hooks && len(p.hooks.OnBeforeCallTool) > 0 && len(p.hooks.OnAfterListTools) > 0
+}
+
+// serves reports whether a hook was called by this server: several may share hooks.
+func (p *protector) serves(ctx context.Context) bool {
+	return server.ServerFromContext(ctx) == p.server
+}
