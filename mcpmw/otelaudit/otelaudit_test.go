@@ -1,0 +1,115 @@
+package otelaudit_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+
+	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/otelaudit"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+const echoOnly = `{"version": "1", "default": "deny", "tools": {"echo": {}}}`
+
+func Example() {
+	p, err := policy.Parse([]byte(echoOnly))
+	if err != nil {
+		log.Fatal(err)
+	}
+	sink, err := otelaudit.New(otel.GetMeterProvider())
+	if err != nil {
+		log.Fatal(err)
+	}
+	guard, err := mcpmw.New(p, mcpmw.WithAudit(sink))
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	_, err = guard.Admit(context.Background(), policy.Call{Tool: "wipe"})
+	fmt.Println(err)
+	// Output: Policy violation: The tool "wipe" is not available.
+}
+
+// metered returns a function that makes a call, and one that reads
+// bailiff.calls by its encoded attributes.
+func metered(t *testing.T) (call func(context.Context, string), counts func() map[string]int64) {
+	reader := sdkmetric.NewManualReader()
+	sink, err := otelaudit.New(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)))
+	require.NoError(t, err)
+	p, err := policy.Parse([]byte(echoOnly))
+	require.NoError(t, err)
+	guard, err := mcpmw.New(p, mcpmw.WithAudit(sink), mcpmw.WithAuditValues())
+	require.NoError(t, err)
+
+	call = func(ctx context.Context, tool string) {
+		ticket, err := guard.Admit(ctx, policy.Call{Tool: tool, Arguments: []byte(`{"text":"secret"}`), Caller: policy.Caller{Grant: "ci"}})
+		if err == nil {
+			ticket.Done(ctx, mcpmw.Succeeded)
+		}
+	}
+	counts = func() map[string]int64 {
+		var data metricdata.ResourceMetrics
+		require.NoError(t, reader.Collect(t.Context(), &data))
+		metrics := data.ScopeMetrics[0].Metrics
+		require.Equal(t, []string{"bailiff.calls", "bailiff.call.duration"}, []string{metrics[0].Name, metrics[1].Name})
+		counts := map[string]int64{}
+		for _, point := range metrics[0].Data.(metricdata.Sum[int64]).DataPoints {
+			counts[point.Attributes.Encoded(attribute.DefaultEncoder())] = point.Value
+		}
+		return counts
+	}
+	return call, counts
+}
+
+func TestCallsAreCountedByDecision(t *testing.T) {
+	call, counts := metered(t)
+	for _, tool := range []string{"echo", "echo", "wipe"} {
+		call(t.Context(), tool)
+	}
+	assert.Equal(t, map[string]int64{
+		"bailiff.decision=allowed,bailiff.outcome=succeeded,bailiff.tool=echo": 2,
+		"bailiff.code=not_listed,bailiff.decision=refused,bailiff.tool=wipe":   1,
+	}, counts())
+}
+
+func TestMadeUpNamesCannotFloodTheMetrics(t *testing.T) {
+	call, counts := metered(t)
+	for i := range 510 {
+		call(t.Context(), fmt.Sprint("tool", i))
+	}
+	call(t.Context(), "echo")
+
+	got := counts()
+	assert.Len(t, got, 502)
+	assert.EqualValues(t, 10, got["bailiff.code=not_listed,bailiff.decision=refused,bailiff.tool=_OTHER"])
+	assert.EqualValues(t, 1, got["bailiff.decision=allowed,bailiff.outcome=succeeded,bailiff.tool=echo"])
+}
+
+func TestTheSpanGetsTheDecisionAndNoValue(t *testing.T) {
+	call, _ := metered(t)
+	spans := tracetest.NewSpanRecorder()
+	ctx, span := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans)).Tracer("test").Start(t.Context(), "tools/call")
+	call(ctx, "wipe")
+	span.End()
+
+	attrs := spans.Ended()[0].Attributes()
+	assert.Subset(t, attrs, []attribute.KeyValue{
+		attribute.String("bailiff.decision", "refused"),
+		attribute.String("bailiff.tool", "wipe"),
+		attribute.String("bailiff.grant", "ci"),
+		attribute.String("bailiff.rule", "/default"),
+	})
+	set := attribute.NewSet(attrs...)
+	assert.NotContains(t, set.Encoded(attribute.DefaultEncoder()), "secret")
+}
