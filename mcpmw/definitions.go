@@ -14,7 +14,7 @@ import (
 
 // A fetch of the tool list gives up beyond these.
 const (
-	maxListedTools = 100_000
+	maxListedTools = 50_000
 	maxListedPages = 10_000
 	fetchTimeout   = 10 * time.Second
 )

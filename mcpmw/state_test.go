@@ -1,0 +1,106 @@
+package mcpmw_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/approval"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+const continuedTools = `"tools": {"*o": {"limits": [{"counter": "c", "window": "day", "max": 1, "refund": "on_error"}]}}`
+
+func TestAContinuedCallIsChargedOnceAndSettlesOnItsLastResult(t *testing.T) {
+	r := newRig(t, continuedTools)
+	call := aliceCalls("echo", `{"a":1,"b":2}`)
+	state := r.admits(call).Continue(t.Context(), "round 1")
+	assert.Equal(t, mcpmw.Continued, r.lastRecord().Outcome)
+	r.refuses(policy.RateLimited, call)
+
+	state = r.admits(call, mcpmw.Resume(state, nil)).Continue(t.Context(), "round 2")
+	ticket := r.admits(aliceCalls("echo", `{"b": 2, "a": 1}`), mcpmw.Resume(state, nil))
+	toolState, keepResponses := ticket.Resumed()
+	assert.Equal(t, "round 2", toolState)
+	assert.True(t, keepResponses)
+
+	ticket.Done(t.Context(), mcpmw.Failed)
+	r.runs(call)
+	r.refuses(policy.RateLimited, call)
+}
+
+func TestAStateServesOnlyItsOwnCallOnce(t *testing.T) {
+	r := newRig(t, continuedTools)
+	call := aliceCalls("echo", `{"a":1}`)
+	resume := mcpmw.Resume(r.admits(call).Continue(t.Context(), ""), nil)
+
+	asBob := call
+	asBob.Caller.Grant = "bob"
+	r.refuses(policy.InvalidCall, asBob, resume)
+	r.refuses(policy.InvalidCall, aliceCalls("echo", `{"a":2}`), resume)
+	r.refuses(policy.InvalidCall, aliceCalls("undo", `{"a":1}`), resume)
+	r.refuses(policy.InvalidCall, call, mcpmw.Resume("made up", nil))
+	newRig(t, continuedTools).refuses(policy.InvalidCall, call, resume)
+
+	r.clock.Advance(30*time.Minute - time.Second)
+	assert.Equal(t, 1, r.race(20, call, resume))
+}
+
+func TestAStateExpires(t *testing.T) {
+	r := newRig(t, continuedTools)
+	state := r.admits(aliceCalls("echo", "")).Continue(t.Context(), "")
+	r.clock.Advance(30 * time.Minute)
+	assert.Contains(t, r.refuses(policy.InvalidCall, aliceCalls("echo", ""), mcpmw.Resume(state, nil)).Reason, "expired")
+}
+
+func TestAContinuedCallIsJudgedAgain(t *testing.T) {
+	r := newRig(t, continuedTools)
+	state := r.admits(aliceCalls("echo", "")).Continue(t.Context(), "")
+	r.SetPolicy(denyingPolicy(t, `"tools": {"echo": {"action": "deny"}}`))
+	r.refuses(policy.Denied, aliceCalls("echo", ""), mcpmw.Resume(state, nil))
+}
+
+func TestAContinuedCallSeesOthersHistoryButNotItsOwn(t *testing.T) {
+	r := newRig(t, storeUsers)
+	call := aliceCalls("first", "")
+	state := r.admits(call).Continue(t.Context(), "")
+	state = r.admits(call, mcpmw.Resume(state, nil)).Continue(t.Context(), "")
+
+	r.runs(aliceCalls("many", ""))
+	r.refuses(policy.ConditionFailed, call, mcpmw.Resume(state, nil))
+}
+
+func TestAContinuedCallKeepsItsApproval(t *testing.T) {
+	asked := 0
+	r := newRig(t, `"tools": {"pay": {"action": "require_approval"}}`,
+		mcpmw.WithApprover(func(ctx context.Context, request approval.Request) (approval.Verdict, error) {
+			asked++
+			return approveAll(ctx, request)
+		}))
+	call := aliceCalls("pay", "")
+	resume := mcpmw.Resume(r.admits(call).Continue(t.Context(), ""), nil)
+	r.runs(call, resume)
+	assert.Equal(t, "on-call", r.lastRecord().ApprovedBy)
+	r.refuses(policy.InvalidCall, call, resume)
+	assert.Equal(t, 1, asked)
+}
+
+func TestAFreeCallContinuesWithoutTheStore(t *testing.T) {
+	store := newRemoteStore()
+	r := newRig(t, storeUsers, store.options()...)
+	state := r.admits(aliceCalls("free", "")).Continue(t.Context(), "")
+	r.runs(aliceCalls("free", ""), mcpmw.Resume(state, nil))
+	assert.Zero(t, store.trips.Load())
+}
+
+func TestReplicasWithOneKeyFinishEachOthersCalls(t *testing.T) {
+	shared := newRemoteStore().options(mcpmw.WithStateKey([]byte("0123456789abcdef0123456789abcdef")))
+	one, two := newRig(t, continuedTools, shared...), newRig(t, continuedTools, shared...)
+	call := aliceCalls("echo", "")
+	resume := mcpmw.Resume(one.admits(call).Continue(t.Context(), ""), nil)
+	two.runs(call, resume)
+	one.refuses(policy.InvalidCall, call, resume)
+}
