@@ -88,15 +88,19 @@ func (p *protector) admit(ctx context.Context, request *mcp.CallToolRequest) (*m
 		}
 	}
 	options := make([]mcpmw.CallOption, 0, 4)
-	options = append(options, mcpmw.ListWith(&p.catalogue, p.listPage))
+	if cacheable(ctx, caller) {
+		options = append(options, p.cachedList)
+	} else {
+		options = append(options, mcpmw.ListWith(nil, p.listPage))
+	}
 	if ask, ok := p.asker(ctx); ok {
 		options = append(options, ask)
 	}
 	if params.RequestState != "" {
 		options = append(options, adapt.Resume(params.RequestState, params.InputResponses))
 	}
-	if sessionID(ctx) == stdioSession {
-		options = append(options, mcpmw.WaitSlots(p.waitSlots))
+	if onStdio(ctx) {
+		options = append(options, p.waitSlots)
 	}
 	return p.guard.Admit(ctx, call, options...)
 }

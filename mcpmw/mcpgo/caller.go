@@ -2,8 +2,6 @@ package mcpgo
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"net/http"
 
 	"github.com/mark3labs/mcp-go/server"
@@ -11,12 +9,8 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-const (
-	// stdioSession is what mcp-go calls its stdio connection, which is no MCP session.
-	stdioSession = "stdio"
-	// maxSessionBytes bounds what a made-up session id costs in a counter's key.
-	maxSessionBytes = 128
-)
+// stdioSession is what mcp-go calls its stdio connection, which is no MCP session.
+const stdioSession = "stdio"
 
 // WithCaller gives the way to tell who sent a request. What HTTP middleware put
 // in the request's context is in ctx; header is empty on stdio.
@@ -35,22 +29,27 @@ func (p *protector) caller(ctx context.Context, header http.Header) (policy.Call
 			return policy.Caller{}, err
 		}
 	}
-	if caller.Session != "" {
-		return caller, nil
-	}
-	// mcp-go accepts an id that it never gave out, so one only ever subdivides a grant.
-	switch id := sessionID(ctx); {
-	case len(id) > maxSessionBytes:
-		caller.Session = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(id)))
-	case id != stdioSession:
-		caller.Session = id
+	if caller.Session == "" {
+		caller.Session = issuedSession(ctx)
 	}
 	return caller, nil
 }
 
-func sessionID(ctx context.Context) string {
-	if session := server.ClientSessionFromContext(ctx); session != nil {
-		return session.SessionID()
+// issuedSession returns the id of the request's session, if this server opened
+// it. mcp-go also accepts ids that a client made up, even when it is stateless,
+// but only a handshake gives a session a protocol version.
+func issuedSession(ctx context.Context) string {
+	session := server.ClientSessionFromContext(ctx)
+	if session == nil || onStdio(ctx) {
+		return ""
 	}
-	return ""
+	if versioned, ok := session.(server.SessionWithProtocolVersion); ok && versioned.ProtocolVersion() == "" {
+		return ""
+	}
+	return session.SessionID()
+}
+
+func onStdio(ctx context.Context) bool {
+	session := server.ClientSessionFromContext(ctx)
+	return session != nil && session.SessionID() == stdioSession
 }

@@ -65,7 +65,17 @@ func (p *protector) visible(ctx context.Context, header http.Header, tools []mcp
 	if err != nil {
 		return nil, adapt.Unidentified(ctx, p.guard, policy.Call{}, err)
 	}
+	if !cacheable(ctx, caller) {
+		return adapt.Filter(ctx, p.guard, nil, caller, tools)
+	}
 	return adapt.Filter(ctx, p.guard, &p.catalogue, caller, tools)
+}
+
+// cacheable reports whether the caller, by which the catalogue is kept, decides
+// which tools there are. It does not if they belong to a session that it does not name.
+func cacheable(ctx context.Context, caller policy.Caller) bool {
+	session, ok := server.ClientSessionFromContext(ctx).(server.SessionWithTools)
+	return !ok || caller.Session != "" && caller.Session == session.SessionID() || len(session.GetSessionTools()) == 0
 }
 
 // listPage lists the server's tools as the caller in ctx would get them. No getter

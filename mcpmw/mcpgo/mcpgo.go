@@ -24,7 +24,7 @@ type Option func(*protector)
 // [server.WithWorkerPoolSize] changed it from 5. All workers but one may wait
 // for an approval; a further call that needs one is queued or refused at once.
 func WithStdioWorkers(n int) Option {
-	return func(p *protector) { p.waitSlots = make(chan struct{}, max(n-1, 0)) }
+	return func(p *protector) { p.waitSlots = mcpmw.WaitSlots(make(chan struct{}, max(n-1, 0))) }
 }
 
 // Protect makes guard judge every tools/call and filter every tools/list of s,
@@ -44,6 +44,7 @@ func WithStdioWorkers(n int) Option {
 // many servers, and keeps none of them alive.
 func Protect(s *server.MCPServer, guard *mcpmw.Guard, options ...Option) {
 	p := &protector{server: s, guard: guard}
+	p.cachedList = mcpmw.ListWith(&p.catalogue, p.listPage)
 	WithStdioWorkers(defaultStdioWorkers)(p)
 	for _, option := range options {
 		option(p)
@@ -63,9 +64,10 @@ type protector struct {
 	server    *server.MCPServer
 	guard     *mcpmw.Guard
 	identify  func(context.Context, http.Header) (policy.Caller, error)
-	waitSlots chan struct{}
-	catalogue mcpmw.Catalogue
 	hooks     *server.Hooks
+	catalogue mcpmw.Catalogue
+
+	cachedList, waitSlots mcpmw.CallOption // Made once, for every call.
 }
 
 // hook adds the guard's hooks on the tool's side of the host's for calls, and on

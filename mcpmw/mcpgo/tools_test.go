@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"strings"
 	"testing"
@@ -77,18 +78,32 @@ func TestTheCatalogueHasTaskToolsAndEachSessionsOwn(t *testing.T) {
 	assert.EqualValues(t, 1, f.runs.Load())
 }
 
-func TestAnInventedSessionSelectsNoGrantCounter(t *testing.T) {
-	f := newFixture(t, setup{policy: oneCall})
-	longest := strings.Repeat("s", 128)
-	for _, id := range []string{longest, longest + "s", "stdio"} {
-		f.enter(id)
-		f.call("pay")
+func TestSessionsThatShareACallerShareNoCatalogue(t *testing.T) {
+	f := newFixture(t, setup{policy: `"default":"allow","all_tools":{"validate_args":true}`, protect: []mcpgo.Option{
+		mcpgo.WithCaller(func(context.Context, http.Header) (policy.Caller, error) { return policy.Caller{Session: "one"}, nil }),
+	}})
+	f.enter("lax", mcp.NewTool("own"))
+	f.list()
+	assert.Contains(t, f.call("own").text, "done")
+	f.enter("strict", mcp.NewTool("own", mcp.WithString("id", mcp.Required())))
+	assert.Equal(t, policy.InvalidCall, f.call("own").code())
+}
+
+func TestAnInventedSessionSelectsNoFreshCounter(t *testing.T) {
+	for _, stateless := range []bool{false, true} {
+		f := newFixture(t, setup{policy: `"default":"allow","all_tools":{"rate_limit":{"max":1,"window":"day"}}`})
+		handler := server.NewStreamableHTTPServer(f.server, server.WithStateLess(stateless))
+		var answer *httptest.ResponseRecorder
+		for i := range 2 {
+			request := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"pay"}}`))
+			request.Header.Set("Content-Type", "application/json")
+			request.Header.Set("Mcp-Session-Id", fmt.Sprintf("mcp-session-00000000-0000-4000-8000-%012d", i))
+			answer = httptest.NewRecorder()
+			handler.ServeHTTP(answer, request)
+		}
+		assert.Contains(t, answer.Body.String(), `"code":"rate_limited"`)
+		assert.EqualValues(t, 1, f.runs.Load())
 	}
-	assert.EqualValues(t, 1, f.runs.Load())
-	records := f.audit.Records()
-	assert.Equal(t, longest, records[0].Session)
-	assert.Regexp(t, "^sha256:[0-9a-f]{64}$", records[1].Session)
-	assert.Empty(t, records[2].Session)
 }
 
 func TestAnUnknownCallerGetsNothing(t *testing.T) {
