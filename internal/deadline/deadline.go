@@ -28,7 +28,10 @@ func Run[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	if ctx.Done() == nil {
 		run()
 	} else {
-		go run()
+		go func() {
+			growStack(0)
+			run()
+		}()
 	}
 	select {
 	case r := <-done:
@@ -37,4 +40,14 @@ func Run[T any](ctx context.Context, work func() (T, error)) (T, error) {
 		var zero T
 		return zero, ctx.Err()
 	}
+}
+
+// growStack grows a new goroutine's stack in one step, while there is nothing
+// on it to copy. Left to a database driver, it doubles several times, and is
+// copied each time.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [10 << 10]byte
+	return frame[i]
 }

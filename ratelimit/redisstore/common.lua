@@ -1,36 +1,35 @@
--- Every script starts with this. All numbers are stored as big-endian doubles,
+-- Every script starts with this. Numbers are stored as big-endian doubles,
 -- which hold them exactly, and times are Unix microseconds.
 --
--- A counter is a header (the sum of its entries, the time until which it is
--- held, its owner) and then its entries (expiry, amount, id), oldest first.
-local HEADER, ENTRY, OWNER = 48, 24, 32
-local VERSION = '1'
+-- A counter is a header, its owner, and all its entries but the last, oldest
+-- first. An entry is an expiry, an amount and an id. The header is the sum of
+-- the entries, the time until which the counter is held, the expiry of the
+-- first of the older entries (or NEVER), and the last entry. So most charges
+-- read and write only the header.
+local HEADER, OLDER, ENTRY = 48, 80, 24 -- where the first two parts end; an entry's size
+local LAST = HEADER - ENTRY + 1
+local NEVER = 2 ^ 53
+local VERSION = 1
 
 local call, pack, read, sub = redis.call, struct.pack, struct.unpack, string.sub
-local meta_key, live_key, owners_key, reply_key = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
-local FIXED_KEYS = 4 -- the rest are counters
+local live_key, owners_key, meta_key, reply_key = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 
--- Read every key at once. MGET passes over the two that are not strings.
-local values = call('MGET', unpack(KEYS, 1, math.min(#KEYS, 1000)))
-for i = #values + 1, #KEYS do
-  values[i] = call('GET', KEYS[i])
+-- Counter i is KEYS[KEY + i], and its value is values[VALUE + i].
+local KEY, VALUE, count = 4, 2, #KEYS - 4
+local values = call('MGET', unpack(KEYS, 3, count < 1000 and #KEYS or 1000))
+for i = #values - VALUE + 1, count do
+  values[VALUE + i] = call('GET', KEYS[KEY + i])
 end
 
-local meta = values[1]
-if meta and (#meta ~= 9 or sub(meta, 1, 1) ~= VERSION) then
-  return redis.error_reply('ERR the counters under this prefix have a layout other than version ' .. VERSION .. ': upgrade Bailiff')
+local meta, latest = values[1], 0
+if meta then
+  if read('B', meta) ~= VERSION then
+    return redis.error_reply('ERR the counters under this prefix have a layout other than version ' .. VERSION .. ': upgrade Bailiff')
+  end
+  latest = read('>d', meta, 2)
 end
-local latest = meta and read('>d', meta, 2) or 0
 
 -- A client that lost a reply has sent the same request again.
-if values[4] then
-  return values[4]
-end
-
--- forget takes a counter, named by its owner and its key, off the books.
-local function forget(member)
-  local owner = sub(member, 1, OWNER)
-  if call('ZREM', live_key, member) == 1 and call('HINCRBY', owners_key, owner, -1) <= 0 then
-    call('HDEL', owners_key, owner)
-  end
+if values[2] then
+  return values[2]
 end

@@ -1,18 +1,20 @@
 -- ARGV[1] is the amount and receipt of each charge, and ARGV[2] how many
 -- milliseconds to remember that they have been refunded.
-for i = FIXED_KEYS + 1, #KEYS do
-  local amount, receipt = read('>dd', ARGV[1], 16 * (i - FIXED_KEYS - 1) + 1)
-  local counter = call('GET', KEYS[i]) or '' -- afresh, since a key may be repeated
-  for entry = HEADER + 1, #counter, ENTRY do
-    local expires, part, id = read('>ddd', counter, entry)
+call('SET', reply_key, 'done', 'PX', ARGV[2])
+for i = 1, count do
+  local key = KEYS[KEY + i]
+  local amount, receipt = read('>dd', ARGV[1], 16 * (i - 1) + 1)
+  local counter = call('GET', key) or '' -- afresh, since a key may be repeated
+  local entry = LAST
+  while entry < #counter do
+    local _, part, id = read('>ddd', counter, entry)
     if id == receipt then
       amount = math.min(amount, part)
-      local before, after = sub(counter, 9, entry - 1), sub(counter, entry + ENTRY)
-      local used = read('>d', counter)
-      call('SET', KEYS[i], pack('>dc0dddc0', used - amount, before, expires, part - amount, id, after), 'KEEPTTL')
+      call('SETRANGE', key, 0, pack('>d', read('>d', counter) - amount))
+      call('SETRANGE', key, entry + 7, pack('>d', part - amount)) -- Redis counts from 0
       break
     end
+    entry = entry == LAST and OLDER + 1 or entry + ENTRY
   end
 end
-call('SET', reply_key, 'done', 'PX', ARGV[2])
 return 'done'

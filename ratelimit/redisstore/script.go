@@ -2,11 +2,11 @@ package redisstore
 
 import (
 	"context"
+	"crypto/rand"
 	_ "embed" // the scripts
 	"encoding/binary"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -39,9 +39,8 @@ const (
 	// which the client may send the call again.
 	maxWait = 15 * time.Second
 
-	// How long a reply is remembered, in milliseconds. Running a refund or a
-	// reset twice would free quota, so they are remembered far longer.
-	rememberCharge = "30000"
+	// rememberRefund is how many milliseconds a refund or a reset is remembered.
+	// It is far longer than a charge, since running one twice would free quota.
 	rememberRefund = "3600000"
 )
 
@@ -56,7 +55,7 @@ func namesUnder(prefix string) keyNames {
 // forScript returns the keys that every script starts with, then the charges'.
 func (n *keyNames) forScript(charges []ratelimit.Charge) []string {
 	keys := make([]string, 0, 4+len(charges))
-	keys = append(keys, n.meta, n.live, n.owners, fmt.Sprintf("%s%016x%016x", n.reply, rand.Uint64(), rand.Uint64()))
+	keys = append(keys, n.live, n.owners, n.meta, n.reply+rand.Text())
 	for i := range charges {
 		keys = append(keys, stored.Key(n.counter, &charges[i].Key))
 	}

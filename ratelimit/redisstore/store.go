@@ -71,6 +71,9 @@ func New(client redis.UniversalClient, opts ...Option) (*Store, error) {
 	return s, nil
 }
 
+// The verdicts of reserve.lua, apart from a plain refusal.
+const admitted, ownerFull, storeFull = 'A', 'O', 'S'
+
 // Reserve implements [ratelimit.Store].
 func (s *Store) Reserve(ctx context.Context, req ratelimit.Request) (bool, error) {
 	if err := req.Validate(); err != nil {
@@ -79,8 +82,7 @@ func (s *Store) Reserve(ctx context.Context, req ratelimit.Request) (bool, error
 	if len(req.Charges) == 0 {
 		return true, nil
 	}
-	reply, err := s.run(ctx, reserveScript, 1+24*len(req.Charges), s.keys.forScript(req.Charges),
-		s.encode(&req), stored.Owner(req.Owner), rememberCharge)
+	reply, err := s.run(ctx, reserveScript, 1+24*len(req.Charges), s.keys.forScript(req.Charges), s.encode(&req))
 	if err != nil {
 		return false, err
 	}
@@ -89,15 +91,17 @@ func (s *Store) Reserve(ctx context.Context, req ratelimit.Request) (bool, error
 		c := &req.Charges[i]
 		c.Used = ratelimit.Amount(number(answers, 3*i))
 		c.RetryAfter = time.Duration(number(answers, 3*i+1)) * time.Microsecond
-		c.Receipt = number(answers, 3*i+2)
+		if c.Receipt = 0; verdict == admitted && !req.DryRun {
+			c.Receipt = number(answers, 3*i+2)
+		}
 	}
 	switch verdict {
-	case 'O':
+	case ownerFull:
 		return false, s.caps.OwnerFull()
-	case 'S':
+	case storeFull:
 		return false, s.caps.StoreFull()
 	default:
-		return verdict == 'A', nil
+		return verdict == admitted, nil
 	}
 }
 
@@ -111,8 +115,9 @@ func (s *Store) encode(req *ratelimit.Request) []byte {
 	if req.DryRun {
 		dryRun = 1
 	}
-	data := appendNumbers(make([]byte, 0, 8*(7+4*len(req.Charges))),
-		s.clock(req.Now), grace.Microseconds(), dryRun, tally.NewID(), int64(s.caps.InAll), int64(s.caps.PerOwner), tally.Slots)
+	data := appendNumbers(make([]byte, 0, 80+32*len(req.Charges)),
+		s.clock(req.Now), grace.Microseconds(), dryRun, tally.NewID(), int64(s.caps.InAll), int64(s.caps.PerOwner))
+	data = append(data, stored.Owner(req.Owner)...)
 	for i := range req.Charges {
 		c := &req.Charges[i]
 		// A double rounds only numbers far above MaxAmount, which stay above it.

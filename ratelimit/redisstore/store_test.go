@@ -87,6 +87,24 @@ func TestSkewedClocksGainNothing(t *testing.T) {
 	assert.WithinDuration(t, time.Now().Add(time.Hour), usage[0].Expires, time.Minute)
 }
 
+// The script has its own calendar arithmetic, since it reads the server's clock.
+func TestEveryMonthEndsAsInGo(t *testing.T) {
+	store := newStore(t, redistest.Start(t).Client(), redisstore.WithCallerClock())
+	month := ratelimit.Calendar(ratelimit.Month)
+	for _, years := range [][2]int{{1970, 1973}, {1999, 2001}, {2027, 2037}, {2095, 2106}, {2195, 2200}} {
+		for first := time.Date(years[0], 1, 1, 0, 0, 0, 0, time.UTC); first.Year() < years[1]; first = first.AddDate(0, 1, 0) {
+			end := first.AddDate(0, 1, 0)
+			for _, now := range []time.Time{first, end.Add(-time.Microsecond)} {
+				req := ratelimit.Request{Now: now, Charges: []ratelimit.Charge{{Key: ratelimit.Key{Name: now.String(), Window: month}, Amount: 1, Max: 1}}}
+				admit(t, store, req)
+				_, err := store.Reserve(t.Context(), req)
+				require.NoError(t, err)
+				require.Equal(t, end.Sub(now), req.Charges[0].RetryAfter, now)
+			}
+		}
+	}
+}
+
 func TestKeysOutliveTheirCharges(t *testing.T) {
 	client := redistest.Start(t).Client()
 	store := newStore(t, client)
@@ -229,7 +247,7 @@ func TestDataThatCannotBeReadRefuses(t *testing.T) {
 	require.NoError(t, store.Reset(t.Context(), req.Charges[1].Key), "a reset mends it")
 	admit(t, store, req)
 
-	require.NoError(t, client.Set(t.Context(), "{bailiff}:c:meta", "2 whatever comes next", 0).Err())
+	require.NoError(t, client.Set(t.Context(), "{bailiff}:c:meta", "\x02 whatever comes next", 0).Err())
 	_, err = store.Reserve(t.Context(), req)
 	require.ErrorContains(t, err, "layout other than version 1")
 }

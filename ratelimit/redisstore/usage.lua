@@ -8,14 +8,15 @@ end
 now = math.max(now, latest)
 
 local reply = {}
-for i = FIXED_KEYS + 1, #KEYS do
-  local counter, used, last = values[i] or '', 0, 0
-  for entry = HEADER + 1, #counter, ENTRY do
-    local expires, part = read('>dd', counter, entry)
+for i = 1, count do
+  local counter, used, last = values[VALUE + i] or '', 0, 0
+  local entries = sub(counter, OLDER + 1) .. sub(counter, LAST, HEADER)
+  for entry = 1, #entries, ENTRY do
+    local expires, part = read('>dd', entries, entry)
     if expires > now and part > 0 then
       used, last = used + part, expires
     end
   end
-  reply[#reply + 1] = pack('>dd', used, last)
+  reply[i] = pack('>dd', used, last)
 end
 return table.concat(reply)
