@@ -16,7 +16,17 @@ import (
 // BenchmarkCallers admits calls from 100,000 callers on all cores, in turns
 // through Memory and through x/time/rate limiters in a map. The ratios are
 // Memory's time over the map's, so below 1 Memory is faster.
+//
+// In the shorter window every counter starts a new entry each second.
 func BenchmarkCallers(b *testing.B) {
+	for _, length := range []time.Duration{time.Minute, time.Hour} {
+		window := ratelimit.Sliding(length)
+		b.Run(window.String(), func(b *testing.B) { benchmarkCallers(b, window) })
+	}
+}
+
+func benchmarkCallers(b *testing.B, window ratelimit.Window) {
+	ctx := b.Context()
 	callers := make([]string, 100_000)
 	for i := range callers {
 		callers[i] = "caller-" + strconv.Itoa(i)
@@ -30,7 +40,8 @@ func BenchmarkCallers(b *testing.B) {
 	contenders := []func(caller string) bool{
 		func(caller string) bool {
 			charges := []ratelimit.Charge{grantCharge(caller)}
-			ok, _ := store.Reserve(b.Context(), ratelimit.Request{Now: time.Now(), Owner: caller, Charges: charges})
+			charges[0].Key.Window = window
+			ok, _ := store.Reserve(ctx, ratelimit.Request{Now: time.Now(), Owner: caller, Charges: charges})
 			return ok
 		},
 		func(caller string) bool {

@@ -73,9 +73,19 @@ func NewMemory(opts ...MemoryOption) *Memory {
 
 // A target is where a charge's counter is, or will be.
 type target struct {
-	hash    uint32
-	counter *counter
+	hash     uint32
+	from, to int // its key in the batch's keys
+	counter  *counter
 }
+
+// A batch is a request, made ready to look up.
+type batch struct {
+	now     int64
+	keys    []byte
+	targets []target
+}
+
+func (m *Memory) hash(key packedKey) uint32 { return uint32(maphash.Bytes(m.seed, key)) }
 
 func shardIndex(hash uint32) uint32 { return hash / (1 << 32 / shardCount) }
 
@@ -92,29 +102,32 @@ func (m *Memory) Reserve(_ context.Context, req Request) (bool, error) {
 		m.mu.Unlock()
 	}
 
-	targets := make([]target, 0, 8)
+	keys, targets := make([]byte, 0, 768), make([]target, 0, 8)
 	for i := range req.Charges {
-		targets = append(targets, target{hash: req.Charges[i].Key.hash(m.seed)})
+		from := len(keys)
+		keys = req.Charges[i].Key.pack(keys)
+		targets = append(targets, target{hash: m.hash(keys[from:]), from: from, to: len(keys)})
 	}
-	if ok, needed := m.attempt(&req, targets, now, 0, 0); needed == 0 {
+	b := batch{now, keys, targets}
+	if ok, needed := m.attempt(&req, &b, 0, 0); needed == 0 {
 		return ok, nil
 	}
-	return m.reserveNew(&req, targets, now)
+	return m.reserveNew(&req, &b)
 }
 
 // reserveNew is Reserve for a request that creates counters.
-func (m *Memory) reserveNew(req *Request, targets []target, now int64) (bool, error) {
+func (m *Memory) reserveNew(req *Request, b *batch) (bool, error) {
 	owner := uint32(maphash.String(m.seed, req.Owner))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for {
 		inAll, forOwner := m.maxCounters-m.live, m.maxPerOwner-int(m.owners.items[owner])
-		ok, needed := m.attempt(req, targets, now, owner, min(inAll, forOwner))
+		ok, needed := m.attempt(req, b, owner, min(inAll, forOwner))
 		switch {
 		case needed == 0:
 			return ok, nil
-		case m.expiries.next() <= now:
-			m.sweep(now)
+		case m.expiries.next() <= b.now:
+			m.sweep(b.now)
 		case needed > forOwner:
 			return false, fmt.Errorf("%w: one owner may have %d", ErrFull, m.maxPerOwner)
 		default:
@@ -125,19 +138,19 @@ func (m *Memory) reserveNew(req *Request, targets []target, now int64) (bool, er
 
 // attempt answers the request, unless it fits but needs more than room new
 // counters: then it returns how many. To give any room, hold m.mu.
-func (m *Memory) attempt(req *Request, targets []target, now int64, owner uint32, room int) (ok bool, needed int) {
+func (m *Memory) attempt(req *Request, b *batch, owner uint32, room int) (ok bool, needed int) {
 	var shards uint64
-	for _, t := range targets {
+	for _, t := range b.targets {
 		shards |= 1 << shardIndex(t.hash)
 	}
-	now = m.lock(shards, now)
+	now := m.lock(shards, b.now)
 	defer m.unlock(shards, now)
 
 	ok = true
-	for i := range targets {
-		t, c := &targets[i], &req.Charges[i]
+	for i := range b.targets {
+		t, c := &b.targets[i], &req.Charges[i]
 		c.Used, c.RetryAfter, c.Receipt = 0, 0, 0
-		if t.counter = m.shard(t.hash).find(t.hash, &c.Key); t.counter != nil {
+		if t.counter = m.shard(t.hash).find(t.hash, b.keys[t.from:t.to]); t.counter != nil {
 			t.counter.tally.Expire(now)
 			c.Used = Amount(t.counter.tally.Used())
 		} else if c.Amount > 0 {
@@ -154,34 +167,36 @@ func (m *Memory) attempt(req *Request, targets []target, now int64, owner uint32
 		return false, needed
 	}
 	if ok && !req.DryRun {
-		for i, t := range targets {
-			m.charge(&req.Charges[i], t, now, owner)
+		for i := range b.targets {
+			m.charge(&req.Charges[i], &b.targets[i], now, owner)
 		}
 	}
 	return ok, 0
 }
 
-func (m *Memory) charge(c *Charge, t target, now int64, owner uint32) {
+func (m *Memory) charge(c *Charge, t *target, now int64, owner uint32) {
 	if c.Amount == 0 {
 		return
 	}
 	window := c.Key.Window
 	expires := window.expiry(now)
-	if t.counter == nil {
-		t.counter = &counter{key: pack(&c.Key), hash: t.hash, owner: owner}
-		m.insert(t.counter, expires)
+	to := t.counter
+	if to == nil {
+		to = &counter{key: newStoredKey(&c.Key), hash: t.hash, owner: owner}
+		m.insert(to, expires)
 	}
-	c.Receipt = t.counter.tally.Add(int64(c.Amount), expires, time.Duration(max(window.span, 0)))
+	c.Receipt = to.tally.Add(int64(c.Amount), expires, time.Duration(max(window.span, 0)))
 }
 
 // Refund implements [Store].
 func (m *Memory) Refund(_ context.Context, _ time.Time, charges []Charge) error {
 	for i := range charges {
 		c := &charges[i]
-		hash := c.Key.hash(m.seed)
+		key := c.Key.pack(make([]byte, 0, 256))
+		hash := m.hash(key)
 		s := m.shard(hash)
 		s.mu.Lock()
-		if found := s.find(hash, &c.Key); found != nil {
+		if found := s.find(hash, key); found != nil {
 			found.tally.Refund(c.Receipt, int64(c.Amount))
 		}
 		s.mu.Unlock()
@@ -210,15 +225,16 @@ func (m *Memory) Usage(_ context.Context, now time.Time) ([]Usage, error) {
 func (m *Memory) Reset(_ context.Context, key Key) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	hash := key.hash(m.seed)
+	packed := key.pack(nil)
+	hash := m.hash(packed)
 	s := m.shard(hash)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c := s.find(hash, &key); c != nil {
+	if c := s.find(hash, packed); c != nil {
 		m.remove(c)
 	}
 	if len(m.expiries) > 2*m.live {
-		m.expiries.cancel(func(c *counter) bool { return c.key == "" })
+		m.expiries.cancel((*counter).removed)
 	}
 	return nil
 }
@@ -256,7 +272,7 @@ func (m *Memory) unlock(shards uint64, now int64) {
 // sweep frees a batch of expired counters. It needs m.mu.
 func (m *Memory) sweep(now int64) {
 	m.expiries.visit(now, sweepBatch, func(c *counter) int64 {
-		if c.key == "" {
+		if c.removed() {
 			return 0
 		}
 		s := m.shard(c.hash)

@@ -30,7 +30,7 @@ func Parse(data []byte) (t Tally, err error) {
 		if e.Expires <= t.Expires() || e.Amount < 0 || t.Used()+e.Amount < 0 {
 			break
 		}
-		t.Append(e)
+		t.push(e)
 	}
 	if len(data) > 0 {
 		return Tally{}, errors.New("a counter's entries are corrupt")

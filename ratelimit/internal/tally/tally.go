@@ -30,42 +30,53 @@ type Entry struct {
 func NewID() int64 { return 1 + rand.Int64N(1<<53-1) }
 
 // A Tally is a list of entries in order of expiry. The zero Tally is empty.
-// Most counters have one entry, and then it points to nothing.
+// Most charges neither expire an entry nor start one, and follow no pointer.
 type Tally struct {
-	newest Entry
-	older  *backlog
+	used         int64
+	firstExpires int64 // no entry expires before it
+	lastExpires  int64
+	lastID       int64
+	older        *backlog // all entries but the last, whose amount is the rest of used
 }
 
 type backlog struct {
 	sum     int64
 	entries []Entry
+	first   [4]Entry // where entries starts out, to save three allocations
+}
+
+func (t *Tally) last() Entry {
+	e := Entry{Expires: t.lastExpires, Amount: t.used, ID: t.lastID}
+	if t.older != nil {
+		e.Amount -= t.older.sum
+	}
+	return e
 }
 
 // Used returns the sum of the entries.
-func (t *Tally) Used() int64 {
-	if t.older == nil {
-		return t.newest.Amount
-	}
-	return t.newest.Amount + t.older.sum
-}
+func (t *Tally) Used() int64 { return t.used }
 
 // Expires returns when the last entry expires, and 0 if there is none.
-func (t *Tally) Expires() int64 { return t.newest.Expires }
+func (t *Tally) Expires() int64 { return t.lastExpires }
 
 // Expire drops the entries that no longer count at now.
 func (t *Tally) Expire(now int64) {
-	if t.newest.Expires <= now {
-		t.newest = Entry{}
-	}
-	if t.older == nil {
+	if now < t.firstExpires {
 		return
 	}
-	b, n := t.older, 0
-	for ; n < len(b.entries) && b.entries[n].Expires <= now; n++ {
-		b.sum -= b.entries[n].Amount
+	t.firstExpires = t.lastExpires
+	if b := t.older; b != nil {
+		n := 0
+		for ; n < len(b.entries) && b.entries[n].Expires <= now; n++ {
+			b.sum -= b.entries[n].Amount
+			t.used -= b.entries[n].Amount
+		}
+		if b.entries = slices.Delete(b.entries, 0, n); len(b.entries) > 0 {
+			t.firstExpires = b.entries[0].Expires
+		}
 	}
-	if n > 0 {
-		b.entries = slices.Delete(b.entries, 0, n)
+	if t.lastExpires <= now {
+		*t = Tally{older: t.older}
 	}
 }
 
@@ -73,47 +84,45 @@ func (t *Tally) Expire(now int64) {
 // window is a sliding window's length. It is 0 for a calendar window, whose
 // live charges all expire together.
 func (t *Tally) Add(amount, expires int64, window time.Duration) int64 {
-	last, slot := &t.newest, int64(window/Slots)
-	if expires <= last.Expires || slot > 0 && last.Expires >= expires-expires%slot {
-		last.Expires = max(last.Expires, expires)
-		last.Amount += amount
+	if slot := int64(window / Slots); expires <= t.lastExpires || slot > 0 && t.lastExpires >= expires-expires%slot {
+		t.lastExpires = max(t.lastExpires, expires)
+		t.used += amount
 	} else {
-		t.Append(Entry{Expires: expires, Amount: amount, ID: NewID()})
+		t.push(Entry{Expires: expires, Amount: amount, ID: NewID()})
 	}
-	return last.ID
+	return t.lastID
 }
 
-// Append adds an entry that expires after all the others.
-func (t *Tally) Append(e Entry) {
-	if t.newest.Amount > 0 {
+// push adds an entry that expires after all the others.
+func (t *Tally) push(e Entry) {
+	if t.lastExpires == 0 {
+		t.firstExpires = e.Expires
+	} else if last := t.last(); last.Amount > 0 {
 		if t.older == nil {
 			t.older = new(backlog)
+			t.older.entries = t.older.first[:0]
 		}
-		t.older.entries = append(t.older.entries, t.newest)
-		t.older.sum += t.newest.Amount
+		t.older.entries = append(t.older.entries, last)
+		t.older.sum += last.Amount
 	}
-	t.newest = e
+	t.used, t.lastExpires, t.lastID = t.used+e.Amount, e.Expires, e.ID
 }
 
 // Refund takes up to amount off the entry with the given ID, if it is there.
 func (t *Tally) Refund(id, amount int64) {
-	if amount <= 0 {
-		return
-	}
-	if t.newest.ID == id {
-		t.newest.Amount -= min(amount, t.newest.Amount)
+	amount = max(amount, 0)
+	if id == t.lastID {
+		t.used -= min(amount, t.last().Amount)
 		return
 	}
 	if t.older == nil {
 		return
 	}
-	for i := range t.older.entries {
-		if e := &t.older.entries[i]; e.ID == id {
-			amount = min(amount, e.Amount)
-			e.Amount -= amount
-			t.older.sum -= amount
-			return
-		}
+	if i := slices.IndexFunc(t.older.entries, func(e Entry) bool { return e.ID == id }); i >= 0 {
+		amount = min(amount, t.older.entries[i].Amount)
+		t.older.entries[i].Amount -= amount
+		t.older.sum -= amount
+		t.used -= amount
 	}
 }
 
@@ -156,8 +165,8 @@ func (t *Tally) All() iter.Seq[Entry] {
 				}
 			}
 		}
-		if t.newest.Expires != 0 {
-			yield(t.newest)
+		if t.lastExpires != 0 {
+			yield(t.last())
 		}
 	}
 }

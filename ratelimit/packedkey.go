@@ -1,0 +1,61 @@
+package ratelimit
+
+import "encoding/binary"
+
+// A packedKey is a Key as bytes: the window in eight, then each string after
+// its length as a varint. None is the beginning of another.
+type packedKey = []byte
+
+func (k *Key) size() int {
+	return len(k.Namespace) + len(k.Kind) + len(k.Name) + len(k.Subject) + len(k.Session) + len(k.Partition)
+}
+
+func (k *Key) fields() [6]*string {
+	return [...]*string{&k.Namespace, &k.Kind, &k.Name, &k.Subject, &k.Session, &k.Partition}
+}
+
+// pack appends the key to b.
+func (k *Key) pack(b []byte) packedKey {
+	b = binary.LittleEndian.AppendUint64(b, uint64(k.Window.span))
+	for _, field := range k.fields() {
+		if b = binary.AppendUvarint(b, uint64(len(*field))); *field != "" {
+			b = append(b, *field...)
+		}
+	}
+	return b
+}
+
+// A storedKey is a packedKey that holds on to none of the caller's memory.
+type storedKey struct {
+	head [80]byte
+	tail *string // what does not fit, if anything
+}
+
+func newStoredKey(k *Key) (s storedKey) {
+	packed := k.pack(make([]byte, 0, 256))
+	if n := copy(s.head[:], packed); n < len(packed) {
+		s.tail = new(string(packed[n:]))
+	}
+	return s
+}
+
+func (s *storedKey) is(packed packedKey) bool {
+	n := min(len(packed), len(s.head))
+	if string(s.head[:n]) != string(packed[:n]) {
+		return false
+	}
+	return n == len(packed) || s.tail != nil && *s.tail == string(packed[n:])
+}
+
+func (s *storedKey) unpack() (k Key) {
+	packed := s.head[:]
+	if s.tail != nil {
+		packed = append(packed, *s.tail...)
+	}
+	k.Window.span, packed = int64(binary.LittleEndian.Uint64(packed)), packed[8:]
+	for _, field := range k.fields() {
+		size, n := binary.Uvarint(packed)
+		*field, packed = string(packed[n:][:size]), packed[n:][size:]
+	}
+	return k
+}
