@@ -46,6 +46,12 @@ was misused or could not do its work.`,
 		newCheckCommand(),
 		newImportCommand(),
 		newScanCommand(),
+		newExplainCommand(),
+		newTestCommand(),
+		newProxyCommand(),
+		newGrantCommand(),
+		newApprovalsCommand(),
+		newUsageCommand(),
 		newVersionCommand(),
 	)
 	return root

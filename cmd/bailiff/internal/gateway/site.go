@@ -1,0 +1,75 @@
+package gateway
+
+import (
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Site keeps web pages away from the gateway. A page on another site sends its
+// own Origin; one that points its name at this machine sends its own Host.
+type Site struct {
+	// AnyHost accepts every Host, for a public address whose names are not known.
+	AnyHost bool
+	// Hosts are the names accepted besides localhost and loopback addresses.
+	Hosts []string
+	// Origins are the pages that may connect, as [ParseOrigin] returns them.
+	Origins []string
+}
+
+// ParseOrigin returns an origin as browsers spell it.
+func ParseOrigin(text string) (string, error) {
+	u, err := url.Parse(strings.ToLower(strings.TrimSuffix(text, "/")))
+	if err != nil || u.Host == "" || strings.Contains(u.Host, "*") || u.String() != u.Scheme+"://"+u.Host {
+		return "", fmt.Errorf("%q is not an origin such as https://app.example.com", text)
+	}
+	if u.Scheme == "http" && u.Port() == "80" || u.Scheme == "https" && u.Port() == "443" {
+		u.Host = strings.TrimSuffix(u.Host, ":"+u.Port())
+	}
+	return u.String(), nil
+}
+
+// isLoopback reports whether a host name or address can only mean this machine.
+func isLoopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return err == nil && addr.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// admit reports whether a request may go on. If not, it has been answered.
+func (s Site) admit(w http.ResponseWriter, r *http.Request) bool {
+	if !s.allowsHost(r.Host) {
+		http.Error(w, "This Host is not allowed. The gateway's --allow-host adds one.", http.StatusForbidden)
+		return false
+	}
+	origins := r.Header.Values("Origin")
+	if len(origins) == 0 {
+		return true
+	}
+	if len(origins) > 1 || !slices.Contains(s.Origins, origins[0]) {
+		http.Error(w, "This Origin is not allowed. The gateway's --allow-origin adds one.", http.StatusForbidden)
+		return false
+	}
+
+	header := w.Header()
+	header.Set("Vary", "Origin")
+	header.Set("Access-Control-Allow-Origin", origins[0])
+	header.Set("Access-Control-Expose-Headers", sessionHeader+", WWW-Authenticate")
+	if r.Method == http.MethodOptions { // a preflight, which never carries the token
+		header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
+		header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+		w.WriteHeader(http.StatusNoContent)
+		return false
+	}
+	return true
+}
+
+func (s Site) allowsHost(hostPort string) bool {
+	host := hostName(hostPort)
+	return s.AnyHost || isLoopback(host) ||
+		slices.ContainsFunc(s.Hosts, func(allowed string) bool { return strings.EqualFold(hostName(allowed), host) })
+}
+
+func hostName(hostPort string) string { return (&url.URL{Host: hostPort}).Hostname() }

@@ -1,0 +1,139 @@
+// Package state opens the place where proxies keep counters and approvals.
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/toolbailiff/bailiff/mcpmw/approval"
+	"github.com/toolbailiff/bailiff/mcpmw/approval/redisqueue"
+	"github.com/toolbailiff/bailiff/mcpmw/approval/sqlitequeue"
+	"github.com/toolbailiff/bailiff/ratelimit"
+	"github.com/toolbailiff/bailiff/ratelimit/redisstore"
+	"github.com/toolbailiff/bailiff/ratelimit/sqlitestore"
+)
+
+// Memory is the location of state that ends with the process.
+const Memory = "memory"
+
+// Counters is a store that an operator can look into.
+type Counters interface {
+	ratelimit.Store
+	ratelimit.Inspector
+}
+
+// State is an open location.
+type State struct {
+	Counters Counters
+	Queue    *approval.Queue
+	closers  []io.Closer
+}
+
+// Open opens a location: [Memory], a Redis URL, or the path of a SQLite file,
+// which is created if need be. The empty location is the user's default file.
+func Open(location string) (*State, error) {
+	switch {
+	case location == Memory:
+		return &State{Counters: ratelimit.NewMemory(), Queue: approval.NewQueue()}, nil
+	case isURL(location):
+		return openRedis(location)
+	}
+	path, err := fileAt(location)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return openSQLite(path)
+}
+
+// OpenExisting is [Open] for looking at a proxy's state, where a mistyped path
+// must not pass for an empty one.
+func OpenExisting(location string) (*State, error) {
+	if location == Memory {
+		return nil, errors.New("state in memory is private to its proxy: use a file or Redis")
+	}
+	if location != "" && !isURL(location) {
+		if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no state file %s: give the same --state as the proxy", location)
+		}
+	}
+	return Open(location)
+}
+
+// Close closes the files or connections.
+func (s *State) Close() error {
+	var errs []error
+	for _, closer := range s.closers {
+		errs = append(errs, closer.Close())
+	}
+	return errors.Join(errs...)
+}
+
+func isURL(location string) bool { return strings.Contains(location, "://") }
+
+func openSQLite(path string) (*State, error) {
+	counters, err := sqlitestore.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	requests, err := sqlitequeue.Open(path)
+	if err != nil {
+		return nil, errors.Join(err, counters.Close())
+	}
+	return &State{counters, approval.NewQueue(approval.WithStore(requests)), []io.Closer{requests, counters}}, nil
+}
+
+func openRedis(location string) (*State, error) {
+	options, err := redis.ParseURL(location)
+	if _, quotesPassword := errors.AsType[*url.Error](err); quotesPassword {
+		err = errors.New("it is malformed")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the state is not a URL such as redis://localhost:6379/0: %w", err)
+	}
+	options.ContextTimeoutEnabled = true
+	client := redis.NewClient(options)
+	counters, countersErr := redisstore.New(client)
+	requests, requestsErr := redisqueue.New(client)
+	if err := errors.Join(countersErr, requestsErr); err != nil {
+		return nil, errors.Join(err, client.Close())
+	}
+	return &State{counters, approval.NewQueue(approval.WithStore(requests)), []io.Closer{client}}, nil
+}
+
+// fileAt returns location, or for "" the file in the user's state folder.
+func fileAt(location string) (string, error) {
+	if location != "" {
+		return location, nil
+	}
+	dir, err := userStateDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder for the state, so give --state: %w", err)
+	}
+	return filepath.Join(dir, "bailiff", "state.db"), nil
+}
+
+func userStateDir() (string, error) {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	switch runtime.GOOS {
+	case "windows":
+		return os.UserCacheDir() // %LocalAppData%
+	case "darwin":
+		return os.UserConfigDir() // ~/Library/Application Support
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state"), err
+}

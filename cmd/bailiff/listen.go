@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// pageGrace is how long the approval page's requests get to finish at shutdown.
+const pageGrace = time.Second
+
+type tlsFlags struct{ cert, key string }
+
+func (f *tlsFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.cert, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
+	cmd.Flags().StringVar(&f.key, "tls-key", "", "the certificate's key, a PEM `file`")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+}
+
+// httpServer is a server whose address is open.
+type httpServer struct {
+	*http.Server
+	listener net.Listener
+	url      string
+}
+
+// resolve reads HOST:PORT, :PORT or PORT. With no host it means loopback.
+func resolve(address string) (*net.TCPAddr, error) {
+	if _, err := strconv.Atoi(address); err == nil {
+		address = ":" + address
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not an address such as 127.0.0.1:8080", address)
+	}
+	return net.ResolveTCPAddr("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+}
+
+func listen(address string, https tlsFlags, handler http.Handler, out *logger) (*httpServer, error) {
+	addr, err := resolve(address)
+	if err != nil {
+		return nil, err
+	}
+	// There is no write time-out, since event streams have no end.
+	s := &httpServer{url: "http://", Server: &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          log.New(out, "", 0),
+	}}
+	if https.cert != "" {
+		pair, err := tls.LoadX509KeyPair(https.cert, https.key)
+		if err != nil {
+			return nil, err
+		}
+		s.url, s.TLSConfig = "https://", &tls.Config{Certificates: []tls.Certificate{pair}}
+	} else if !addr.IP.IsLoopback() {
+		out.printf("warning: tokens reach %s in the clear; give --tls-cert, or put TLS in front", addr)
+	}
+	if s.listener, err = net.ListenTCP("tcp", addr); err != nil {
+		return nil, err
+	}
+	s.url += s.listener.Addr().String()
+	return s, nil
+}
+
+// serve serves until ctx ends, and then gives the requests in progress grace to finish.
+func (s *httpServer) serve(ctx context.Context, grace time.Duration) error {
+	failed := make(chan error, 1)
+	go func() {
+		if s.TLSConfig != nil {
+			failed <- s.ServeTLS(s.listener, "", "")
+		} else {
+			failed <- s.Serve(s.listener)
+		}
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	err := s.Shutdown(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return s.Close()
+	}
+	return err
+}
+
+// untilSignalled returns a context that the first signal ends. The second ends the program.
+func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

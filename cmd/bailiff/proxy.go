@@ -1,0 +1,109 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// proxyFlags are the flags of both kinds of proxy.
+type proxyFlags struct {
+	policy, name     string
+	state            stateFlag
+	audit            string
+	auditValues      bool
+	shadow           bool
+	askClient        bool
+	approvalListen   string
+	trustAnnotations bool
+	maxArgumentBytes int
+	grace            time.Duration
+	https            tlsFlags
+
+	grant   string // stdio only
+	gateway gatewayFlags
+}
+
+func newProxyCommand() *cobra.Command {
+	var f proxyFlags
+	cmd := &cobra.Command{
+		Use:   "proxy [flags] (-- COMMAND... | --upstream URL)",
+		Short: "Guard a stdio or HTTP server",
+		Long: `Guard an MCP server, whatever it is written in.
+
+With a COMMAND, run it as a stdio server: put this command line in the client's
+configuration in its place. Signals and the exit status pass through.
+
+With --upstream, be an HTTP gateway to a streamable HTTP server. Make tokens for
+its clients with 'bailiff grant add'.
+
+Policy and grants files are followed as they change. Calls that need an approval
+wait for 'bailiff approvals'.`,
+		Example: `  bailiff proxy --policy policy.json --name files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  bailiff proxy --policy policy.json --grants grants.json --upstream http://127.0.0.1:3000/mcp`,
+		DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, argv []string) error {
+			if err := f.check(cmd, argv); err != nil {
+				return err
+			}
+			if len(argv) > 0 {
+				return proxyStdio(cmd, &f, argv)
+			}
+			return proxyHTTP(cmd, &f)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.policy, "policy", "", "the policy `file`, JSON or YAML")
+	flags.StringVar(&f.name, "name", "", "the server's `name`, which keeps its state apart\n(default derived from the command or the URL, and changing with it)")
+	f.state.addTo(cmd)
+	flags.StringVar(&f.audit, "audit", "", "append a JSON line for every call to this `file`; - is standard error")
+	flags.BoolVar(&f.auditValues, "audit-values", false, "audit the arguments' values, not just their keys")
+	flags.BoolVar(&f.shadow, "shadow", false, "refuse nothing, but audit what would be refused")
+	flags.BoolVar(&f.askClient, "ask-client", false, "let the client's user approve calls, which trusts the client")
+	flags.StringVar(&f.approvalListen, "approval-listen", "", "serve the approval page on this `address`, behind a token")
+	flags.BoolVar(&f.trustAnnotations, "trust-annotations", false, "let the server's annotations lower a tool's category")
+	flags.IntVar(&f.maxArgumentBytes, "max-argument-bytes", policy.DefaultMaxArgumentBytes, "refuse arguments of more than `n` bytes")
+	flags.DurationVar(&f.grace, "grace", 10*time.Second, "how long a server, or a call in progress, gets to finish at shutdown")
+	flags.StringVar(&f.grant, "grant", "", "stdio: the caller's `label` in policies and counters (default anonymous)")
+	f.gateway.addTo(cmd)
+	f.https.addTo(cmd)
+	return cmd
+}
+
+// check refuses flags that would have no effect: their user expects a protection that is not there.
+func (f *proxyFlags) check(cmd *cobra.Command, argv []string) error {
+	stdio := len(argv) > 0
+	for _, name := range gatewayFlagNames {
+		if stdio && cmd.Flags().Changed(name) {
+			return usageErrorf(cmd, "--%s is for an HTTP gateway, and cannot go with a command", name)
+		}
+	}
+	for _, name := range []string{"policy", "grants", "audit", "state", "name"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return usageErrorf(cmd, "--%s is empty", name)
+		}
+	}
+	var problem string
+	switch {
+	case stdio && cmd.ArgsLenAtDash() != 0:
+		problem = "put -- before the server's command, and nothing but flags before that"
+	case !stdio && f.gateway.upstream == "":
+		problem = "give the server's command after --, or its URL with --upstream"
+	case f.policy == "" && f.gateway.grants == "":
+		problem = "give the policy with --policy"
+	case !stdio && f.grant != "":
+		problem = "--grant is for a stdio server; a gateway takes a file with --grants"
+	case stdio && f.https.cert != "" && f.approvalListen == "":
+		problem = "--tls-cert needs --upstream or --approval-listen"
+	case f.auditValues && f.audit == "" && !f.shadow:
+		problem = "--audit-values needs --audit"
+	case f.maxArgumentBytes <= 0 || f.grace <= 0:
+		problem = "--max-argument-bytes and --grace must be positive"
+	default:
+		return nil
+	}
+	return usageErrorf(cmd, "%s", problem)
+}

@@ -1,0 +1,238 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/internal/redistest"
+	"github.com/toolbailiff/bailiff/mcpmw/approval"
+)
+
+const (
+	refused   = "Policy violation"
+	payPolicy = `{"version": "1", "default": "deny", "hide": ["wipe"], "history": {"paid": {"window": "hour"}}, "tools": {
+		"echo": {},
+		"pay": {
+			"records": ["paid"],
+			"approval_if": [{"conditions": [{"path": "args.amount", "op": "gt", "value": 50}]}],
+			"limits": [{"counter": "spend", "window": "day", "max": 100, "increment_from": "args.amount"}]}}}`
+)
+
+// openStdioProxy starts a proxy as a client does, in front of the tool server.
+func openStdioProxy(t *testing.T, options *mcp.ClientOptions, flags ...string) (*mcp.ClientSession, *transcript) {
+	t.Helper()
+	cmd, log := bailiffProcess(t, slices.Concat([]string{"proxy"}, flags, []string{"--", os.Args[0], asServer})...)
+	return connectTo(t, &mcp.CommandTransport{Command: cmd}, options), log
+}
+
+func heldCalls(t *testing.T, flags ...string) []approval.Request {
+	t.Helper()
+	var report struct{ Requests []approval.Request }
+	require.NoError(t, json.Unmarshal([]byte(succeed(t, append([]string{"approvals", "list", "--json"}, flags...)...)), &report))
+	return report.Requests
+}
+
+func TestStateOutlivesTheProxyAndIsApartForEachServer(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	policy := tempFile(t, "policy.json", payPolicy)
+	pay := func(flags ...string) string {
+		session, _ := openStdioProxy(t, nil, append(flags, "--policy", policy)...)
+		defer session.Close()
+		return callTool(t, session, "pay", "amount", 40)
+	}
+	assert.Equal(t, "[pay]", pay())
+	assert.Equal(t, "[pay]", pay())
+	assert.Contains(t, pay(), refused)
+	assert.Equal(t, "[pay]", pay("--name", "other"))
+	assert.Equal(t, "[pay]", pay("--grant", "dana"))
+	assert.Equal(t, "[pay]", pay("--state", "memory"))
+	assert.Regexp(t, `(?m)^other +spend +limit/grant .* 40 `, succeed(t, "usage"))
+}
+
+func TestApprovalsAndUsage(t *testing.T) {
+	for name, location := range map[string]func(*testing.T) string{
+		"SQLite": func(t *testing.T) string { return filepath.Join(t.TempDir(), "new", "state.db") },
+		"Redis":  func(t *testing.T) string { return "redis://" + redistest.Start(t).Addr },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("BAILIFF_STATE", location(t))
+			policy, audit := tempFile(t, "policy.json", payPolicy), tempFile(t, "audit.jsonl", "")
+			session, _ := openStdioProxy(t, nil, "--policy", policy, "--audit", audit, "--name", "bank", "--grant", "ci")
+
+			held := callTool(t, session, "pay", "amount", 60, "memo", "\u202e\x1b[2J")
+			callTool(t, session, "pay", "amount", 70)
+			requests := heldCalls(t)
+			require.Len(t, requests, 2)
+			if !strings.Contains(held, requests[0].ID) { // made within one millisecond
+				slices.Reverse(requests)
+			}
+			assert.Contains(t, succeed(t, "approvals", "list"), `{"amount":60,"memo":"\u202e\u001b[2J"}`)
+			assert.Empty(t, heldCalls(t, "--server", "other"))
+
+			succeed(t, "approvals", "deny", requests[1].ID, "--note", "Too much.")
+			succeed(t, "approvals", "approve", requests[0].ID, "--by", "dana")
+			assert.Equal(t, 1, bailiff(t, "approvals", "approve", requests[1].ID).status)
+			assert.Equal(t, 1, bailiff(t, "approvals", "approve", "no-such-id").status)
+			assert.Empty(t, heldCalls(t))
+			assert.Len(t, heldCalls(t, "--all"), 2)
+
+			assert.Contains(t, callTool(t, session, "pay", "amount", 70), "Too much.")
+			assert.Equal(t, "[pay]", callTool(t, session, "pay", "amount", 60, "memo", "\u202e\x1b[2J"))
+			assert.Contains(t, contentOf(t, audit), `"approved_by":"dana"`)
+			assert.NotContains(t, contentOf(t, audit), `"amount":60`)
+
+			assert.Contains(t, callTool(t, session, "pay", "amount", 50), refused)
+			live := bailiff(t, "explain", "--policy", policy, "--name", "bank", "--grant", "ci", "pay", `{"amount": 50}`)
+			assert.Equal(t, 1, live.status)
+			assert.Contains(t, live.stdout, "rate_limited")
+
+			assert.Contains(t, succeed(t, "usage", "--json", "--counter", "spend"), `"used": 60,`)
+			assert.Equal(t, 2, bailiff(t, "usage", "reset").status)
+			assert.Equal(t, 1, bailiff(t, "usage", "reset", "--grant", "other").status)
+			succeed(t, "usage", "reset", "--grant", "ci")
+			assert.Regexp(t, `^SERVER.*\nbank +paid +history/grant .*\n$`, succeed(t, "usage"))
+			assert.Equal(t, "[pay][pay]", callTool(t, session, "pay", "amount", 50))
+			succeed(t, "usage", "reset", "--all", "--history")
+			assert.JSONEq(t, `{"counters": []}`, succeed(t, "usage", "--json"))
+		})
+	}
+}
+
+func TestProxyReloadsItsPolicy(t *testing.T) {
+	policy := tempFile(t, "policy.yaml", "version: 1\ndefault: deny\ntools:\n  echo: {}\n")
+	session, log := openStdioProxy(t, nil, "--policy", policy, "--state", "memory")
+	assert.Contains(t, callTool(t, session, "wipe"), refused)
+
+	overwrite(t, policy, "version: 1\ndefualt: allow\n")
+	log.await(t, `policy.yaml:2:1: .*defualt`)
+	assert.Contains(t, callTool(t, session, "wipe"), refused)
+	assert.Equal(t, "[echo]", callTool(t, session, "echo"))
+
+	overwrite(t, policy, "version: 1\ndefault: allow\n")
+	log.await(t, "reloaded")
+	assert.Equal(t, "[echo][wipe]", callTool(t, session, "wipe"))
+}
+
+func TestShadowModeAuditsToStandardError(t *testing.T) {
+	session, log := openStdioProxy(t, nil, "--policy", tempFile(t, "p.json", payPolicy), "--state", "memory", "--shadow", "--audit-values")
+	assert.Equal(t, "[wipe]", callTool(t, session, "wipe", "disk", "a"))
+	record := log.await(t, `(?m)^\{.*\}$`)
+	for _, want := range []string{`"code":"hidden"`, `"shadow":true`, `"arguments":{"disk":"a"}`} {
+		assert.Contains(t, record, want)
+	}
+}
+
+func TestClientIsAskedOnlyWithTheFlag(t *testing.T) {
+	agreeable := &mcp.ClientOptions{ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"approve": true}}, nil
+	}}
+	flags := []string{"--policy", tempFile(t, "p.json", payPolicy), "--state", "memory"}
+	session, _ := openStdioProxy(t, agreeable, flags...)
+	assert.Contains(t, callTool(t, session, "pay", "amount", 60), refused)
+	session, _ = openStdioProxy(t, agreeable, append(flags, "--ask-client")...)
+	assert.Equal(t, "[pay]", callTool(t, session, "pay", "amount", 60))
+}
+
+func TestArgumentLimitFlag(t *testing.T) {
+	session, _ := openStdioProxy(t, nil, "--policy", tempFile(t, "p.json", payPolicy), "--state", "memory", "--max-argument-bytes", "12")
+	assert.Contains(t, callTool(t, session, "echo", "a", "12345"), refused)
+	assert.Equal(t, "[echo]", callTool(t, session, "echo", "a", "1234"))
+}
+
+func TestApprovalPageIsBehindItsToken(t *testing.T) {
+	state := filepath.Join(t.TempDir(), "state.db")
+	session, log := openStdioProxy(t, nil, "--policy", tempFile(t, "p.json", payPolicy), "--state", state, "--approval-listen", "0")
+	page, token := log.await(t, `approvals at (http://127\.0\.0\.1:\d+/)`), log.await(t, `password (\w+)\)`)
+	callTool(t, session, "pay", "amount", 60)
+	approve := page + "api/requests/" + heldCalls(t, "--state", state)[0].ID + "/approve"
+
+	status := func(method, url string, authorize func(*http.Request)) int {
+		r, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader("{}"))
+		require.NoError(t, err)
+		r.Header.Set("Content-Type", "application/json")
+		authorize(r)
+		response, err := http.DefaultClient.Do(r)
+		require.NoError(t, err)
+		defer response.Body.Close()
+		return response.StatusCode
+	}
+	as := func(password string) func(*http.Request) {
+		return func(r *http.Request) { r.SetBasicAuth("dana", password) }
+	}
+	for _, wrong := range []func(*http.Request){func(*http.Request) {}, as(""), as(token + "x")} {
+		assert.Equal(t, http.StatusUnauthorized, status(http.MethodGet, page, wrong))
+		assert.Equal(t, http.StatusUnauthorized, status(http.MethodPost, approve, wrong))
+	}
+	assert.Contains(t, callTool(t, session, "pay", "amount", 60), refused)
+
+	t.Setenv(approvalTokenVariable, "sixteen-letters!")
+	serve, serveLog := bailiffProcess(t, "approvals", "serve", "--state", state, "--listen", ":0")
+	require.NoError(t, serve.Start())
+	t.Cleanup(func() { _, _ = serve.Process.Kill(), serve.Wait() })
+	assert.Equal(t, http.StatusOK, status(http.MethodGet, serveLog.await(t, `approvals at (\S+) `), func(r *http.Request) {
+		r.Header.Set("Authorization", "Bearer sixteen-letters!")
+	}))
+	assert.NotContains(t, serveLog.String(), "sixteen-letters!")
+
+	assert.Equal(t, http.StatusOK, status(http.MethodPost, approve, as(token)))
+	assert.Equal(t, "dana", heldCalls(t, "--state", state, "--all")[0].Verdict.By)
+	assert.Equal(t, "[pay]", callTool(t, session, "pay", "amount", 60))
+}
+
+func TestProxyMisuse(t *testing.T) {
+	t.Chdir(t.TempDir())
+	overwrite(t, "p.json", payPolicy)
+	overwrite(t, "typo.json", "{\"version\": \"1\",\n\"default\": \"dney\"}")
+	succeed(t, "grant", "add", "ci")
+	const gateway = "--policy p.json --listen 0 --upstream http://127.0.0.1:1/mcp "
+	for args, want := range map[string]string{
+		"--policy p.json":                                  "command after --",
+		"--policy p.json server":                           "put -- before",
+		"-- server":                                        "--policy",
+		"--policy typo.json -- server":                     "typo.json:2:",
+		"--policy p.json -- no-such-mcp-server":            "no-such-mcp-server",
+		"--policy p.json --grants grants.json -- server":   "for an HTTP gateway",
+		"--policy p.json --audit-values -- server":         "needs --audit",
+		"--policy p.json --audit no/dir/a.jsonl -- server": "audit log",
+		"--policy p.json --upstream localhost:3000":        "not a URL",
+		"--policy p.json --upstream http://u:p@localhost":  "--upstream-header",
+
+		"--grants grants.json --upstream http://127.0.0.1:1": "no policy of its own",
+		gateway + "--listen 0.0.0.0:0":                       "give --grants",
+		gateway + "--listen [::]:0":                          "give --grants",
+		gateway + "--listen localhost":                       "not an address",
+		gateway + "--grants=":                                "--grants is empty",
+		gateway + "--grants typo.json":                       "typo.json:1:",
+		gateway + "--grants gone.json":                       "gone.json",
+		gateway + "--grant ci":                               "--grants",
+		gateway + "--allow-origin *":                         "not an origin",
+		gateway + "--upstream-header secret":                 "'Name: value'",
+		gateway + "--upstream-header X-Key:${NO_SUCH_NAME}":  "${NO_SUCH_NAME} is not set",
+		gateway + "--tls-cert p.json":                        "tls-key",
+	} {
+		got := bailiff(t, append([]string{"proxy"}, strings.Fields(args)...)...)
+		assert.Equal(t, 2, got.status, args)
+		assert.Contains(t, got.stderr, want, args)
+		assert.Empty(t, got.stdout, args)
+	}
+}
+
+func TestShortSecretsAreRefused(t *testing.T) {
+	args := []string{"proxy", "--policy", tempFile(t, "p.json", payPolicy), "--approval-listen", "0", "--", "no-such-mcp-server"}
+	for name, least := range map[string]int{approvalTokenVariable: 16, stateKeyVariable: 32} {
+		t.Setenv(name, strings.Repeat("x", least-1))
+		assert.Contains(t, bailiff(t, args...).stderr, name+" needs at least")
+		t.Setenv(name, strings.Repeat("x", least))
+		assert.Contains(t, bailiff(t, args...).stderr, "cannot start the server")
+	}
+}
