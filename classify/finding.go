@@ -17,6 +17,7 @@ type finding struct {
 	firm     bool   // a clear sign, not a hint
 	agreed   bool   // another part says the same
 	soft     bool   // harmless tools are described so too
+	informs  bool   // its object is information: "Run an analysis"
 	verb     lexicon.Token
 
 	// rivals are the categories that an ambiguous name may mean instead.
@@ -48,6 +49,10 @@ func weigh(name, description finding) finding {
 		return worse(name, description)
 	case slices.Contains(name.rivals, description.category) && description.firm:
 		return description
+	case slices.Contains(name.rivals, description.category) && name.category == policy.Write && description.category == policy.Read && description.verb.Rank == lexicon.NoVerb:
+		return description // "post", described as "A post with its comments"
+	case name.category == policy.Read && description.informs:
+		return name
 	case name.firm && (!description.firm || description.soft):
 		return name
 	case name.category == policy.Read && !description.firm && description.verb.Rank == lexicon.MostlyNoun &&

@@ -32,14 +32,7 @@ func (m multiplexer) apply(r Result) Result {
 }
 
 func (d *definition) multiplexer() (multiplexer, bool) {
-	because, says := callsTools(d.name, d.name.words)
-	if sentences := split(d.description.words, lexicon.Stop); !says && len(sentences) > 0 {
-		for _, clause := range split(sentences[0], lexicon.Break) {
-			if i := mainVerb(clause); i >= 0 && !says {
-				because, says = callsTools(d.description, clause[i:])
-			}
-		}
-	}
+	because, says := d.saysCallsTools()
 	sites := callSites(d.params, "args", says)
 	if !says {
 		if len(sites) == 0 {
@@ -55,33 +48,56 @@ func (d *definition) multiplexer() (multiplexer, bool) {
 	return m, true
 }
 
-// callsTools finds "call ... tool" as the main verb and its object.
-func callsTools(p passage, words []lexicon.Token) (because string, ok bool) {
-	i := governingVerb(words)
-	if p.label == "description" {
-		i = 0
+// saysCallsTools finds "call ... tools" as the main verb and its object, in the
+// name or in the description's first sentence.
+func (d *definition) saysCallsTools() (because string, ok bool) {
+	words := d.name.words
+	if i := governingVerb(words); i >= 0 {
+		// In "run_nmap_tool" the last word is an ornament.
+		tool, ok := calledTool(words, i, func(before []lexicon.Token, tool lexicon.Token) bool {
+			return len(before) == 0 || tool.Form == lexicon.S || has(before, lexicon.Other)
+		})
+		if ok {
+			return d.name.says(words[i], tool), true
+		}
 	}
-	if i < 0 || words[i].Category == policy.Read {
-		return "", false
-	}
-	verb := words[i]
-	if verb.Base == "tool_call" || verb.Base == "toolcall" {
-		return p.says(verb, verb), true
-	}
-	if !verb.Is(lexicon.Calls) {
-		return "", false
-	}
-	object := objectAfter(words, i)
-	if len(object) == 0 {
-		object = words[max(0, i-1):i] // "tool_invoke"
-	}
-	for n, t := range object {
-		// "Run the lint tool" and "call this tool" speak of one tool, not of any.
-		if t.Base == "tool_call" || t.Base == "tool" && !slices.ContainsFunc(object[:n], isDefinite) && (p.label == "description" || n == 0 || t.Form == lexicon.S || object[n-1].Base == "mcp") {
-			return p.says(verb, t), true
+	for _, sentence := range head(split(d.description.words, lexicon.Stop), 1) {
+		for _, clause := range split(sentence, lexicon.Break) {
+			i := mainVerb(clause)
+			if i < 0 {
+				continue
+			}
+			// "Run the lint tool" and "call this tool" speak of one tool, not of any.
+			tool, ok := calledTool(clause, i, func(before []lexicon.Token, _ lexicon.Token) bool {
+				return has(before, lexicon.Other) || len(before) < len(objectAfter(clause, i)) && !slices.ContainsFunc(before, isDefinite)
+			})
+			if ok {
+				return d.description.says(clause[i], tool), true
+			}
 		}
 	}
 	return "", false
+}
+
+// calledTool returns the word "tool" if the verb words[i] calls it, and if the
+// words between them show that any tool is meant.
+func calledTool(words []lexicon.Token, i int, isAny func(before []lexicon.Token, tool lexicon.Token) bool) (lexicon.Token, bool) {
+	if words[i].Base == "tool_call" || words[i].Base == "toolcall" {
+		return words[i], true
+	}
+	if !words[i].Is(lexicon.Calls) {
+		return lexicon.Token{}, false
+	}
+	rest := head(words[i+1:], maxObjectWords+leadWords)
+	if len(rest) == 0 {
+		rest = words[max(0, i-1):i] // "tool_invoke"
+	}
+	for n, t := range rest {
+		if t.Base == "tool_call" || t.Base == "tool" && isAny(rest[:n], t) {
+			return t, true
+		}
+	}
+	return lexicon.Token{}, false
 }
 
 func isDefinite(t lexicon.Token) bool { return t.Base == "the" || t.Base == "this" }

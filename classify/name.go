@@ -2,7 +2,6 @@ package classify
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
 	"github.com/toolbailiff/bailiff/policy"
@@ -38,7 +37,7 @@ func governingVerb(words []lexicon.Token) int {
 		if best >= 0 && words[best].Rank >= lexicon.Either && t.Is(lexicon.Preposition) {
 			break // "search_by_tag"
 		}
-		isVerb := t.Rank != lexicon.NoVerb && (t.Form == lexicon.Plain || t.Form == lexicon.S && i == 0 && t.Rank == lexicon.Verb)
+		isVerb := t.Rank != lexicon.NoVerb && !(t.Rank == lexicon.MostlyNoun && t.Is(lexicon.Information) && i > 0) && (t.Form == lexicon.Plain || t.Form == lexicon.S && i == 0 && t.Rank == lexicon.Verb)
 		if isVerb && (best < 0 || outranks(t, words[best])) {
 			best = i
 		}
@@ -83,7 +82,8 @@ func (d *definition) readNameVerb(p passage, i int) finding {
 		f.firm = verb.Rank == lexicon.Either
 		return withLaterVerb(p, i, f)
 	case last.Is(lexicon.Report) || last.Category == policy.Read && last.Rank == lexicon.Either && verb.Rank == lexicon.MostlyNoun,
-		last.Is(lexicon.Information) && verb.Rank == lexicon.MostlyNoun && i > 0:
+		last.Is(lexicon.Information) && verb.Rank == lexicon.MostlyNoun && i > 0,
+		verb.Is(lexicon.Nominal) && (last.Is(lexicon.Information) || last.Form == lexicon.S):
 		// "build_status" reports, unless the description says that it acts.
 		if verb.Rank == lexicon.MostlyNoun || i > 0 || last.Form == lexicon.Plain || verb.Category != policy.Write {
 			return finding{category: policy.Read, because: p.says(verb, last)}
@@ -97,7 +97,7 @@ func (d *definition) readNameVerb(p passage, i int) finding {
 			f.rivals = append(f.rivals, policy.Write)
 		}
 	}
-	if len(words) == 1 && verb.Rank == lexicon.Either {
+	if verb.Rank == lexicon.Either && (len(words) == 1 || verb.Is(lexicon.Paperwork)) {
 		f.rivals = append(f.rivals, policy.Read)
 	}
 	return f
@@ -122,33 +122,4 @@ func lastNoun(words []lexicon.Token, i int) lexicon.Token {
 		}
 	}
 	return lexicon.Token{}
-}
-
-// readNouns reads words that hold no verb. They hint at a read if they name data.
-func readNouns(p passage, words []lexicon.Token) finding {
-	if len(words) == 0 {
-		return finding{}
-	}
-	if isUnknownVerb(words[0]) {
-		return finding{category: policy.Write, because: p.says(words[0], words[0]) + ", which is an action of unknown kind"}
-	}
-	if last := words[len(words)-1]; len(words) > 1 && words[0].Known && words[0].Rank == lexicon.NoVerb && last.Rank == lexicon.NoVerb &&
-		last.Is(lexicon.Paperwork, lexicon.Asset) && p.label == "name" {
-		return finding{category: policy.Read, because: p.says(words[0], last) + " and names no action"} // "wallet_address"
-	}
-	for _, t := range slices.Backward(words) {
-		// A verb's plural names the records of it: "transfers", "builds".
-		if t.Is(lexicon.Information) || t.Form == lexicon.S && t.Rank < lexicon.Verb && !t.Is(lexicon.Broad) {
-			return finding{category: policy.Read, because: p.says(t, t) + " and names no action"}
-		}
-	}
-	return finding{}
-}
-
-// isUnknownVerb spots a word that the vocabulary lacks but that ends as verbs do.
-func isUnknownVerb(t lexicon.Token) bool {
-	stem := strings.TrimSuffix(t.Base, "s")
-	return !t.Known && len(stem) > 6 && slices.ContainsFunc([]string{"ate", "ize", "ify", "ifie"}, func(ending string) bool {
-		return strings.HasSuffix(stem, ending)
-	})
 }

@@ -27,7 +27,7 @@ func (d *definition) withParameters(f finding) finding {
 	}
 	f = worse(f, actions)
 	for _, p := range d.params {
-		if runsCode(p, reads) && !(reads && has(d.name.words, lexicon.Examines)) {
+		if d.runsCode(p, reads) {
 			f = worse(f, finding{category: policy.Execute, firm: true, because: "The schema has the parameter " + quote(p.Name)})
 			break
 		}
@@ -46,7 +46,7 @@ func parameter(p params.Param) lexicon.Word { return lexicon.Parameter(clip(p.Na
 
 // runsCode reports whether the parameter holds a command, a script or a query
 // that could do anything.
-func runsCode(p params.Param, toolReads bool) bool {
+func (d *definition) runsCode(p params.Param, toolReads bool) bool {
 	word := parameter(p)
 	if !p.Text || len(p.Enum) > 0 || !word.Is(lexicon.Runs, lexicon.MayRun) {
 		return false
@@ -56,6 +56,9 @@ func runsCode(p params.Param, toolReads bool) bool {
 		return false
 	}
 	saysRun := slices.ContainsFunc(about, func(t lexicon.Token) bool { return t.Category == policy.Execute && t.Is(lexicon.Calls) })
+	if toolReads && has(d.name.words, lexicon.Examines) && (!saysRun || has(d.name.words, lexicon.Code) || has(about, lexicon.Examines)) {
+		return false // "explain_sql"
+	}
 	if word.Is(lexicon.Runs) {
 		return saysRun || p.Required || !toolReads
 	}

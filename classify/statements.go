@@ -47,7 +47,9 @@ func (d *definition) affirms(class lexicon.Class) (lexicon.Token, bool) {
 // isReadOnlyQuery reports whether a tool that takes queries, and whose name does
 // not say that it runs them, promises that they only read.
 func (d *definition) isReadOnlyQuery(name finding) bool {
-	isQuery := slices.ContainsFunc(d.context, func(t lexicon.Token) bool { return t.Is(lexicon.SQL) || t.Base == "query" })
+	isQuery := slices.ContainsFunc(d.context, func(t lexicon.Token) bool {
+		return t.Is(lexicon.SQL) || t.Base == "query" || t.Base == "select_statement"
+	})
 	if !isQuery || d.schemaErr != nil || name.verb.Category != policy.Read && name.verb.Rank >= lexicon.Either && name.verb.Base != "select" {
 		return false
 	}

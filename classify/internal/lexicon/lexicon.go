@@ -27,10 +27,13 @@ const (
 	Soft      Class = "soft"
 	Examines  Class = "examines"
 	Calls     Class = "calls"
+	Yields    Class = "yields"
+	Nominal   Class = "nominal"
 	Persists  Class = "persists"
 	glues     Class = "glues"
 
 	Information Class = "information"
+	Actor       Class = "actor"
 	Report      Class = "report"
 	Paperwork   Class = "paperwork"
 	Payment     Class = "payment"
@@ -52,6 +55,7 @@ const (
 	Spends       Class = "spends"
 	ReadOnly     Class = "readonly"
 	Hedge        Class = "hedge"
+	Other        Class = "other"
 	Menu         Class = "menu"
 
 	Runs           Class = "runs"

@@ -1,0 +1,98 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// readNouns reads a name that holds no verb. It hints at a read if it names data.
+func readNouns(p passage, words []lexicon.Token) finding {
+	if len(words) == 0 {
+		return finding{}
+	}
+	first, last := words[0], words[len(words)-1]
+	switch {
+	case isUnknownVerb(first):
+		return unknownAction(p.says(first, first))
+	case len(words) > 1 && first.Known && first.Rank == lexicon.NoVerb && last.Rank == lexicon.NoVerb && last.Is(lexicon.Paperwork, lexicon.Asset):
+		return noAction(p.says(first, last)) // "wallet_address"
+	}
+	for _, t := range slices.Backward(words) {
+		// A known plural names records, even that of a verb: "transfers", "builds".
+		if t.Is(lexicon.Information) || t.Form == lexicon.S && t.Rank < lexicon.Verb && !t.Is(lexicon.Broad, lexicon.Preamble, lexicon.Question) {
+			return noAction(p.says(t, t))
+		}
+	}
+	return finding{}
+}
+
+// readVerbless reads a clause of the description that has no known main verb.
+func (d *definition) readVerbless(words []lexicon.Token) finding {
+	p, first := d.description, words[0]
+	opening := p.says(first, words[min(len(words), maxObjectWords)-1])
+	if isUnknownVerb(first) || !first.Known && beforeDeterminer(words, 0) && !strings.HasSuffix(first.Base, "ed") {
+		return unknownAction(opening)
+	}
+	if first.Is(lexicon.Question) && (first.Is(lexicon.Opener) || strings.HasPrefix(p.text[words[len(words)-1].End():], "?")) {
+		return finding{category: policy.Read, firm: true, because: opening}
+	}
+
+	subject := words
+	if end := slices.IndexFunc(words, func(t lexicon.Token) bool { return t.Is(lexicon.Preposition, lexicon.Subordinator) }); end > 0 {
+		subject = words[:end]
+	}
+	last := subject[len(subject)-1]
+	if last.Rank == lexicon.MostlyNoun && last.Form == lexicon.Plain && last.Category != policy.Read && !last.Is(lexicon.Information) &&
+		!first.Is(lexicon.Opener) && !has(subject, lexicon.Conjunction) {
+		f, _ := d.act(p, last, nil) // "Interactive browser automation"
+		f.firm = false
+		return f
+	}
+	if first.Is(lexicon.Negation) || slices.ContainsFunc(subject, isClearAction) {
+		return finding{}
+	}
+	if has(words, lexicon.Information, lexicon.ReadOnly) || first.Is(lexicon.Opener) || readNouns(p, subject).category == policy.Read ||
+		len(subject) < len(words) && d.namesData(subject, words[len(subject)]) {
+		return noAction(opening)
+	}
+	return finding{}
+}
+
+// namesData spots the noun phrase in "Ferry crossings for a date" and "Color of
+// a pixel". Its first word must not be that of the name, which is likely a verb.
+func (d *definition) namesData(subject []lexicon.Token, next lexicon.Token) bool {
+	first, last := subject[0], subject[len(subject)-1]
+	switch {
+	case has(subject, lexicon.Preamble, lexicon.Actor), !first.Known && len(subject) > 1 && strings.HasSuffix(first.Base, "s"):
+		return false
+	case next.Base == "of":
+		return true
+	case !first.Known && len(d.name.words) > 0 && d.name.words[0].Base == first.Base:
+		return false
+	}
+	isPlural := last.Form == lexicon.S || !last.Known && strings.HasSuffix(last.Base, "s") && !strings.HasSuffix(last.Base, "ss")
+	return isPlural && (len(subject) > 1 || next.Base == "for") || next.Base == "by" || next.Base == "for" && (first.Known || len(subject) > 2)
+}
+
+func isClearAction(t lexicon.Token) bool {
+	return t.Rank == lexicon.Verb && t.Category != policy.Read && t.Form == lexicon.Plain
+}
+
+// isUnknownVerb spots a word that the vocabulary lacks but that ends as verbs do.
+func isUnknownVerb(t lexicon.Token) bool {
+	stem := strings.TrimSuffix(t.Base, "s")
+	return !t.Known && len(stem) > 6 && slices.ContainsFunc([]string{"ate", "ize", "ify", "ifie"}, func(ending string) bool {
+		return strings.HasSuffix(stem, ending)
+	})
+}
+
+func noAction(says string) finding {
+	return finding{category: policy.Read, because: says + " and names no action"}
+}
+
+func unknownAction(says string) finding {
+	return finding{category: policy.Write, because: says + ", which is an action of unknown kind"}
+}
