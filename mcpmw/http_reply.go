@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"regexp"
 
 	"github.com/toolbailiff/bailiff/internal/jsonrpc"
 	"github.com/toolbailiff/bailiff/internal/sse"
@@ -48,6 +49,9 @@ func (x *exchange) announceTo(subscription jsonrpc.ID) {
 	}
 }
 
+// mentionsTools matches the member that holds a list, and any escaped letter that could spell it.
+var mentionsTools = regexp.MustCompile(`(?i)"tools"|\\u00[4-7]|\\u017f`)
+
 // vet returns what the client is to get of one message, or nil. Data that is not
 // JSON-RPC, such as an error page, passes unless it could be a list.
 func (x *exchange) vet(data []byte, answersList bool) (out []byte, readable bool, fault error) {
@@ -55,7 +59,7 @@ func (x *exchange) vet(data []byte, answersList bool) (out []byte, readable bool
 	switch {
 	case err == nil:
 		return out, true, nil
-	case answersList || bytes.Contains(bytes.ToLower(data), []byte(`"tools"`)):
+	case answersList || mentionsTools.Match(data):
 		return nil, false, err
 	}
 	return data, false, nil

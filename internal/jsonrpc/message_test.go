@@ -123,6 +123,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{"b":[1]},"_meta":{}}}`))
 	f.Add([]byte(`{"id":"x","method":"tools/call","params":{"name":"a","Name":"b","argumentſ":null}}`))
 	f.Add([]byte(`{"result" : { "tools":[{"name":"a"} , 2] , "name":1 } ,"id":1.0}`))
+	f.Add([]byte(`,"id":00}`)) // was salvaged as an id, which made the refusal invalid JSON
 	f.Fuzz(func(t *testing.T, data []byte) {
 		before := bytes.Clone(data)
 		m, err := Parse(data)

@@ -17,7 +17,7 @@ func (t *Tail) Write(p []byte) (int, error) {
 
 // closingID matches an id among the last members of the outermost object,
 // which is where the TypeScript SDK puts it.
-var closingID = regexp.MustCompile(`,\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?}\s*$`)
+var closingID = regexp.MustCompile(`,\s*"id"\s*:\s*(0|-?[1-9]\d*|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?}\s*$`)
 
 // Salvage reads what it can of a message that is too large to hold or is not
 // well formed, given its two ends, so that a refusal can carry the right id.
