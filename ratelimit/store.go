@@ -10,6 +10,9 @@ import (
 // ErrFull reports that a request needs a new counter, and that the store or
 // the request's owner already has as many live ones as it may. A live counter
 // is never evicted to make room, since that would hand out fresh quota.
+//
+// A counter is live until its last charge expires, refunded or not. A store may
+// hold one that was charged more than once up to 1/60 of its window longer.
 var ErrFull = errors.New("ratelimit: too many live counters")
 
 // A Store holds counters. Its methods are safe for concurrent use.
