@@ -49,12 +49,13 @@ type session struct {
 	wire    wire
 	client  mcp.Implementation
 	lastID  float64
+	room    int    // bytes of definitions still accepted
 	version string // of the protocol, once known
 	method  string // of the request in flight
 }
 
 func newSession(clientVersion string) *session {
-	return &session{client: mcp.Implementation{Name: "bailiff", Version: clientVersion}}
+	return &session{room: maxBytes, client: mcp.Implementation{Name: "bailiff", Version: clientVersion}}
 }
 
 // initialize opens a conversation in the way of the revisions before 2026-07-28.
@@ -89,14 +90,14 @@ func (s *session) discover(ctx context.Context) (Listing, error) {
 // list walks the pages of tools/list.
 func (s *session) list(ctx context.Context) ([]*policy.Definition, error) {
 	var tools []*policy.Definition
-	names, cursors, params, size := map[string]bool{}, map[string]bool{}, object{}, 0
+	names, cursors, params := map[string]bool{}, map[string]bool{}, object{}
 	for range maxPages {
 		// A map, unlike a struct, does not take "Tools" for "tools".
 		var result map[string]json.RawMessage
 		if err := s.call(ctx, "tools/list", params, &result); err != nil {
 			return nil, err
 		}
-		if size += len(result["tools"]); size > maxBytes {
+		if s.room -= len(result["tools"]); s.room < 0 {
 			return nil, errTooLarge
 		}
 		page, cursor, err := readPage(result)
