@@ -68,6 +68,8 @@ func benchmarkCallers(b *testing.B, window ratelimit.Window) {
 		}
 	}
 
+	runtime.GC()
+
 	const callsInATurn = 200_000
 	cores := runtime.GOMAXPROCS(0)
 	spent := make([]float64, len(contenders))

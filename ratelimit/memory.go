@@ -45,7 +45,7 @@ type shard struct {
 	mu     sync.Mutex
 	latest int64 // the latest time at which these counters were used
 	table
-	_ [16]byte // a cache line to itself
+	_ [56]byte // shares no cache line with the next
 }
 
 // A MemoryOption configures a [Memory].

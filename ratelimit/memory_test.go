@@ -2,8 +2,10 @@ package ratelimit_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -60,6 +62,34 @@ func TestMemoryAgainstAListOfTimes(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Counters that come and go must not hide the ones that stay.
+func TestMemoryAgainstAMap(t *testing.T) {
+	store, want := ratelimit.NewMemory(), map[string]ratelimit.Amount{}
+	random := rand.New(rand.NewPCG(1, 2))
+	for step := range 120_000 {
+		n := random.IntN(10_000)
+		grant := strings.Repeat("g", n%150) + strconv.Itoa(n)
+		charges := []ratelimit.Charge{grantCharge(grant)}
+		if emptying := step/30_000%2 == 1; emptying == (random.IntN(10) > 0) {
+			require.NoError(t, store.Reset(t.Context(), charges[0].Key))
+			delete(want, grant)
+			continue
+		}
+		ok, err := store.Reserve(t.Context(), ratelimit.Request{Now: start, Charges: charges})
+		if !ok || charges[0].Used != want[grant] {
+			t.Fatalf("step %d: got %v, %v, %v; want %v used", step, ok, err, charges[0].Used, want[grant])
+		}
+		want[grant] += ratelimit.Unit
+	}
+	usage, err := store.Usage(t.Context(), start)
+	require.NoError(t, err)
+	got := map[string]ratelimit.Amount{}
+	for _, u := range usage {
+		got[u.Key.Subject] = u.Used
+	}
+	assert.Equal(t, want, got)
 }
 
 func heapBytes() int64 {
@@ -144,9 +174,9 @@ func TestDefaultCapForAnOwner(t *testing.T) {
 
 func TestLiveCountersDoNotAllocate(t *testing.T) {
 	store := ratelimit.NewMemory()
-	req := ratelimit.Request{Now: start, Charges: []ratelimit.Charge{grantCharge("a"), grantCharge("b"), grantCharge("c")}}
-	req.Charges[2].Max = 50 * ratelimit.Unit // refusals too
 	assert.Zero(t, testing.AllocsPerRun(100, func() {
+		req := ratelimit.Request{Now: start, Charges: []ratelimit.Charge{grantCharge("a"), grantCharge("b"), grantCharge("c")}}
+		req.Charges[2].Max = 50 * ratelimit.Unit // refusals too
 		if _, err := store.Reserve(t.Context(), req); err != nil {
 			t.Fatal(err)
 		}

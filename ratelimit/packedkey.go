@@ -1,9 +1,13 @@
 package ratelimit
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"time"
+)
 
-// A packedKey is a Key as bytes: the window in eight, then each string after
-// its length as a varint. None is the beginning of another.
+// A packedKey is a Key as bytes: the window's seconds and nanoseconds, then each
+// string after its length, with all numbers as varints. None is the beginning
+// of another.
 type packedKey = []byte
 
 func (k *Key) size() int {
@@ -16,7 +20,8 @@ func (k *Key) fields() [6]*string {
 
 // pack appends the key to b.
 func (k *Key) pack(b []byte) packedKey {
-	b = binary.LittleEndian.AppendUint64(b, uint64(k.Window.span))
+	b = binary.AppendVarint(b, k.Window.span/int64(time.Second))
+	b = binary.AppendVarint(b, k.Window.span%int64(time.Second))
 	for _, field := range k.fields() {
 		if b = binary.AppendUvarint(b, uint64(len(*field))); *field != "" {
 			b = append(b, *field...)
@@ -27,7 +32,7 @@ func (k *Key) pack(b []byte) packedKey {
 
 // A storedKey is a packedKey that holds on to none of the caller's memory.
 type storedKey struct {
-	head [80]byte
+	head [72]byte
 	tail *string // what does not fit, if anything
 }
 
@@ -52,7 +57,9 @@ func (s *storedKey) unpack() (k Key) {
 	if s.tail != nil {
 		packed = append(packed, *s.tail...)
 	}
-	k.Window.span, packed = int64(binary.LittleEndian.Uint64(packed)), packed[8:]
+	seconds, n := binary.Varint(packed)
+	nanoseconds, m := binary.Varint(packed[n:])
+	k.Window.span, packed = seconds*int64(time.Second)+nanoseconds, packed[n+m:]
 	for _, field := range k.fields() {
 		size, n := binary.Uvarint(packed)
 		*field, packed = string(packed[n:][:size]), packed[n:][size:]

@@ -119,7 +119,8 @@ type Request struct {
 func (r Request) Validate() error {
 	const year2200 = 7_258_118_400
 	if seconds := r.Now.Unix(); seconds < 0 || seconds >= year2200 {
-		return fmt.Errorf("ratelimit: the request's time, %v, is not in the years 1970 to 2199", r.Now)
+		// Handing r.Now itself to Errorf would move every caller's charges to the heap.
+		return fmt.Errorf("ratelimit: the request's time, %v, is not in the years 1970 to 2199", time.Unix(seconds, 0).UTC())
 	}
 	for i := range r.Charges {
 		switch c := &r.Charges[i]; {
