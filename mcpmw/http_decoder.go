@@ -85,7 +85,11 @@ func (d *replyDecoder) tooLarge() error { return &jsonrpc.SizeError{Limit: d.lim
 
 // decompressStream needs a goroutine because decompressors pull their input.
 func (d *replyDecoder) decompressStream(open func(io.Reader) (io.Reader, error)) {
-	d.events.Emit = func(e sse.Event) error { return errors.Join(d.sink.event(e), d.sink.flush()) }
+	d.events.Emit = func(e sse.Event) error {
+		err := d.sink.event(e)
+		_ = d.sink.flush() // the server's own flush came too early, and its next one reports a failure
+		return err
+	}
 	compressed, pipe := io.Pipe()
 	var worker sync.WaitGroup
 	worker.Go(func() {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -299,4 +300,46 @@ func TestHTTPPassesOnTheServersRejectionOfTheCatalogueRequest(t *testing.T) {
 	w := wirePost(t.Context(), h, wireCall(1, "typed"), "Authorization", "Bearer old", "Mcp-Method", "tools/call", "Mcp-Name", "typed", "Mcp-Param-Region", "eu")
 	assert.Equal(t, http.StatusUnauthorized, w.Code)
 	assert.Equal(t, `Bearer error="invalid_token"`, w.Header().Get("WWW-Authenticate"))
+}
+
+func TestHTTPKeepsNothingOfCallersWhoHaveGone(t *testing.T) {
+	guard, err := mcpmw.New(newWireGuard(t).Policy())
+	require.NoError(t, err)
+	h := guard.HTTP(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Mcp-Session-Id", r.Header.Get("User"))
+	}), mcpmw.WithMaxSessions(10), mcpmw.WithCaller(func(r *http.Request) (policy.Caller, error) {
+		return policy.Caller{Grant: r.Header.Get("User")}, nil
+	}))
+	heapAfter := func(prefix string, callers int) int64 {
+		for i := range callers {
+			user := fmt.Sprint(prefix, i)
+			wirePost(t.Context(), h, wireRequest(0, "initialize", "{}"), "User", user)
+			wirePost(t.Context(), h, wireCall(1, "echo"), "User", user, "Mcp-Session-Id", user)
+			wirePost(t.Context(), h, wireCancel(1), "User", "passing "+user)
+		}
+		runtime.GC()
+		runtime.GC()
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	const callers = 2000
+	start := heapAfter("early", 100)
+	assert.Less(t, heapAfter("late", callers)-start, int64(100*callers), "a grant or a session takes several hundred bytes")
+	runtime.KeepAlive(h)
+}
+
+// BenchmarkHTTP is the wrapper's own cost for a trivial call.
+func BenchmarkHTTP(b *testing.B) {
+	guard, err := mcpmw.New(newWireGuard(b).Policy())
+	require.NoError(b, err)
+	server, call := wireReplying(wireResult(1, wireSuccess)), wireCall(1, "echo")
+	for name, h := range map[string]http.Handler{"bare": server, "guarded": guard.HTTP(server)} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				wirePost(b.Context(), h, call)
+			}
+		})
+	}
 }

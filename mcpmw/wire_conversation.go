@@ -2,9 +2,7 @@ package mcpmw
 
 import (
 	"context"
-	"hash/maphash"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -54,7 +52,7 @@ type conversation struct {
 	flights       map[string][]*flight
 	calls, others int
 	interruptions int
-	abandoned     abandonedIDs
+	abandoned     jsonrpc.IDSet // ids that a response may still come for, though no request waits
 }
 
 // begin starts a flight, unless limit flights of its kind (calls, or all other
@@ -72,7 +70,7 @@ func (c *conversation) begin(m *jsonrpc.Message, abort context.CancelFunc, limit
 	if c.flights == nil {
 		c.flights = map[string][]*flight{}
 	}
-	f := &flight{id: m.ID, method: m.Method, abort: abort, interrupted: c.interruptions > 0, doubtful: c.abandoned.mayHold(key)}
+	f := &flight{id: m.ID, method: m.Method, abort: abort, interrupted: c.interruptions > 0, doubtful: c.abandoned.MayHold(m.ID)}
 	c.flights[key] = append(c.flights[key], f)
 	*open++
 	return f, nil
@@ -118,7 +116,7 @@ func (c *conversation) end(f *flight, answered bool) bool {
 	}
 	c.remove(f)
 	if f.launched && !answered && !c.shared {
-		c.abandoned.add(f.id.Key())
+		c.abandoned.Add(f.id)
 	}
 	return true
 }
@@ -143,7 +141,7 @@ func (c *conversation) cancel(id jsonrpc.ID) {
 		}
 	}
 	if !c.shared {
-		c.abandoned.add(id.Key())
+		c.abandoned.Add(id)
 	}
 }
 
@@ -175,52 +173,4 @@ func (c *conversation) each(visit func(*flight)) {
 			visit(f)
 		}
 	}
-}
-
-// maxAbandonedIDs is how many ids an abandonedIDs remembers one by one.
-const maxAbandonedIDs = 256
-
-// abandonedIDs are those that a response may still come for, though no request
-// waits. To stay small it errs towards holding an id: when full, it keeps only
-// the highest number, and whether there were ids of other kinds.
-type abandonedIDs struct {
-	seed   maphash.Seed
-	recent map[uint64]struct{}
-
-	seen, forgotten idSummary
-}
-
-type idSummary struct {
-	numbers, others bool
-	highest         int64
-}
-
-func (a *abandonedIDs) add(key string) {
-	if a.recent == nil {
-		a.seed, a.recent = maphash.MakeSeed(), map[uint64]struct{}{}
-	}
-	if len(a.recent) == maxAbandonedIDs {
-		clear(a.recent)
-		a.forgotten = a.seen
-	}
-	a.recent[maphash.String(a.seed, key)] = struct{}{}
-	if n, err := strconv.ParseInt(key, 10, 64); err != nil {
-		a.seen.others = true
-	} else if !a.seen.numbers || n > a.seen.highest {
-		a.seen.numbers, a.seen.highest = true, n
-	}
-}
-
-func (a *abandonedIDs) mayHold(key string) bool {
-	if a.recent == nil {
-		return false
-	}
-	if _, ok := a.recent[maphash.String(a.seed, key)]; ok {
-		return true
-	}
-	n, err := strconv.ParseInt(key, 10, 64)
-	if err != nil {
-		return a.forgotten.others
-	}
-	return a.forgotten.numbers && n <= a.forgotten.highest
 }
