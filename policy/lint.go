@@ -15,7 +15,7 @@ const (
 	CheckUnanchoredRegex = "unanchored-regex" // a regex in require that matches part of a string
 	CheckRenewableLimit  = "renewable-limit"  // a limit that a client can start afresh, with no firm one behind it
 	CheckPerClaim        = "per-claim"        // per on a claim, in a scope that is one caller's anyway
-	CheckNoEffect        = "no-effect"        // an empty require entry, unrecorded history, an invisible character in a name
+	CheckNoEffect        = "no-effect"        // a part that cannot do what it seems to, such as history that nothing records
 )
 
 // The linter's checks that need the server's tools.

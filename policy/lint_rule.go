@@ -18,6 +18,9 @@ func (l *linter) lintConditions(rule *placedRule) {
 		}
 	}
 	for _, c := range rule.conditions() {
+		if c.Op == "path_glob" && usesShellGlob(c.Value) {
+			l.warn(CheckNoEffect, c.pointer+"/value", "only * and ** are special in a glob, so ?, [a-z] and {a,b} match just themselves; give a list of globs")
+		}
 		// A regex admits what it matches in require, and under "not" in the others.
 		admits := c.field == "require" && !c.Not || (c.field == "deny_if" || c.field == "approval_if") && c.Not
 		var pattern string
@@ -25,6 +28,12 @@ func (l *linter) lintConditions(rule *placedRule) {
 			l.warn(CheckUnanchoredRegex, c.pointer+"/value", "%s accepts any string that holds a match; write ^(?:…)$, or use starts_with, ends_with or contains if that is meant", jsondoc.Quote(pattern))
 		}
 	}
+}
+
+// usesShellGlob reports whether a glob, or one in a list, has what only a shell would expand.
+func usesShellGlob(value json.RawMessage) bool {
+	node, _ := jsondoc.Parse(value)
+	return node != nil && slices.ContainsFunc(append(node.Items, node), func(n *jsondoc.Node) bool { return strings.ContainsAny(n.Text, "?[{") })
 }
 
 // isAnchored reports whether every match of a regex is the whole string.

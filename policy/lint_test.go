@@ -80,8 +80,11 @@ func TestLintLimits(t *testing.T) {
 
 func TestLintNoEffect(t *testing.T) {
 	assertWarnings(t, nil, map[string][]string{
-		`"all_tools": {"require": [{"conditions": []}]}`:                      {"no-effect /all_tools/require/0"},
-		`"hide": ["删除", "drop\u200b"]`:                                        {"no-effect /hide/1"},
+		`"all_tools": {"require": [{"conditions": []}]}`: {"no-effect /all_tools/require/0"},
+		`"hide": ["删除", "drop\u200b"]`:                   {"no-effect /hide/1"},
+		`"all_tools": {` + entryOf("deny_if", `"path": "args.p", "op": "path_glob", "value": ["*.env", "*.{pem,key}"]`) + `}`: {"no-effect /all_tools/deny_if/0/conditions/0/value"},
+		`"all_tools": {` + entryOf("deny_if", `"path": "args.p", "op": "path_glob", "value": ["*.env", "**/*.pem"]`) + `}`:    nil,
+
 		`"history": {"h": {"window": 1}}`:                                     {"no-effect /history/h"},
 		`"history": {"h": {"window": 1}}, "tools": {"t": {"records": ["h"]}}`: nil,
 	})
