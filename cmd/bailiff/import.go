@@ -37,13 +37,8 @@ error.
 If any part cannot be carried over faithfully, import names every such part,
 writes no policy, and exits with status 1.`,
 		Example: "  bailiff import intercept.yaml --out policy.json",
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return usageErrorf(cmd, "give one Intercept policy file")
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, args []string) error { return options.run(cmd, args[0]) },
+		Args:    needOneArg("an Intercept policy file"),
+		RunE:    func(cmd *cobra.Command, args []string) error { return options.run(cmd, args[0]) },
 	}
 	cmd.Flags().StringVar(&options.out, "out", "", "write the policy to this `file`")
 	cmd.Flags().BoolVar(&options.force, "force", false, "let --out replace a file that exists")

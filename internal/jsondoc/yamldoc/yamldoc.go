@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,7 +39,8 @@ func Parse(data []byte) (*jsondoc.Node, []jsondoc.Fault) {
 	}
 	root := r.value(document.Content[0])
 	jsondoc.Sort(r.Faults)
-	return root, r.Faults
+	// A fault under an anchor is met again at each alias.
+	return root, slices.CompactFunc(r.Faults, func(a, b jsondoc.Fault) bool { return a.Position == b.Position && a.Message == b.Message })
 }
 
 var (

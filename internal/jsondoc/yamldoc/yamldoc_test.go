@@ -47,6 +47,7 @@ func TestFaults(t *testing.T) {
 		`a: "\d+"`:                   "single quotes",
 		"a: {path: args.x[*]}":       "a path with brackets needs quotes",
 		"a: 1\nb:\u00a02\nc: 3":      "line 2 has a no-break space",
+		"a: &x [no]\nb: [*x, *x]":    "1:8: no is a boolean",
 		"a: &x [*x]":                 "nested more than 256 deep",
 	} {
 		_, faults := Parse([]byte(text))
