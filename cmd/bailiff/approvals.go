@@ -17,11 +17,15 @@ import (
 
 func newApprovalsCommand() *cobra.Command {
 	var where stateFlag
-	cmd := newGroupCommand("approvals", "List, approve and deny held calls",
-		`List, approve and deny the calls that proxies hold for a person.
+	cmd := &cobra.Command{
+		Use:   "approvals",
+		Short: "List, approve and deny held calls",
+		Long: `List, approve and deny the calls that proxies hold for a person.
 
 An approval lets the same caller repeat the same call, with the same arguments,
-once. Give the same --state as the proxy.`)
+once. Give the same --state as the proxy.`,
+		RunE: needSubcommand,
+	}
 	where.addTo(cmd)
 	cmd.AddCommand(
 		newApprovalsListCommand(&where),

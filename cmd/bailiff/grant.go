@@ -13,11 +13,15 @@ import (
 
 func newGrantCommand() *cobra.Command {
 	var path string
-	cmd := newGroupCommand("grant", "Make, list and revoke a gateway's tokens",
-		`Make, list and revoke the grants of an HTTP gateway.
+	cmd := &cobra.Command{
+		Use:   "grant",
+		Short: "Make, list and revoke a gateway's tokens",
+		Long: `Make, list and revoke the grants of an HTTP gateway.
 
 A grant is a label, the hash of a bearer token and, if you like, a policy of its
-own. A running gateway applies a change to its next request.`)
+own. A running gateway applies a change to its next request.`,
+		RunE: needSubcommand,
+	}
 	cmd.PersistentFlags().StringVar(&path, "grants", "grants.json", "the grants `file`")
 	cmd.AddCommand(newGrantAddCommand(&path), newGrantListCommand(&path), newGrantRevokeCommand(&path))
 	return cmd

@@ -57,6 +57,7 @@ func listen(address string, https tlsFlags, handler http.Handler, out *logger) (
 	s := &httpServer{url: "http://", Server: &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute, // for the request; the reply may take longer
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          log.New(out, "", 0),

@@ -8,8 +8,11 @@ package main
 import (
 	"context"
 	"os"
+
+	"github.com/redis/go-redis/v9/logging"
 )
 
 func main() {
+	logging.Disable() // the errors that it would log are returned as well
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -113,7 +113,7 @@ func (p *proxy) guardOptions(audit io.Writer) []mcpmw.Option {
 		}
 	}
 	// With private counters, each process that had the key would honour the same state once.
-	add(p.flags.state.location() != state.Memory, mcpmw.WithStateKey(p.key))
+	add(!state.IsMemory(p.flags.state.location()), mcpmw.WithStateKey(p.key))
 	add(audit != nil, mcpmw.WithAudit(mcpmw.JSONLinesSink(audit)))
 	add(p.flags.auditValues, mcpmw.WithAuditValues())
 	add(p.flags.shadow, mcpmw.WithShadow())

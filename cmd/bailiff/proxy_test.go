@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -194,36 +195,55 @@ func TestProxyMisuse(t *testing.T) {
 	overwrite(t, "p.json", payPolicy)
 	overwrite(t, "typo.json", "{\"version\": \"1\",\n\"default\": \"dney\"}")
 	succeed(t, "grant", "add", "ci")
-	const gateway = "--policy p.json --listen 0 --upstream http://127.0.0.1:1/mcp "
+	upstream := httptest.NewServer(http.NotFoundHandler())
+	defer upstream.Close()
+	to := " --listen 0 --upstream " + upstream.URL + " "
+	gateway := "--policy p.json" + to
 	for args, want := range map[string]string{
-		"--policy p.json":                                  "command after --",
-		"--policy p.json server":                           "put -- before",
-		"-- server":                                        "--policy",
-		"--policy typo.json -- server":                     "typo.json:2:",
-		"--policy p.json -- no-such-mcp-server":            "no-such-mcp-server",
-		"--policy p.json --grants grants.json -- server":   "for an HTTP gateway",
-		"--policy p.json --audit-values -- server":         "needs --audit",
-		"--policy p.json --audit no/dir/a.jsonl -- server": "audit log",
-		"--policy p.json --upstream localhost:3000":        "not a URL",
-		"--policy p.json --upstream http://u:p@localhost":  "--upstream-header",
+		"--policy p.json":                                           "command after --",
+		"--policy p.json server":                                    "put -- before",
+		"-- server":                                                 "--policy",
+		"--policy typo.json -- server":                              "typo.json:2:",
+		"--policy p.json -- no-such-mcp-server":                     "no-such-mcp-server",
+		"--policy p.json --grants grants.json -- server":            "for an HTTP gateway",
+		"--policy p.json --audit-values -- server":                  "needs --audit",
+		"--policy p.json --audit no/dir/a.jsonl -- server":          "audit log",
+		gateway + "--upstream " + upstream.Listener.Addr().String(): "not a URL",
+		strings.Replace(gateway, "//", "//u:p@", 1):                 "--upstream-header",
 
-		"--grants grants.json --upstream http://127.0.0.1:1": "no policy of its own",
-		gateway + "--listen 0.0.0.0:0":                       "give --grants",
-		gateway + "--listen [::]:0":                          "give --grants",
-		gateway + "--listen localhost":                       "not an address",
-		gateway + "--grants=":                                "--grants is empty",
-		gateway + "--grants typo.json":                       "typo.json:1:",
-		gateway + "--grants gone.json":                       "gone.json",
-		gateway + "--grant ci":                               "--grants",
-		gateway + "--allow-origin *":                         "not an origin",
-		gateway + "--upstream-header secret":                 "'Name: value'",
-		gateway + "--upstream-header X-Key:${NO_SUCH_NAME}":  "${NO_SUCH_NAME} is not set",
-		gateway + "--tls-cert p.json":                        "tls-key",
+		"--grants grants.json" + to:                         "no policy of its own",
+		gateway + "--listen localhost":                      "not an address",
+		gateway + "--grants=":                               "--grants is empty",
+		gateway + "--grants typo.json":                      "typo.json:1:",
+		gateway + "--grants gone.json":                      "gone.json",
+		gateway + "--grant ci":                              "--grants",
+		gateway + "--allow-origin *":                        "not an origin",
+		gateway + "--upstream-header secret":                "'Name: value'",
+		gateway + "--upstream-header X-Key:${NO_SUCH_NAME}": "${NO_SUCH_NAME} is not set",
+		gateway + "--tls-cert p.json":                       "tls-key",
 	} {
 		got := bailiff(t, append([]string{"proxy"}, strings.Fields(args)...)...)
 		assert.Equal(t, 2, got.status, args)
 		assert.Contains(t, got.stderr, want, args)
 		assert.Empty(t, got.stdout, args)
+	}
+}
+
+func TestPublicAddressNeedsGrants(t *testing.T) {
+	for address, public := range map[string]bool{"8080": false, ":8080": false, "[::1]:8080": false, "0.0.0.0:8080": true, "[::]:8080": true, "192.0.2.1:8080": true} {
+		flags := gatewayFlags{upstream: "https://example.com/mcp", listen: address}
+		_, err := flags.config()
+		assert.Equal(t, public, err != nil, address)
+
+		flags.grants = "grants.json"
+		config, err := flags.config()
+		require.NoError(t, err)
+		assert.Equal(t, public, config.Site.AnyHost, address)
+
+		flags.hosts = []string{"mcp.example.com"}
+		config, err = flags.config()
+		require.NoError(t, err)
+		assert.False(t, config.Site.AnyHost, address)
 	}
 }
 

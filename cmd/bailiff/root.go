@@ -57,6 +57,19 @@ was misused or could not do its work.`,
 	return root
 }
 
+// refuseUnknownTopics makes misuse of cobra's own commands an error, as it is of ours.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, _, err := root.Find(args)
+		return err
+	}
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Args, completion.RunE = nil, needSubcommand
+}
+
 // run runs one command line and returns its exit status.
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRootCommand()
@@ -64,6 +77,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	refuseUnknownTopics(root)
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {
@@ -101,22 +115,17 @@ func needOneArg(what string) cobra.PositionalArgs {
 	}
 }
 
-// newGroupCommand returns a command that only holds others. Left to itself,
-// cobra answers a mistyped subcommand with the help text and success.
-func newGroupCommand(use, short, long string) *cobra.Command {
-	return &cobra.Command{
-		Use: use, Short: short, Long: long,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			var names []string
-			for _, sub := range cmd.Commands() {
-				names = append(names, sub.Name())
-			}
-			if len(args) > 0 {
-				return usageErrorf(cmd, "unknown command %q%s", args[0], suggest.Hint(args[0], names))
-			}
-			return usageErrorf(cmd, "give a command: %s", strings.Join(names, ", "))
-		},
+// needSubcommand is the body of a command that only holds others. Left to
+// itself, cobra answers a mistyped subcommand with the help text and success.
+func needSubcommand(cmd *cobra.Command, args []string) error {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
 	}
+	if len(args) > 0 {
+		return usageErrorf(cmd, "unknown command %q%s", args[0], suggest.Hint(args[0], names))
+	}
+	return usageErrorf(cmd, "give a command: %s", strings.Join(names, ", "))
 }
 
 func newVersionCommand() *cobra.Command {

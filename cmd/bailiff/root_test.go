@@ -36,6 +36,8 @@ func tempFile(t *testing.T, name, content string) string {
 func TestMisuseExitsWithTwo(t *testing.T) {
 	for args, want := range map[string]string{
 		"verison":         "Did you mean this?",
+		"help verison":    "Did you mean this?",
+		"completion bsah": `did you mean "bash"?`,
 		"version --loud":  "See 'bailiff version --help'",
 		"version --\x1bc": `--\x1bc`,
 	} {

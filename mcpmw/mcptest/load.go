@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -80,12 +81,7 @@ func (l *loader) test(node *jsondoc.Node) *Test {
 		file:   l.path,
 		policy: l.policy(node.Get("policy")),
 		tools:  l.tools(node.Get("tools")),
-	}
-	if start := node.Get("start"); is(start, jsondoc.String) {
-		var err error
-		if test.start, err = time.Parse(time.RFC3339, start.Text); err != nil || test.start.IsZero() {
-			l.faultf(start.Position, `%s is not a time such as "2030-01-07T09:30:00Z"`, jsondoc.Quote(start.Text))
-		}
+		start:  l.time(node.Get("start")),
 	}
 	for _, item := range itemsOf(node.Get("steps")) {
 		if !is(item, jsondoc.Object) {
@@ -98,6 +94,21 @@ func (l *loader) test(node *jsondoc.Node) *Test {
 		test.steps = append(test.steps, step)
 	}
 	return test
+}
+
+// time reads RFC 3339, also with a space for the T or no colon in the offset.
+func (l *loader) time(node *jsondoc.Node) time.Time {
+	if !is(node, jsondoc.String) {
+		return time.Time{}
+	}
+	text := strings.Replace(strings.ToUpper(strings.TrimSpace(node.Text)), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, text); err == nil && !t.IsZero() {
+			return t
+		}
+	}
+	l.faultf(node.Position, `%s is not a time such as "2030-01-07T09:30:00Z"`, jsondoc.Quote(node.Text))
+	return time.Time{}
 }
 
 func (l *loader) policy(node *jsondoc.Node) *policy.Policy {

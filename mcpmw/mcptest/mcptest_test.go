@@ -177,6 +177,17 @@ func TestNumbersKeepTheirSpelling(t *testing.T) {
 	mcptest.Run(t, write(t, dir, "t.json", text), write(t, dir, "t.yaml", text))
 }
 
+func TestSpellingsOfTheStart(t *testing.T) {
+	for _, start := range []string{"2030-01-07T23:00:00Z", "2030-01-07 23:00:00z", "2030-01-08T00:00:00+01:00", "2030-01-08T00:00:00+0100"} {
+		mcptest.Run(t, write(t, t.TempDir(), "t.yaml", `tests:
+  - name: an hour before midnight
+    start: `+start+`
+    policy: {version: 1, default: allow, all_tools: {limits: [{counter: c, max: 1, window: day, align: calendar}]}}
+    steps: [{tool: a, expect: allow}, {tool: a, expect: rate_limited, retry_after: 1h}]
+`))
+	}
+}
+
 func TestFilesAsWindowsSavesThem(t *testing.T) {
 	const (
 		policy = "version: 1\ndefault: deny\ncategories:\n  read: {}\ntools:\n  löschen:\n    action: deny\n"

@@ -194,20 +194,31 @@ func TestParseOrigin(t *testing.T) {
 }
 
 func TestOpenStreamsEnd(t *testing.T) {
+	const listen = `{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true},"_meta":{
+		"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},
+		"io.modelcontextprotocol/clientInfo":{"name":"test","version":"1"}}}}`
 	for name, end := range map[string]func(*fixture){
 		"on revocation": func(f *fixture) { require.NoError(f, f.grants.Revoke("ci")) },
 		"on shutdown":   func(f *fixture) { f.gateway.EndStreams() },
 	} {
-		t.Run(name, func(t *testing.T) {
-			f := newFixture(t, setup{})
-			token := f.add(grants.Grant{Label: "ci"})
-			stream := f.open(token, http.MethodGet, "", sessionID, f.newSession(token))
-			require.Equal(t, http.StatusOK, stream.StatusCode)
+		for _, modern := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", modern=", modern), func(t *testing.T) {
+				t.Parallel()
+				f := newFixture(t, setup{stateless: modern})
+				token := f.add(grants.Grant{Label: "ci"})
+				var stream *http.Response
+				if modern {
+					stream = f.open(token, http.MethodPost, listen, "Mcp-Method", "subscriptions/listen", "Mcp-Protocol-Version", "2026-07-28")
+				} else {
+					stream = f.open(token, http.MethodGet, "", sessionID, f.newSession(token))
+				}
+				require.Equal(t, "text/event-stream", stream.Header.Get("Content-Type"))
 
-			end(f)
-			giveUp := time.AfterFunc(20*time.Second, func() { stream.Body.Close() })
-			_, _ = io.Copy(io.Discard, stream.Body)
-			assert.True(t, giveUp.Stop(), "the stream is still open")
-		})
+				end(f)
+				giveUp := time.AfterFunc(20*time.Second, func() { stream.Body.Close() })
+				_, _ = io.Copy(io.Discard, stream.Body)
+				assert.True(t, giveUp.Stop(), "the stream is still open")
+			})
+		}
 	}
 }

@@ -33,7 +33,7 @@ func (f *File) Add(grant Grant) (token string, err error) {
 
 // Revoke removes a grant.
 func (f *File) Revoke(label string) error {
-	if _, err := os.Stat(f.path); err != nil {
+	if _, err := f.List(); err != nil { // to edit, a missing file is an empty one
 		return err
 	}
 	return f.edit(func(all []Grant) ([]Grant, error) {

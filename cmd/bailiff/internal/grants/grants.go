@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -29,6 +30,8 @@ type Grant struct {
 	// Scopes and Claims are for a policy's conditions on the caller.
 	Scopes []string       `json:"scopes,omitempty"`
 	Claims map[string]any `json:"claims,omitempty"`
+	// Description is the operator's note.
+	Description string `json:"description,omitempty"`
 }
 
 // File is a grants file. Every method answers from the file as it is at that
@@ -96,7 +99,7 @@ func (f *File) current() (*snapshot, error) {
 
 	info, err := os.Stat(f.path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot read the grants file: %w", err)
 	}
 	if last := f.last; last != nil && last.settled && unchanged(last.info, info) {
 		return last, last.err

@@ -54,6 +54,7 @@ func TestFrozenSampleInEveryEncoding(t *testing.T) {
 			dana, err := file.Lookup("sample-token-dana")
 			require.NoError(t, err)
 			assert.Equal(t, "dana", dana.Label)
+			assert.Equal(t, "Support desk, Zürich", dana.Description)
 			assert.Equal(t, []string{"refunds"}, dana.Scopes)
 			assert.Equal(t, map[string]any{"tenant": "acme", "account": json.Number("9007199254740993")}, dana.Claims)
 			assert.Equal(t, filepath.Join(filepath.Dir(path), "policies", "support.yaml"), file.PolicyFile(dana))

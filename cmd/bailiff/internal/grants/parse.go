@@ -74,6 +74,9 @@ func readGrant(entry *jsondoc.Node) Grant {
 	if policy := entry.Get("policy"); policy != nil {
 		grant.Policy = policy.Text
 	}
+	if description := entry.Get("description"); description != nil {
+		grant.Description = description.Text
+	}
 	if scopes := entry.Get("scopes"); scopes != nil {
 		for _, scope := range scopes.Items {
 			grant.Scopes = append(grant.Scopes, scope.Text)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -22,8 +23,10 @@ import (
 	"github.com/toolbailiff/bailiff/ratelimit/sqlitestore"
 )
 
-// Memory is the location of state that ends with the process.
-const Memory = "memory"
+// IsMemory reports whether a location is that of state that ends with the process.
+func IsMemory(location string) bool {
+	return strings.EqualFold(location, "memory") || location == ":memory:"
+}
 
 // Counters is a store that an operator can look into.
 type Counters interface {
@@ -38,11 +41,11 @@ type State struct {
 	closers  []io.Closer
 }
 
-// Open opens a location: [Memory], a Redis URL, or the path of a SQLite file,
+// Open opens a location: "memory", a Redis URL, or the path of a SQLite file,
 // which is created if need be. The empty location is the user's default file.
 func Open(location string) (*State, error) {
 	switch {
-	case location == Memory:
+	case IsMemory(location):
 		return &State{Counters: ratelimit.NewMemory(), Queue: approval.NewQueue()}, nil
 	case isURL(location):
 		return openRedis(location)
@@ -60,7 +63,7 @@ func Open(location string) (*State, error) {
 // OpenExisting is [Open] for looking at a proxy's state, where a mistyped path
 // must not pass for an empty one.
 func OpenExisting(location string) (*State, error) {
-	if location == Memory {
+	if IsMemory(location) {
 		return nil, errors.New("state in memory is private to its proxy: use a file or Redis")
 	}
 	if location != "" && !isURL(location) {
@@ -114,7 +117,13 @@ func openRedis(location string) (*State, error) {
 
 // fileAt returns location, or for "" the file in the user's state folder.
 func fileAt(location string) (string, error) {
-	if location != "" {
+	// Taken for file names, these would quietly give a proxy counters of its own.
+	switch _, port, _ := net.SplitHostPort(location); {
+	case port != "" && strings.Trim(port, "0123456789") == "":
+		return "", errors.New("the state looks like an address: for Redis, start it with redis://")
+	case strings.HasPrefix(location, "~"):
+		return "", fmt.Errorf("only a shell expands the ~ of %s: give the full path", location)
+	case location != "":
 		return location, nil
 	}
 	dir, err := userStateDir()

@@ -40,6 +40,21 @@ func TestBadLocations(t *testing.T) {
 	assert.NoFileExists(t, filepath.Join(dir, "typo.db"))
 }
 
+func TestSlipsMakeNoFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for location, want := range map[string]string{"cache:6379": "redis://", "~/state.db": "full path"} {
+		_, err := state.Open(location)
+		assert.ErrorContains(t, err, want)
+	}
+	st, err := state.Open("Memory")
+	require.NoError(t, err)
+	assert.False(t, st.Queue.Shared())
+
+	made, err := os.ReadDir(".")
+	require.NoError(t, err)
+	assert.Empty(t, made)
+}
+
 func TestNames(t *testing.T) {
 	nameIn := func(dir string, argv ...string) string {
 		t.Chdir(dir)
