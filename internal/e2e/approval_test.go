@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/mcpmw/mcptest"
 	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
 // Payments above 4 need approval. "tip" needs none, and draws on the same cap.
@@ -157,8 +159,9 @@ func (h hesitation) during(t *testing.T, call func() Reply, meanwhile func()) Re
 
 func TestApprovalByCallback(t *testing.T) {
 	Each(t, func(t *testing.T, stack Stack) {
-		asked := make(chan approval.Request, 8)
-		b := startBank(t, stack, mcpmw.WithApprover(func(_ context.Context, r approval.Request) (approval.Verdict, error) {
+		asked, reported := make(chan approval.Request, 8), make(chan error, 8)
+		report := mcpmw.WithErrorHandler(func(err error) { reported <- err })
+		b := startBank(t, stack, report, mcpmw.WithApprover(func(_ context.Context, r approval.Request) (approval.Verdict, error) {
 			asked <- r
 			if string(r.Arguments) == `{"amount":6}` {
 				return approval.Verdict{Approved: true}, errors.New("the pager is down")
@@ -176,6 +179,8 @@ func TestApprovalByCallback(t *testing.T) {
 
 		assert.Contains(t, requireRefusal(t, alice.Call("pay", amount500), policy.ApprovalDenied).Text, "Ask finance.")
 		assert.NotContains(t, requireRefusal(t, alice.Call("pay", `{"amount":6}`), policy.Unavailable).Text, "pager")
+		require.Len(t, reported, 1)
+		assert.ErrorContains(t, <-reported, "pager")
 		requireRefusal(t, alice.Call("pay", amount1000), policy.RateLimited)
 		requireRan(t, alice.Call("pay", `{"amount":4}`))
 		assert.Len(t, asked, 2, "nobody is asked about a call that cannot run, or that may")
@@ -236,9 +241,35 @@ func raiseApproval(t *testing.T, client *Client, arguments string) string {
 	return reply.ApprovalID
 }
 
+// A startingGate holds back the calls that find an approval until three have, so that they do race for it.
+type startingGate struct {
+	approval.Store
+	found atomic.Int32
+	open  chan struct{}
+}
+
+func (g *startingGate) Add(ctx context.Context, r approval.Request, bounds approval.Bounds) (approval.Request, error) {
+	r, err := g.Store.Add(ctx, r, bounds)
+	if r.Status != approval.Approved {
+		return r, err
+	}
+	if g.found.Add(1) == 3 {
+		close(g.open)
+	}
+	select {
+	case <-g.open:
+		return r, err
+	case <-ctx.Done():
+		return approval.Request{}, ctx.Err()
+	}
+}
+
 func TestApprovalFromTheQueueIsUsedOnce(t *testing.T) {
 	Each(t, func(t *testing.T, stack Stack) {
-		b, queue, _ := startBankWithQueue(t, stack)
+		gate := &startingGate{Store: approval.NewMemory(), open: make(chan struct{})}
+		queue := approval.NewQueue(approval.WithStore(gate), approval.WithStoreTimeout(Patience))
+		counters := struct{ ratelimit.Store }{ratelimit.NewMemory()} // The guard takes the gate for a shared queue.
+		b := startBank(t, stack, mcpmw.WithApprovalQueue(queue), mcpmw.WithStore(counters), mcpmw.WithStoreTimeout(Patience))
 		alice := b.Connect(As("alice"))
 		id := raiseApproval(t, alice, amount5)
 		assert.Equal(t, id, raiseApproval(t, alice, amount5), "a retry joins the request")
