@@ -23,13 +23,16 @@ func (g *Guard) HTTP(next http.Handler, opts ...HTTPOption) http.Handler {
 		opt.applyHTTP(&config)
 	}
 	r := g.newRelay(config)
-	return &httpGuard{relay: r, next: next, clients: newHTTPClients(r)}
+	return &httpGuard{relay: r, next: next, clients: newHTTPClients(r), sessionless: conversation{shared: true}}
 }
 
 type httpGuard struct {
 	*relay
 	next    http.Handler
 	clients *httpClients
+	// sessionless spans all grants, since some servers let a cancellation
+	// without a session end any request that has its id.
+	sessionless conversation
 }
 
 // An exchange is one HTTP request and its reply.
@@ -90,7 +93,7 @@ func (x *exchange) joinSession() bool {
 		x.turnAway(http.StatusNotFound, "The session is not known.")
 		return false
 	}
-	x.session, x.conv, x.waitSlots = session, &x.grant.sessionless, x.grant.waitSlots
+	x.session, x.conv, x.waitSlots = session, &x.h.sessionless, x.grant.waitSlots
 	if session != nil {
 		x.conv = &session.conv
 		if x.caller.Session == "" {
@@ -141,11 +144,9 @@ func (x *exchange) post() {
 	case m.Method == methodInitialize && x.onOldTransport():
 		x.conv.showsForms.Store(showsForms(m.Get(jsonrpc.Capabilities)))
 	case m.Method == methodCancelled:
-		if x.conv.shared {
-			defer x.conv.interrupt()()
-		}
 		if id, ok := jsonrpc.ParseID(m.Get(jsonrpc.RequestID)); ok {
-			x.conv.cancel(id)
+			notice := x.conv.cancel(id)
+			defer x.conv.end(notice, true)
 		}
 	}
 	if m.IsRequest() {

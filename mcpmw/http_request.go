@@ -18,6 +18,7 @@ import (
 
 const (
 	headerSession = "Mcp-Session-Id"
+	headerVersion = "Mcp-Protocol-Version"
 	headerMethod  = "Mcp-Method"
 	headerName    = "Mcp-Name"
 

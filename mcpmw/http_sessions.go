@@ -16,15 +16,15 @@ type httpClients struct {
 	mu       sync.Mutex
 	grants   map[string]*httpGrant
 	sessions map[string]*httpSession
-	byUse    list.List // of *httpSession, the longest unused first
+	byUse    list.List  // of *httpSession, the longest unused first
+	spare    *httpGrant // an idle one, which saves a sessionless request from making its own
 }
 
 // An httpGrant exists while its caller has a request open or a session.
 type httpGrant struct {
-	name        string
-	calls       atomic.Int64 // in flight
-	waitSlots   chan struct{}
-	sessionless conversation
+	name      string
+	calls     atomic.Int64 // in flight
+	waitSlots chan struct{}
 
 	// Guarded by httpClients.mu:
 	requests   int
@@ -51,8 +51,10 @@ func (c *httpClients) enter(grant string) *httpGrant {
 	defer c.mu.Unlock()
 	g := c.grants[grant]
 	if g == nil {
-		g = &httpGrant{name: grant, waitSlots: c.relay.newWaitSlots(), sessionless: conversation{shared: true}}
-		c.grants[grant] = g
+		if g, c.spare = c.spare, nil; g == nil {
+			g = &httpGrant{waitSlots: c.relay.newWaitSlots()}
+		}
+		g.name, c.grants[grant] = grant, g
 	}
 	g.requests++
 	return g
@@ -68,6 +70,7 @@ func (c *httpClients) leave(g *httpGrant) {
 func (c *httpClients) releaseIfIdle(g *httpGrant) {
 	if g.requests == 0 && g.byUse.Len() == 0 {
 		delete(c.grants, g.name)
+		c.spare = g
 	}
 }
 
@@ -88,6 +91,9 @@ func (c *httpClients) session(g *httpGrant, r *http.Request) (*httpSession, bool
 	s := c.sessions[ids[0]]
 	if s == nil || s.grant != g {
 		return nil, s == nil
+	}
+	if r.Header.Get(headerVersion) >= firstModernRevision {
+		return nil, true // a server may ignore the session of such a request
 	}
 	c.byUse.MoveToBack(s.inAll)
 	g.byUse.MoveToBack(s.inGrant)

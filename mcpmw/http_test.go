@@ -176,16 +176,17 @@ func TestHTTPRefundsOnlyAFailureTheClientHadNoHandIn(t *testing.T) {
 		before, during step
 		want           mcpmw.Outcome
 	}{
-		"left alone":              {want: mcpmw.Failed},
-		"left alone, sessionless": {session: []string{"User", "alice"}, want: mcpmw.Failed},
-		"cancelled":               {during: cancel, want: mcpmw.Unknown},
-		"cancelled, sessionless":  {session: []string{"User", "alice"}, during: cancel, want: mcpmw.Unknown},
-		"cancelled in advance":    {before: cancel, want: mcpmw.Unknown},
-		"in a session never seen": {session: []string{"User", "alice", "Mcp-Session-Id", "x"}, want: mcpmw.Unknown},
-		"connection dropped":      {during: func(_ *httpRig, _ []string, drop func()) { drop() }, want: mcpmw.Unknown},
-		"session deleted":         {during: func(r *httpRig, s []string, _ func()) { r.send(r.t.Context(), http.MethodDelete, "", s...) }, want: mcpmw.Unknown},
-		"session pushed out":      {during: func(r *httpRig, _ []string, _ func()) { r.open("alice") }, want: mcpmw.Unknown},
-		"another grant's same id": {session: []string{"User", "alice"}, during: func(r *httpRig, _ []string, _ func()) { r.post(wireCancel(1), "User", "bob") }, want: mcpmw.Failed},
+		"left alone":                             {want: mcpmw.Failed},
+		"left alone, sessionless":                {session: []string{"User", "alice"}, want: mcpmw.Failed},
+		"cancelled":                              {during: cancel, want: mcpmw.Unknown},
+		"cancelled, sessionless":                 {session: []string{"User", "alice"}, during: cancel, want: mcpmw.Unknown},
+		"cancelled in advance":                   {before: cancel, want: mcpmw.Unknown},
+		"in a session never seen":                {session: []string{"User", "alice", "Mcp-Session-Id", "x"}, want: mcpmw.Unknown},
+		"connection dropped":                     {during: func(_ *httpRig, _ []string, drop func()) { drop() }, want: mcpmw.Unknown},
+		"session deleted":                        {during: func(r *httpRig, s []string, _ func()) { r.send(r.t.Context(), http.MethodDelete, "", s...) }, want: mcpmw.Unknown},
+		"session pushed out":                     {during: func(r *httpRig, _ []string, _ func()) { r.open("alice") }, want: mcpmw.Unknown},
+		"cancelled by an accomplice":             {session: []string{"User", "alice"}, during: func(r *httpRig, _ []string, _ func()) { r.post(wireCancel(1), "User", "bob") }, want: mcpmw.Unknown},
+		"the id was cancelled once, sessionless": {session: []string{"User", "alice"}, before: cancel, want: mcpmw.Failed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			httpTest(t, func(t *testing.T, r *httpRig) {

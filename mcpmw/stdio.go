@@ -42,7 +42,7 @@ func (g *Guard) Stdio(ctx context.Context, client, server Peer, opts ...StdioOpt
 		client:     newLineWriter(client.To),
 		server:     newLineWriter(server.To),
 	}
-	p.subscribed = p.subscribe
+	p.subscribed, p.relief.read = p.subscribe, p.readClient
 	p.ctx, p.stop = context.WithCancelCause(ctx)
 
 	stopAnnouncing := r.announceChanges(p.announce)
@@ -72,7 +72,7 @@ type pump struct {
 	initialized    atomic.Bool // a legacy client has finished its handshake
 
 	admissions sync.WaitGroup
-	admitting  atomic.Int32
+	relief     relief
 
 	mu   sync.Mutex // orders additions to work before the wait for it
 	work sync.WaitGroup

@@ -9,20 +9,10 @@ import (
 	"github.com/toolbailiff/bailiff/internal/jsonrpc"
 )
 
-// A call is judged by the goroutine that read it, which keeps messages in order
-// and costs no hand-over. If the verdict takes longer than this, another
-// goroutine takes over the reading; sooner if other calls are being held up too.
-const (
-	stdioPatience      = 20 * time.Millisecond
-	stdioShortPatience = time.Millisecond
-)
-
 var errBareCR = errors.New("the line holds a carriage return, which some servers take for its end")
 
 // readClient reads until the input ends or another goroutine has taken over.
 func (p *pump) readClient() {
-	relief := time.AfterFunc(time.Hour, p.readClient)
-	relief.Stop()
 	for reading := true; reading; {
 		line, err := p.fromClient.Next()
 		if !p.enter() {
@@ -34,14 +24,14 @@ func (p *pump) readClient() {
 			reading = false
 			p.hangUp(err)
 		} else {
-			reading = p.handle(bytes.Clone(line), relief)
+			reading = p.handle(bytes.Clone(line))
 		}
 		p.work.Done()
 	}
 }
 
 // handle deals with one line, and reports whether this goroutine is still the reader.
-func (p *pump) handle(line []byte, relief *time.Timer) (reading bool) {
+func (p *pump) handle(line []byte) (reading bool) {
 	m, err := p.readRequest(line)
 	if err == nil && bytes.IndexByte(jsonrpc.TrimLineEnd(line), '\r') >= 0 {
 		err = errBareCR
@@ -50,7 +40,7 @@ func (p *pump) handle(line []byte, relief *time.Timer) (reading bool) {
 	case err != nil:
 		p.toClient(p.reject(p.ctx, m, err), nil)
 	case m.Method == methodCall:
-		return p.call(m, relief)
+		return p.call(m)
 	case m.Method == "" && p.owns(m.ID):
 		p.conv.questions.deliver(m)
 	default:
@@ -84,7 +74,7 @@ func (p *pump) pass(m *jsonrpc.Message) {
 	p.launch(f, nil, m.Raw)
 }
 
-func (p *pump) call(m *jsonrpc.Message, relief *time.Timer) (reading bool) {
+func (p *pump) call(m *jsonrpc.Message) (reading bool) {
 	ctx, abort := context.WithCancel(p.ctx)
 	defer abort()
 	f, err := p.conv.begin(m, abort, p.inFlight)
@@ -95,14 +85,9 @@ func (p *pump) call(m *jsonrpc.Message, relief *time.Timer) (reading bool) {
 
 	p.admissions.Add(1)
 	defer p.admissions.Done()
-	if p.admitting.Add(1) == 1 {
-		relief.Reset(stdioPatience)
-	} else {
-		relief.Reset(stdioShortPatience)
-	}
+	reader := p.relief.begin()
 	ticket, message := p.admit(ctx, m, p.list, p.client.send)
-	reading = relief.Stop()
-	p.admitting.Add(-1)
+	reading = p.relief.end(reader)
 
 	if ticket != nil {
 		p.launch(f, ticket, message)

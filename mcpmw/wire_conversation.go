@@ -41,7 +41,7 @@ func (f *flight) settle(ctx context.Context, outcome Outcome) {
 // session. It keeps a client from passing off one request's response as another's.
 type conversation struct {
 	// shared is set where unrelated clients meet, whose ids may well be the
-	// same: in the HTTP requests of one grant that have no known session.
+	// same: in the HTTP requests that have no known session.
 	shared bool
 
 	showsForms atomic.Bool // the client can be sent elicitation/create
@@ -60,20 +60,25 @@ type conversation struct {
 func (c *conversation) begin(m *jsonrpc.Message, abort context.CancelFunc, limit int) (*flight, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key, open := m.ID.Key(), c.count(m.Method)
-	if !c.shared && len(c.flights[key]) > 0 {
+	siblings := c.flights[m.ID.Key()]
+	if !c.shared && len(siblings) > 0 {
 		return nil, errIDInUse
 	}
-	if *open >= limit {
+	if *c.count(m.Method) >= limit {
 		return nil, errTooManyOpen
 	}
+	beingCancelled := slices.ContainsFunc(siblings, func(f *flight) bool { return f.is(methodCancelled) })
+	f := &flight{id: m.ID, method: m.Method, abort: abort, interrupted: beingCancelled || c.interruptions > 0, doubtful: c.abandoned.MayHold(m.ID)}
+	c.add(f)
+	return f, nil
+}
+
+func (c *conversation) add(f *flight) {
 	if c.flights == nil {
 		c.flights = map[string][]*flight{}
 	}
-	f := &flight{id: m.ID, method: m.Method, abort: abort, interrupted: c.interruptions > 0, doubtful: c.abandoned.MayHold(m.ID)}
-	c.flights[key] = append(c.flights[key], f)
-	*open++
-	return f, nil
+	c.flights[f.id.Key()] = append(c.flights[f.id.Key()], f)
+	*c.count(f.method)++
 }
 
 func (c *conversation) count(method string) *int {
@@ -130,9 +135,10 @@ func (c *conversation) remove(f *flight) {
 	*c.count(f.method)--
 }
 
-// cancel takes note of a cancellation, before it goes to the server. The id
-// stays in doubt even if it is not in use: a call could still overtake the notice.
-func (c *conversation) cancel(id jsonrpc.ID) {
+// cancel takes note of a cancellation, before it goes to the server. A call
+// could still overtake the notice, so the id stays in doubt: for good, or in a
+// shared conversation until the returned flight is ended.
+func (c *conversation) cancel(id jsonrpc.ID) (notice *flight) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.flights[id.Key()] {
@@ -140,9 +146,13 @@ func (c *conversation) cancel(id jsonrpc.ID) {
 			f.stop()
 		}
 	}
-	if !c.shared {
+	notice = &flight{id: id, method: methodCancelled}
+	if c.shared {
+		c.add(notice)
+	} else {
 		c.abandoned.Add(id)
 	}
+	return notice
 }
 
 func (f *flight) stop() {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 )
 
@@ -67,15 +68,21 @@ type Message struct {
 	Result []byte
 	Error  []byte // nil if absent or null
 
-	bodyStart, bodyEnd int // of params or result, if that is an object
-	values             [keyCount][]byte
-	ambiguous          uint32 // a bit for each Key
+	body      span // params or result, if that is an object
+	values    [keyCount]span
+	ambiguous uint32 // a bit for each Key
 }
+
+// A span is a part of Raw. It is a third the size of a slice; the zero span is none.
+type span struct{ start, end uint32 }
 
 // Parse reads data in one pass. Along with an error it returns what it could
 // read, which is good for addressing a refusal and for nothing else.
 func Parse(data []byte) (*Message, error) {
 	m := &Message{Raw: data}
+	if uint64(len(data)) > math.MaxUint32 {
+		return m, ErrSyntax
+	}
 	s := newScanner(data)
 	defer s.release()
 	if s.dec.PeekKind() == '[' {
@@ -121,19 +128,19 @@ func (m *Message) readBody(s *scanner) ([]byte, error) {
 		i, exact := match(name, keyNames[:])
 		value, err := s.value()
 		switch {
-		case i < 0:
-		case !exact || m.values[i] != nil:
+		case i < 0 || err != nil:
+		case !exact || m.values[i] != span{}:
 			m.ambiguous |= 1 << i
 		default:
-			m.values[i] = value
+			m.values[i] = span{uint32(s.offset() - len(value)), uint32(s.offset())}
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	m.bodyStart, m.bodyEnd = start, s.offset()
-	return m.Raw[start:m.bodyEnd], nil
+	m.body = span{uint32(start), uint32(s.offset())}
+	return m.slice(m.body), nil
 }
 
 func (m *Message) setEnvelope(e *[len(envelopeNames)][]byte) error {
@@ -159,7 +166,14 @@ func (m *Message) setEnvelope(e *[len(envelopeNames)][]byte) error {
 func (m *Message) IsRequest() bool { return m.Method != "" && m.ID.Valid() }
 
 // Get returns a member of the params or the result, or nil.
-func (m *Message) Get(k Key) []byte { return m.values[k] }
+func (m *Message) Get(k Key) []byte { return m.slice(m.values[k]) }
+
+func (m *Message) slice(s span) []byte {
+	if s == (span{}) {
+		return nil
+	}
+	return m.Raw[s.start:s.end:s.end]
+}
 
 // Unambiguous reports an error if one of keys is repeated, or if another name
 // differs from it only in a way that some decoders overlook.
@@ -175,10 +189,10 @@ func (m *Message) Unambiguous(keys ...Key) error {
 // With returns the message with edits made to its params or result. It returns
 // Raw itself if there are no edits, or no object to make them in.
 func (m *Message) With(edits ...Edit) []byte {
-	if len(edits) == 0 || m.bodyEnd == 0 {
+	if len(edits) == 0 || m.body == (span{}) {
 		return m.Raw
 	}
-	return slices.Concat(m.Raw[:m.bodyStart], EditObject(m.Raw[m.bodyStart:m.bodyEnd], edits...), m.Raw[m.bodyEnd:])
+	return slices.Concat(m.Raw[:m.body.start], EditObject(m.slice(m.body), edits...), m.Raw[m.body.end:])
 }
 
 func twoReadings(name string) error {
@@ -195,7 +209,7 @@ func match(name []byte, known []string) (index int, exact bool) {
 	}
 	name, _, _ = bytes.Cut(name, []byte{0})
 	for i, k := range known {
-		if bytes.EqualFold(name, []byte(k)) {
+		if len(name) >= len(k) && bytes.EqualFold(name, []byte(k)) {
 			return i, false
 		}
 	}

@@ -170,7 +170,7 @@ func checkBody(t *testing.T, m *Message, body []byte) {
 
 	after, err := Parse(m.With(Remove(Name), Set(Tools, []byte("[]"))))
 	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(after.Raw[after.bodyStart:after.bodyEnd], &edited))
+	require.NoError(t, json.Unmarshal(after.slice(after.body), &edited))
 	delete(exact, "name")
 	exact["tools"] = json.RawMessage("[]")
 	require.Equal(t, exact, edited)
