@@ -109,7 +109,7 @@ func grantCharge(grant string) ratelimit.Charge {
 }
 
 func TestAMillionOneOffCallers(t *testing.T) {
-	const callers = 1_000_000
+	const callers = 1_000_000 / raceSlowdown
 	store := ratelimit.NewMemory()
 	daily := ratelimit.Limiter{Store: store, Max: 1, Window: ratelimit.Sliding(24 * time.Hour)}
 	allowed := func(now time.Time) bool {

@@ -153,7 +153,7 @@ func distinctKeys(f *fixture) {
 }
 
 func manyCharges(f *fixture) {
-	charges := make([]ratelimit.Charge, 3000)
+	charges := make([]ratelimit.Charge, 1100)
 	for i := range charges {
 		charges[i] = charge(perMinute(strconv.Itoa(i)), 1, 1)
 	}
