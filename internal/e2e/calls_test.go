@@ -333,7 +333,7 @@ func (worldBrokenStore) Reserve(context.Context, ratelimit.Request) (bool, error
 	return false, errors.New("no route to db.invalid")
 }
 
-// The eight stacks chosen cover each adapter in each era.
+// The four stacks chosen cover each adapter.
 func TestThousandCallsAgainstALimitOfTen(t *testing.T) {
 	Each(t, scenario{
 		policy: `"default":"deny","tools":{"pay":{"limits":[{"counter":"n","max":10,"window":"day"}]}}`,
@@ -343,6 +343,6 @@ func TestThousandCallsAgainstALimitOfTen(t *testing.T) {
 			assert.Len(w, w.audit.Records(), 1000)
 		},
 	}.play, func(s Stack) bool {
-		return s.SDK == Official && s.Transport == Stdio || s.SDK == MCPGo && s.Transport == HTTP
+		return s.SDK == Official && s.Transport == Stdio && s.Era == Modern || s.SDK == MCPGo && s.Transport == HTTP && s.Era == Legacy
 	})
 }

@@ -14,35 +14,6 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// A verdict travels with its request from beforeCall to the middleware and the
-// hooks that follow. It rides in the params of the embedded mcp.Request, which
-// the call's own params shadow, so it is neither read from nor written to JSON.
-type verdict struct {
-	meta    mcp.Meta // Its ProgressToken is the verdict itself.
-	judge   *protector
-	earlier *verdict // Another guard's, on the same server.
-
-	ticket  *mcpmw.Ticket // Nil if the call is refused.
-	asTask  bool
-	refusal *refusal
-}
-
-func lastVerdict(request *mcp.CallToolRequest) *verdict {
-	if meta := request.Request.Params.Meta; meta != nil {
-		v, _ := meta.ProgressToken.(*verdict)
-		return v
-	}
-	return nil
-}
-
-func (p *protector) verdictOn(request *mcp.CallToolRequest) *verdict {
-	v := lastVerdict(request)
-	for v != nil && v.judge != p {
-		v = v.earlier
-	}
-	return v
-}
-
 func (p *protector) beforeCall(ctx context.Context, _ any, request *mcp.CallToolRequest) {
 	earlier := lastVerdict(request)
 	if !p.serves(ctx) || earlier != nil && earlier.refusal != nil {
@@ -132,61 +103,29 @@ func takesForms(modes *mcp.ElicitationCapability) bool {
 
 func (p *protector) middleware(next server.ToolHandlerFunc) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		v := p.verdictOn(&request)
-		switch {
+		switch v := p.verdictOn(&request); {
 		case v == nil: // Outer middleware made a request of its own.
-			return p.runUnjudged(ctx, request, next)
 		case v.refusal != nil:
 			return v.refusal.deliver()
 		case v.asTask: // This is the background: the client is given a handle.
 			return next(ctx, request)
-		default:
+		case v.start():
 			return v.run(ctx, request, next)
 		}
+		return p.judgeAndRun(ctx, request, next)
 	}
 }
 
-func (p *protector) runUnjudged(ctx context.Context, request mcp.CallToolRequest, next server.ToolHandlerFunc) (*mcp.CallToolResult, error) {
+// judgeAndRun takes a call that has no verdict, or has used it up, as a new one.
+func (p *protector) judgeAndRun(ctx context.Context, request mcp.CallToolRequest, next server.ToolHandlerFunc) (*mcp.CallToolResult, error) {
 	v := p.judge(ctx, &request)
 	if v.refusal != nil {
 		return v.refusal.deliver()
 	}
+	v.start()
 	result, err := v.run(ctx, request, next)
-	if err == nil {
-		v.settle(ctx, result)
-	}
+	v.settle(ctx, result, err)
 	return result, err
-}
-
-// run settles the ticket on the tool's own result, before the server can turn a
-// success into an error. It leaves it open if the tool asks for input: for an
-// earlier client, mcp-go fetches the answers and runs the middleware again.
-func (v *verdict) run(ctx context.Context, request mcp.CallToolRequest, next server.ToolHandlerFunc) (*mcp.CallToolResult, error) {
-	outcome, open := mcpmw.Unknown, false // As a panic leaves them.
-	defer func() {
-		if !open {
-			v.ticket.Done(ctx, outcome)
-		}
-	}()
-	result, err := next(ctx, request)
-	if open = err == nil && result.NeedsInput(); open {
-		asking := *result // settle writes to it, and the tool may use it again.
-		return &asking, nil
-	}
-	outcome = mcpmw.OutcomeOf(ctx, err, result == nil || result.IsError)
-	return result, err
-}
-
-// settle closes the ticket, unless run has, on the result that the client gets.
-func (v *verdict) settle(ctx context.Context, result *mcp.CallToolResult) {
-	switch {
-	case result == nil: // A task handle.
-		v.ticket.Done(ctx, mcpmw.Unknown)
-	case result.NeedsInput():
-		result.RequestState = v.ticket.Continue(ctx, result.RequestState)
-	default:
-		v.ticket.Done(ctx, mcpmw.OutcomeOf(ctx, nil, result.IsError))
-	}
 }
 
 func (p *protector) afterCall(ctx context.Context, _ any, request *mcp.CallToolRequest, answer any) {
@@ -197,7 +136,7 @@ func (p *protector) afterCall(ctx context.Context, _ any, request *mcp.CallToolR
 		request.Params = v.refusal.params
 		v.refusal.replace(result)
 	default:
-		v.settle(ctx, result)
+		v.settle(ctx, result, nil)
 	}
 }
 
@@ -215,6 +154,6 @@ func (p *protector) onError(ctx context.Context, _ any, _ mcp.MCPMethod, message
 	case v.refusal != nil:
 		request.Params = v.refusal.params
 	default:
-		v.ticket.Done(ctx, mcpmw.OutcomeOf(ctx, err, false))
+		v.settle(ctx, nil, err)
 	}
 }

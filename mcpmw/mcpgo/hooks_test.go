@@ -2,7 +2,9 @@ package mcpgo_test
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -111,6 +113,43 @@ func TestARequestThatOuterMiddlewareBuildsIsJudgedAsAnotherCall(t *testing.T) {
 	assert.Equal(t, []mcpmw.Outcome{mcpmw.Succeeded, mcpmw.Succeeded}, f.outcomes())
 	assert.Equal(t, policy.Denied, f.send("tools/call", `"name":"pay","arguments":{"as":"wipe"}`).code())
 	assert.EqualValues(t, 1, f.runs.Load())
+}
+
+func TestARetryByOuterMiddlewareIsCharged(t *testing.T) {
+	f := newFixture(t, setup{policy: oneCall, server: outer(func(ctx context.Context, request mcp.CallToolRequest, next server.ToolHandlerFunc) (*mcp.CallToolResult, error) {
+		if result, err := next(ctx, request); err == nil {
+			return result, nil
+		}
+		return next(ctx, request)
+	})})
+	f.server.AddTool(mcp.NewTool("flaky"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		if f.runs.Add(1) == 1 {
+			return nil, errors.New("try again")
+		}
+		return mcp.NewToolResultText("done"), nil
+	})
+	assert.Contains(t, f.call("flaky").text, "done")
+	assert.Equal(t, policy.RateLimited, f.call("flaky").code())
+	assert.Equal(t, []mcpmw.Outcome{mcpmw.Failed, mcpmw.Succeeded, ""}, f.outcomes())
+}
+
+func TestACallThatOuterMiddlewareGivesUpOnIsNotRefunded(t *testing.T) {
+	started, release := make(chan struct{}), make(chan struct{})
+	var background sync.WaitGroup
+	f := newFixture(t, setup{policy: oneCall, server: outer(func(ctx context.Context, request mcp.CallToolRequest, next server.ToolHandlerFunc) (*mcp.CallToolResult, error) {
+		background.Go(func() { _, _ = next(ctx, request) })
+		<-started
+		return mcp.NewToolResultError("too slow"), nil
+	})})
+	f.server.AddTool(mcp.NewTool("slow"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		close(started)
+		<-release
+		return mcp.NewToolResultText("done"), nil
+	})
+	assert.Contains(t, f.call("slow").text, "too slow")
+	close(release)
+	background.Wait()
+	assert.Equal(t, []mcpmw.Outcome{mcpmw.Unknown}, f.outcomes())
 }
 
 func TestTwoGuardsMustBothAgree(t *testing.T) {

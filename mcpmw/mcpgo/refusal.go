@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -48,7 +49,7 @@ func taskSupport(ctx context.Context, s *server.MCPServer, name string) mcp.Task
 type refusal struct {
 	reply     mcpmw.Reply
 	params    mcp.CallToolParams // As they were before divert, for the host's later hooks.
-	delivered bool
+	delivered atomic.Bool
 }
 
 // divert routes the request to the middleware. With no task asked for, no
@@ -65,7 +66,7 @@ func (r *refusal) divert(ctx context.Context, s *server.MCPServer, request *mcp.
 }
 
 func (r *refusal) deliver() (*mcp.CallToolResult, error) {
-	r.delivered = true
+	r.delivered.Store(true)
 	if r.reply.RPCCode != 0 && r.reply.RequestState == "" {
 		return nil, server.NewHandlerError(&rpcError{Code: r.reply.RPCCode, Message: r.reply.Text, Data: r.reply.Details})
 	}
@@ -75,7 +76,7 @@ func (r *refusal) deliver() (*mcp.CallToolResult, error) {
 // replace overwrites an answer that was given before the middleware was
 // reached, such as the server's complaint about a hidden tool's arguments.
 func (r *refusal) replace(answer *mcp.CallToolResult) {
-	if !r.delivered && answer != nil {
+	if !r.delivered.Load() && answer != nil {
 		*answer = *r.result()
 	}
 }
