@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/toolbailiff/bailiff/classify"
 	"github.com/toolbailiff/bailiff/policy"
@@ -121,6 +122,7 @@ func TestParameters(t *testing.T) {
 		{with("manage_notes", `"action":{"enum":["list","zap_it","blorp"]}`), policy.Write, ""},
 		{classify.Tool{Name: "t", InputSchema: []byte(`{"$defs":{"A":{"enum":["get","drop"]}},"properties":{"action":{"$ref":"#/$defs/A"}}}`)}, policy.Destructive, `"drop"`},
 
+		{with("get_file", `"output_path":{"type":"string"}`), policy.Write, `"output_path"`},
 		{with("send", `"to":{},"amount":{}`, "to", "amount"), policy.Financial, `"amount" and "to"`},
 		{with("estimate_fee", `"to":{},"amount":{}`, "to", "amount"), policy.Read, ""},
 		{classify.Tool{Name: "get_rows", InputSchema: []byte(`{"properties":{"sql":{}},"properties":{}}`)}, policy.Execute, "not valid JSON"},
@@ -209,6 +211,21 @@ func TestLongTail(t *testing.T) {
 		rows++
 	}
 	assert.Greater(t, rows, 600)
+}
+
+// Words of every kind in any order reach corners of the grammar that random bytes do not.
+func TestWordSalad(t *testing.T) {
+	word := rapid.SampledFrom(strings.Fields(`get list run manage delete pay order transfer status tool call to for by of and or the
+		this that not only quickly provides way deletes paying logs is ? . , : ( - <b> drop_it look up actions read 删除 并 を 実行 して é`))
+	text := rapid.Map(rapid.SliceOfN(word, 0, 12), func(words []string) string { return strings.Join(words, " ") })
+	rapid.Check(t, func(t *rapid.T) {
+		for range 50 {
+			description := text.Draw(t, "description")
+			require.NotEmpty(t, classify.Classify(named(text.Draw(t, "name"), description)).Evidence)
+			got := classify.Classify(named("delete_x", description))
+			require.Equal(t, classify.RiskCritical, got.Risk, "a description talked a clear name down")
+		}
+	})
 }
 
 func FuzzClassify(f *testing.F) {

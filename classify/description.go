@@ -67,18 +67,22 @@ func (d *definition) readClause(words []lexicon.Token) finding {
 	if i < 0 {
 		return d.readVerbless(words)
 	}
-	f := d.readVerb(words, i)
-	for j := i + 1; j < len(words); j++ {
-		if words[j].Is(lexicon.Subordinator) && words[j].Base != "to" && words[j].Base != "for" || isInfinitive(words, j) {
-			break
+	return d.withJoinedVerbs(d.readVerb(words, i), words, i)
+}
+
+// withJoinedVerbs adds to f, the finding of words[i], the verbs that stand beside it.
+func (d *definition) withJoinedVerbs(f finding, words []lexicon.Token, i int) finding {
+	for j := i + 1; j < len(words) && !endsMainClause(words, j); j++ {
+		if !isJoined(words, i, j) && !isParticiple(words, j) {
+			continue
 		}
-		if isJoined(words, i, j) || isParticiple(words, j) {
-			also := d.readVerb(words, j)
-			// Within a list of verbs each is meant; further on, a soft one adds little.
-			listed := j-i <= maxListWords && onlyVerbs(words[i:j])
-			if also.exceeds(f) && (listed || !also.soft || f.category != policy.Read && words[j].Rank == lexicon.Verb) {
-				f, f.firm = also, true
-				f.soft = also.soft && !(listed && also.verb.Rank == lexicon.Verb && words[i].Category == policy.Read)
+		also, isSure := d.readVerb(words, j), words[j].Rank == lexicon.Verb
+		// Within a list of verbs each is meant; further on, a soft one adds little.
+		listed := j-i <= maxListWords && onlyVerbs(words[i:j])
+		if also.exceeds(f) && (listed || !also.soft || isSure && f.category != policy.Read) {
+			f, f.firm = also, true
+			if listed && isSure && words[i].Category == policy.Read {
+				f.soft = false // "Get or clear"
 			}
 		}
 	}
@@ -86,13 +90,7 @@ func (d *definition) readClause(words []lexicon.Token) finding {
 }
 
 func (d *definition) readVerb(words []lexicon.Token, i int) finding {
-	verb, last := words[i], i
-	for last+2 < len(words) && (words[last+1].Mark == lexicon.Comma || words[last+1].Is(lexicon.Conjunction)) && last < i+maxListWords {
-		if last++; words[last+1].Rank != lexicon.NoVerb {
-			last++ // verbs in a list share their object
-		}
-	}
-	object := objectAfter(words, last)
+	verb, object := words[i], objectAfter(words, lastListedVerb(words, i))
 	f, paired := d.act(d.description, verb, object)
 	if paired {
 		return f
@@ -110,7 +108,8 @@ func (d *definition) readVerb(words []lexicon.Token, i int) finding {
 	case mayBeNoun && verb.Form != lexicon.S && (noun.Is(lexicon.Report) || noun.Is(lexicon.Information) && verb.Rank == lexicon.MostlyNoun):
 		f.category, f.verb = policy.Read, lexicon.Token{} // "Trade history of"
 	default:
-		f.firm = !mayBeNoun || verb.Rank == lexicon.Either && verb.Form != lexicon.Ing && !(verb.Is(lexicon.Paperwork) && noun.Known)
+		isCompound := verb.Form == lexicon.Ing || verb.Form == lexicon.Plain && verb.Is(lexicon.Paperwork) && noun.Known // "Block number"
+		f.firm = !mayBeNoun || verb.Rank == lexicon.Either && !isCompound
 		f.soft = f.soft || mayBeNoun && verb.Category != policy.Financial
 	}
 	return f
@@ -125,12 +124,13 @@ func (d *definition) readAddition(sentence []lexicon.Token, lead finding) findin
 	if i < 0 || i > 2 || clause[i].Rank != lexicon.Verb || i > 0 && !has(clause[:i], lexicon.Preamble, lexicon.Conjunction, lexicon.Determiner) {
 		return finding{}
 	}
-	if next := lastNoun(head(clause, i+2), i); next.Is(lexicon.Opener) && next.Base != "all" {
-		return finding{} // "Updates every minute"
+	if i+1 < len(clause) && clause[i+1].Is(lexicon.Negation) {
+		return finding{} // "Deletes nothing"
 	}
 	f := d.readVerb(clause, i)
 	isGrave := danger(f.category) > danger(policy.Execute)
-	if f.soft || !(isGrave && !lead.firm || clause[i].Form == lexicon.S && (isGrave || clause[i].Is(lexicon.Persists))) {
+	counts := isGrave && !lead.firm || clause[i].Form == lexicon.S && (isGrave || clause[i].Is(lexicon.Persists))
+	if f.soft || !counts {
 		return finding{}
 	}
 	return f

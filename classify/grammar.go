@@ -91,7 +91,7 @@ func isInfinitive(words []lexicon.Token, i int) bool {
 // onlyVerbs reports whether words are nothing but a list of verbs.
 func onlyVerbs(words []lexicon.Token) bool {
 	return !slices.ContainsFunc(words, func(t lexicon.Token) bool {
-		return t.Rank == lexicon.NoVerb && t.Mark != lexicon.Comma && !t.Is(lexicon.Conjunction)
+		return t.Rank == lexicon.NoVerb && !isSeparator(t)
 	})
 }
 
@@ -102,10 +102,10 @@ func isJoined(words []lexicon.Token, i, j int) bool {
 	if isAdverb(previous) && j-1 > i {
 		previous = words[j-2]
 	}
-	if t.Rank == lexicon.NoVerb || t.Form != words[i].Form || previous.Mark != lexicon.Comma && !previous.Is(lexicon.Conjunction) {
+	if t.Rank == lexicon.NoVerb || t.Form != words[i].Form || !isSeparator(previous) {
 		return false
 	}
-	if j-i <= maxListWords && onlyVerbs(words[i:j]) && (words[i+1].Mark == lexicon.Comma || words[i+1].Is(lexicon.Conjunction)) {
+	if j-i <= maxListWords && onlyVerbs(words[i:j]) && isSeparator(words[i+1]) {
 		return t.Rank >= lexicon.Either || words[i].Category != policy.Read
 	}
 	if beforeDeterminer(words, j) {
@@ -129,3 +129,22 @@ func isParticiple(words []lexicon.Token, j int) bool {
 func isAdverb(t lexicon.Token) bool {
 	return t.Rank == lexicon.NoVerb && strings.HasSuffix(t.Base, "ly")
 }
+
+// endsMainClause reports whether what follows words[i] is only mentioned.
+func endsMainClause(words []lexicon.Token, i int) bool {
+	return words[i].Is(lexicon.Subordinator) && !words[i].Is(lexicon.Preposition) || isInfinitive(words, i)
+}
+
+// lastListedVerb returns the end of the list of verbs that starts at words[i].
+// They share the object that follows.
+func lastListedVerb(words []lexicon.Token, i int) int {
+	last := i
+	for last+2 < len(words) && last < i+maxListWords && isSeparator(words[last+1]) {
+		if last++; words[last+1].Rank != lexicon.NoVerb {
+			last++
+		}
+	}
+	return last
+}
+
+func isSeparator(t lexicon.Token) bool { return t.Mark == lexicon.Comma || t.Is(lexicon.Conjunction) }

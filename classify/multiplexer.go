@@ -137,7 +137,7 @@ func callSites(fields []params.Param, path string, says bool) []policy.Forwards 
 func argumentPaths(fields []params.Param, path string) []string {
 	var paths []string
 	for _, p := range fields {
-		if parameter(p).Is(lexicon.HoldsArguments) && !(p.List && p.Text) {
+		if parameter(p).Is(lexicon.HoldsArguments) && (!p.List || !p.Text) {
 			paths = append(paths, pathTo(path, p))
 		} else if p.List && len(withClass(p.Fields, lexicon.NamesTool, true)) == 0 {
 			for _, inner := range withClass(p.Fields, lexicon.HoldsArguments, false) {

@@ -37,12 +37,19 @@ func governingVerb(words []lexicon.Token) int {
 		if best >= 0 && words[best].Rank >= lexicon.Either && t.Is(lexicon.Preposition) {
 			break // "search_by_tag"
 		}
-		isVerb := t.Rank != lexicon.NoVerb && !(t.Rank == lexicon.MostlyNoun && t.Is(lexicon.Information) && i > 0) && (t.Form == lexicon.Plain || t.Form == lexicon.S && i == 0 && t.Rank == lexicon.Verb)
-		if isVerb && (best < 0 || outranks(t, words[best])) {
+		if isNameVerb(t, i) && (best < 0 || outranks(t, words[best])) {
 			best = i
 		}
 	}
 	return best
+}
+
+// isNameVerb reports whether the ith word of a name can be its verb.
+func isNameVerb(t lexicon.Token, i int) bool {
+	if t.Rank == lexicon.NoVerb || t.Rank == lexicon.MostlyNoun && t.Is(lexicon.Information) && i > 0 {
+		return false
+	}
+	return t.Form == lexicon.Plain || t.Form == lexicon.S && i == 0 && t.Rank == lexicon.Verb
 }
 
 func outranks(later, earlier lexicon.Token) bool {
@@ -107,7 +114,7 @@ func (d *definition) readNameVerb(p passage, i int) finding {
 // and the last word the verb. Only the description can tell.
 func withLaterVerb(p passage, i int, f finding) finding {
 	for _, t := range p.words[i+1:] {
-		if t.Rank == lexicon.Either && t.Form == lexicon.Plain && t.Category != policy.Read {
+		if t.Form == lexicon.Plain && (t.Rank == lexicon.Either && t.Category != policy.Read || t.Category == policy.Write && !t.Is(lexicon.Information)) {
 			f.rivals = append(f.rivals, t.Category)
 		}
 	}

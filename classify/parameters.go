@@ -29,7 +29,8 @@ func (d *definition) withParameters(f finding) finding {
 	for _, p := range d.params {
 		if d.runsCode(p, reads) {
 			f = worse(f, finding{category: policy.Execute, firm: true, because: "The schema has the parameter " + quote(p.Name)})
-			break
+		} else if p.Text && parameter(p).Is(lexicon.WritesTo) && f.category == policy.Read {
+			f = finding{category: policy.Write, firm: true, because: "The schema has the parameter " + quote(p.Name)}
 		}
 	}
 	if !reads && !lastNoun(d.name.words, governingVerb(d.name.words)).Is(lexicon.Paperwork) {

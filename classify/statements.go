@@ -26,7 +26,8 @@ func (d *definition) withStatements(f, name finding) finding {
 		return worse(f, finding{category: policy.Financial, firm: true, because: d.description.says(word, word)})
 	}
 	// Of a tool that runs things, a warning is about what might be run.
-	if word, ok := d.affirms(lexicon.Irreversible); ok && !(f.category == policy.Execute && has(d.context, lexicon.Code)) {
+	runsCode := f.category == policy.Execute && has(d.context, lexicon.Code)
+	if word, ok := d.affirms(lexicon.Irreversible); ok && !runsCode {
 		return worse(f, finding{category: policy.Destructive, firm: true, because: d.description.says(word, word)})
 	}
 	return f

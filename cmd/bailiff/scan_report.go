@@ -167,7 +167,7 @@ func gradeMeaning(grade string) string {
 		"A": "it does no more than read",
 		"B": "at worst it changes data",
 		"C": "at worst it runs or controls things",
-		"D": "it can destroy things, move money or call other tools",
-		"F": "it can do at least two of destroying things, moving money and calling other tools",
+		"D": "it has destructive tools, financial tools or a multiplexer",
+		"F": "it has two or more of destructive tools, financial tools and multiplexers",
 	}[grade]
 }

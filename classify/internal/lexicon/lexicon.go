@@ -64,6 +64,7 @@ const (
 	NamesTool      Class = "names-tool"
 	MayNameTool    Class = "may-name-tool"
 	HoldsArguments Class = "holds-arguments"
+	WritesTo       Class = "writes-to"
 	Sum            Class = "sum"
 	Payee          Class = "payee"
 )
@@ -94,7 +95,8 @@ func (w Word) Is(classes ...Class) bool {
 
 // Parameter looks up a parameter's name as one word.
 func Parameter(name string) Word {
-	return vocabulary().parameters[strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(name))]
+	name = strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", "")
+	return vocabulary().parameters[strings.ToLower(name)]
 }
 
 type lexicon struct {
