@@ -114,7 +114,7 @@ func (c *compiler) condition(pointer string, source *Condition) *condition {
 	if pathErr != nil {
 		c.report(pointer+"/path", pathErr.Error())
 	}
-	cond := &condition{path: path, not: source.Not, optional: source.Optional, exists: source.Op == "exists"}
+	cond := &condition{path: path, not: source.Not, optional: source.Optional, exists: source.Op == "exists", many: path.Many()}
 	ok := c.addOperator(pointer, cond, source) && pathErr == nil
 	if path.Root == jsonpath.History {
 		cond.history = c.history(pointer+"/path", path.Steps[0].Key)

@@ -25,7 +25,8 @@ type condition struct {
 	from     *jsonpath.Path // value_from
 	not      bool
 	optional bool
-	exists   bool
+	exists   bool // the operator is exists
+	many     bool // the path has a [*]
 
 	history *history // if the path reads one
 	flips   []int64  // the counts at which the outcome changes; nil if they are not known
@@ -77,6 +78,9 @@ func (c *judgement) test(cond *condition, every bool) operator.Outcome {
 	start, steps := c.root(&cond.path, &c.e.subject)
 	if cond.exists && c.e.caller.lacks(&cond.path) {
 		start = cursor{}
+	}
+	if !cond.many {
+		return cond.test(start.at(steps), operand, &c.e.scratch)
 	}
 	outcome := operator.Of(every)
 	settled := outcome.Not()

@@ -65,12 +65,12 @@ type Decision struct {
 
 // Allowed reports whether the call may run, given room for its throttles and
 // charges.
-func (d *Decision) Allowed() bool { return d.allowed && d.Code == "" }
+func (d Decision) Allowed() bool { return d.allowed && d.Code == "" }
 
 // Exceeded returns the refusal for a call whose charges did not fit, once the
 // store's answers have been copied into d.Charges. It names the first limit, in
 // the order of the rules, that has no room.
-func (d *Decision) Exceeded() Decision {
+func (d Decision) Exceeded() Decision {
 	var first *ceiling
 	for i := range d.Charges {
 		if c := d.Charges[i].exceeded(); c != nil && (first == nil || c.order < first.order) {

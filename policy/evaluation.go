@@ -70,11 +70,11 @@ func newEvaluation(p *Policy, caller *Caller, facts *Facts, trace *tracer) *eval
 }
 
 func (e *evaluation) release() {
-	size := e.scratch.Size() + e.subject.Release() + e.operand.Release()
+	size := e.scratch.Size() + e.subject.Size() + e.operand.Size()
 	for i := range e.deepest + 1 {
 		c := &e.calls[i]
 		c.tool, c.args, c.trace = "", cursor{}, nil
-		size += c.tree.Release() + cap(c.text)
+		size += c.tree.Size() + cap(c.text)
 	}
 	e.request = request{}
 	e.throttled, e.reads, e.recorded = e.throttled[:0], e.reads[:0], e.recorded[:0]

@@ -123,7 +123,7 @@ func (n Number) Scale(places int, limit int64) (scaled int64, exact bool) {
 // Float returns the JSON number text as a Go server would read it into a
 // float64. It fails if the number is too large or too small for one.
 func Float(text []byte) (f float64, ok bool) {
-	if whole, ok := smallInteger(text); ok {
+	if whole, ok := SmallInteger(text); ok {
 		return float64(whole), true
 	}
 	f, err := strconv.ParseFloat(string(text), 64)
@@ -133,7 +133,9 @@ func Float(text []byte) (f float64, ok bool) {
 // exactDigits is how many decimal digits always survive a float64.
 const exactDigits = 15
 
-func smallInteger(text []byte) (whole int64, ok bool) {
+// SmallInteger reads a JSON value that is a few digits and nothing else, which
+// every parser reads alike.
+func SmallInteger(text []byte) (whole int64, ok bool) {
 	if len(text) > exactDigits {
 		return 0, false
 	}

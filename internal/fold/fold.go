@@ -7,6 +7,7 @@ package fold
 
 import (
 	"encoding/binary"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -17,22 +18,31 @@ func String(s string) string { return string(Append(nil, []byte(s))) }
 // Append appends the folded form of text to dst. The two must not overlap.
 func Append(dst, text []byte) []byte {
 	for len(text) > 0 {
-		for len(text) >= 8 {
-			word := binary.LittleEndian.Uint64(text)
-			if word&highBits != 0 {
-				break
-			}
-			dst, text = binary.LittleEndian.AppendUint64(dst, lowerASCII(word)), text[8:]
-		}
-		for len(text) > 0 && text[0] < utf8.RuneSelf {
-			dst, text = append(dst, byte(lowerASCII(uint64(text[0])))), text[1:]
-		}
+		dst = slices.Grow(dst, len(text))
+		n := lowerPrefix(dst[len(dst):len(dst)+len(text)], text)
+		dst, text = dst[:len(dst)+n], text[n:]
 		for len(text) > 0 && text[0] >= utf8.RuneSelf {
 			r, size := utf8.DecodeRune(text)
 			dst, text = utf8.AppendRune(dst, representative(r)), text[size:]
 		}
 	}
 	return dst
+}
+
+// lowerPrefix copies the ASCII that text starts with in lower case, and returns
+// its length.
+func lowerPrefix(dst, text []byte) (n int) {
+	for ; n+8 <= len(text); n += 8 {
+		word := binary.LittleEndian.Uint64(text[n : n+8])
+		if word&highBits != 0 {
+			break
+		}
+		binary.LittleEndian.PutUint64(dst[n:n+8], lowerASCII(word))
+	}
+	for ; n < len(text) && text[n] < utf8.RuneSelf; n++ {
+		dst[n] = byte(lowerASCII(uint64(text[n])))
+	}
+	return n
 }
 
 const (

@@ -39,8 +39,8 @@ func (e *Encoder) Int(n int64) (Value, error) {
 // is what an integer with other digits may have been decoded to.
 func (e *Encoder) Any(v any) (Value, error) { return e.finish(appendAny(e.text[:0], v, 0)) }
 
-// Release returns the bytes that the encoder holds on to.
-func (e *Encoder) Release() (size int) { return cap(e.text) + e.tree.Release() }
+// Size returns the bytes that the encoder keeps alive.
+func (e *Encoder) Size() int { return e.tree.Size() }
 
 func (e *Encoder) finish(text []byte, err error) (Value, error) {
 	if err != nil {

@@ -88,8 +88,3 @@ func (s *Shape) find(folded []byte) *key {
 	}
 	return nil
 }
-
-// looksInto reports whether the shape reads anything that a value of this kind holds.
-func (s *Shape) looksInto(kind Kind) bool {
-	return kind == Object && len(s.keys) > 0 || kind == Array && (s.each != nil || s.elements != nil)
-}

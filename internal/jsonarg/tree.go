@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -76,14 +77,10 @@ func (t *Tree) Read(data []byte, shapes []*Shape) (Value, error) {
 	return t.read(data)
 }
 
-// Release lets go of the text, and returns the bytes that the tree holds on to.
-func (t *Tree) Release() (size int) {
-	if t.data != nil {
-		t.data, t.input = nil, bytes.Buffer{}
-		t.decoder.Reset(&t.input)
-	}
+// Size returns the bytes that the tree keeps alive, the last text included.
+func (t *Tree) Size() int {
 	const nodeSize = 20
-	return cap(t.nodes)*nodeSize + cap(t.names) + cap(t.unescaped) + cap(t.folded)
+	return len(t.data) + cap(t.nodes)*nodeSize + cap(t.names) + cap(t.unescaped) + cap(t.folded)
 }
 
 func (t *Tree) read(data []byte) (Value, error) {
@@ -107,9 +104,8 @@ func (t *Tree) read(data []byte) (Value, error) {
 // keep reads the next value into a node. Its shapes are t.shapes[top:], and
 // depth counts the arrays and objects around it.
 func (t *Tree) keep(name []byte, top, depth int) error {
-	at := len(t.nodes)
-	n := node{nameStart: int32(len(t.names)), nameEnd: int32(len(t.names) + len(name))}
-	t.nodes, t.names = append(t.nodes, n), append(t.names, name...)
+	at, nameStart := len(t.nodes), len(t.names)
+	t.nodes, t.names = append(t.nodes, node{}), append(t.names, name...)
 
 	var size int
 	var err error
@@ -119,23 +115,19 @@ func (t *Tree) keep(name []byte, top, depth int) error {
 		size, err = t.skip(depth)
 	}
 	end := int(t.decoder.InputOffset())
-	n.start, n.end, n.next = int32(end-size), int32(end), int32(len(t.nodes))
-	t.nodes[at] = n
+	t.nodes[at] = node{int32(end - size), int32(end), int32(nameStart), int32(nameStart + len(name)), int32(len(t.nodes))}
 	return err
 }
 
 // kindToEnter returns the kind of the next value if something inside it is
 // read, and otherwise Null.
 func (t *Tree) kindToEnter(top int) Kind {
-	kind := kindByFirstByte[t.decoder.PeekKind()]
-	if kind != Object && kind != Array {
-		return Null
-	}
-	if t.whole {
-		return kind
-	}
+	objects, arrays := t.whole, t.whole
 	for _, shape := range t.shapes[top:] {
-		if shape.looksInto(kind) {
+		objects, arrays = objects || shape.keys != nil, arrays || shape.each != nil || shape.elements != nil
+	}
+	if objects || arrays {
+		if kind := kindByFirstByte[t.decoder.PeekKind()]; kind == Object && objects || kind == Array && arrays {
 			return kind
 		}
 	}
@@ -171,6 +163,10 @@ func (t *Tree) enter(kind Kind, top, depth int) (size int, err error) {
 // more reports whether something other than a closing bracket is next. An error
 // counts, and is reported by the read that follows.
 func (t *Tree) more() bool {
+	// Most often the next byte tells, which is cheaper than to peek.
+	if next := t.data[t.decoder.InputOffset():]; len(next) > 0 && (next[0] == ',' || next[0] == '"') {
+		return true
+	}
 	kind := t.decoder.PeekKind()
 	return kind != '}' && kind != ']'
 }
@@ -180,13 +176,10 @@ func (t *Tree) member(shapes []*Shape, depth int) error {
 	if err != nil {
 		return describe(err)
 	}
-	name, top := unquote(quoted, &t.unescaped), len(t.shapes)
-	if t.whole {
-		return t.keep(name, top, depth)
-	}
-	t.folded = fold.Append(t.folded[:0], name)
+	top := len(t.shapes)
+	name, folded := t.spell(quoted)
 	for _, shape := range shapes {
-		k := shape.find(t.folded)
+		k := shape.find(folded)
 		if k == nil {
 			continue
 		}
@@ -197,11 +190,24 @@ func (t *Tree) member(shapes []*Shape, depth int) error {
 		}
 		t.shapes = append(t.shapes, &k.shape)
 	}
-	if len(t.shapes) == top {
+	if len(t.shapes) == top && !t.whole {
 		_, err := t.skip(depth)
 		return err
 	}
 	return t.keep(name, top, depth)
+}
+
+// spell returns a key unescaped, and also folded. Most keys are both already.
+func (t *Tree) spell(quoted []byte) (name, folded []byte) {
+	name = quoted[1 : len(quoted)-1]
+	for _, c := range name {
+		if c >= utf8.RuneSelf || c-'A' <= '\\'-'A' { // the capitals, [ and \
+			name = unquote(quoted, &t.unescaped)
+			t.folded = fold.Append(t.folded[:0], name)
+			return name, t.folded
+		}
+	}
+	return name, name
 }
 
 func (t *Tree) element(index int, shapes []*Shape, depth int) error {

@@ -51,7 +51,11 @@ func compileOrder(holds func(order int) bool) func(jsonarg.Value, Options) (Oper
 		if !ok {
 			return Operator{}, errRange
 		}
+		smallBound, wholeBound := decimal.SmallInteger(operand.Raw())
 		test := func(v jsonarg.Value, _ *Scratch) Outcome {
+			if whole, small := decimal.SmallInteger(v.Raw()); small && wholeBound {
+				return Of(holds(cmp.Compare(whole, smallBound)))
+			}
 			n, ok := numberOf(v)
 			if !ok {
 				return Undecidable
