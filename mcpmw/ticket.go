@@ -33,13 +33,22 @@ type Ticket struct {
 	guard       *Guard
 	grant, tool string
 	arguments   []byte
-	charges     []policy.Charge
-	onSuccess   []ratelimit.Charge
-	chargedAt   time.Time
-	past        *ticketPast
 	record      *Record
 	settled     atomic.Bool
+	*ticketDues
 }
+
+// ticketDues is what a ticket may have to settle. Many have none, and are then
+// half the size.
+type ticketDues struct {
+	charges   []policy.Charge
+	onSuccess []ratelimit.Charge
+	chargedAt time.Time
+	past      *ticketPast
+}
+
+// noDues is never written to.
+var noDues ticketDues
 
 // ticketPast is what few tickets have: an approval, or an earlier round trip.
 type ticketPast struct {
@@ -51,17 +60,22 @@ type ticketPast struct {
 // ticket returns the call's ticket. One that is not admitted runs in shadow
 // mode only, and settles nothing.
 func (a *admission) ticket(admitted bool) *Ticket {
-	t := &Ticket{
-		guard: a.guard, record: a.record,
-		grant: a.call.Caller.Grant, tool: a.call.Tool, arguments: a.call.Arguments,
+	hasPast := a.consent != nil || a.adapter.requestState != ""
+	if !hasPast && a.chargedAt.IsZero() && a.decision.OnSuccess == nil {
+		return a.issue(new(Ticket), &noDues)
 	}
+	both := new(struct {
+		ticket Ticket
+		dues   ticketDues
+	}) // one allocation
+	t := a.issue(&both.ticket, &both.dues)
 	if admitted {
 		t.onSuccess = a.decision.OnSuccess
 		if !a.chargedAt.IsZero() {
 			t.charges, t.chargedAt = a.decision.Charges, a.chargedAt
 		}
 	}
-	if a.consent == nil && a.adapter.requestState == "" {
+	if !hasPast {
 		return t
 	}
 
@@ -77,6 +91,12 @@ func (a *admission) ticket(admitted bool) *Ticket {
 	if a.consent != nil {
 		t.past.ApprovalID, t.past.ApprovedBy = a.consent.id, a.consent.by
 	}
+	return t
+}
+
+func (a *admission) issue(t *Ticket, dues *ticketDues) *Ticket {
+	t.guard, t.record, t.ticketDues = a.guard, a.record, dues
+	t.grant, t.tool, t.arguments = a.call.Caller.Grant, a.call.Tool, a.call.Arguments
 	return t
 }
 

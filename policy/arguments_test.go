@@ -37,7 +37,11 @@ func TestArgumentsNestUpTo128Deep(t *testing.T) {
 			"t " + nested(128): "allow", "t " + nested(129): "invalid_call", "t " + nested(100_000): "invalid_call",
 		})
 	}
-	assertVerdicts(t, ruleForT(t, ``), policy.Facts{}, map[string]string{`t {"a": [` + strings.Repeat("[{}],", 500) + `1]}`: "allow"})
+	long, wide := strings.Repeat(" ", 5000), `t {"a": [`+strings.Repeat("[{}],", 1000)
+	assertVerdicts(t, ruleForT(t, ``), policy.Facts{}, map[string]string{
+		"t " + nested(128) + long: "allow", "t " + nested(129) + long: "invalid_call",
+		wide + `1]}`: "allow", wide + `]}`: "invalid_call", wide + `1}}`: "invalid_call", wide + `{"b":1,"b":1}]}`: "invalid_call",
+	})
 }
 
 func TestArgumentsHaveASizeLimit(t *testing.T) {

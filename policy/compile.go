@@ -11,6 +11,7 @@ import (
 	"github.com/toolbailiff/bailiff/internal/glob"
 	"github.com/toolbailiff/bailiff/internal/jsonarg"
 	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/internal/suggest"
 )
 
@@ -28,6 +29,7 @@ type compiler struct {
 	// Large policies repeat themselves. Sharing what is equal keeps them small,
 	// and keeps the work for one tool in the processor's cache for the next.
 	conditions map[conditionKey]*condition
+	paths      map[string]jsonpath.Path
 	shapes     map[string]*jsonarg.Shape
 }
 
@@ -47,6 +49,7 @@ func compile(doc *Document, report func(pointer, message string)) *Policy {
 		patterns:   map[string]*pattern{},
 		throttles:  map[string]int{},
 		conditions: map[conditionKey]*condition{},
+		paths:      map[string]jsonpath.Path{},
 		shapes:     map[string]*jsonarg.Shape{},
 	}
 	// Rules are ranked as they are compiled.

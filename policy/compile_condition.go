@@ -108,13 +108,23 @@ func (b *ruleBuilder) sharedCondition(owner, field string, index int, s *Conditi
 	return cond
 }
 
+func (c *compiler) parsePath(text string) (path jsonpath.Path, err error) {
+	path, known := c.paths[text]
+	if !known {
+		if path, err = jsonpath.Parse(text); err == nil {
+			c.paths[text] = path
+		}
+	}
+	return path, err
+}
+
 // condition returns nil after a fault.
 func (c *compiler) condition(pointer string, source *Condition) *condition {
-	path, pathErr := jsonpath.Parse(source.Path)
+	path, pathErr := c.parsePath(source.Path)
 	if pathErr != nil {
 		c.report(pointer+"/path", pathErr.Error())
 	}
-	cond := &condition{path: path, not: source.Not, optional: source.Optional, exists: source.Op == "exists", many: path.Many()}
+	cond := &condition{path: path, not: source.Not, optional: source.Optional, exists: source.Op == "exists"}
 	ok := c.addOperator(pointer, cond, source) && pathErr == nil
 	if path.Root == jsonpath.History {
 		cond.history = c.history(pointer+"/path", path.Steps[0].Key)
@@ -122,6 +132,9 @@ func (c *compiler) condition(pointer string, source *Condition) *condition {
 	}
 	if !ok {
 		return nil
+	}
+	if path.Root == jsonpath.Args && len(path.Steps) == 1 && cond.from == nil && !cond.not {
+		cond.key = path.Steps[0].Key
 	}
 	cond.statement = statementOf(cond, source)
 	return cond

@@ -20,13 +20,13 @@ type entry struct {
 
 // A condition is a compiled [Condition]. Equal ones may be shared by entries.
 type condition struct {
+	key      string // a short cut for the commonest kind: on args.KEY, with no value_from and no not
+	op       operator.Operator
 	path     jsonpath.Path
-	op       *operator.Operator
 	from     *jsonpath.Path // value_from
 	not      bool
 	optional bool
 	exists   bool // the operator is exists
-	many     bool // the path has a [*]
 
 	history *history // if the path reads one
 	flips   []int64  // the counts at which the outcome changes; nil if they are not known
@@ -67,6 +67,15 @@ func (c *judgement) decide(en *entry) (outcome operator.Outcome, cause *conditio
 }
 
 func (c *judgement) test(cond *condition, every bool) operator.Outcome {
+	if cond.key != "" && c.args.place == nil && !c.args.unreadable {
+		if value := c.args.value.Member(cond.key); value.Kind() != jsonarg.Null {
+			return cond.op.Test(value, &c.e.scratch)
+		}
+	}
+	return c.testPath(cond, every)
+}
+
+func (c *judgement) testPath(cond *condition, every bool) operator.Outcome {
 	var operand jsonarg.Value
 	if cond.from != nil {
 		from := c.one(cond.from, &c.e.operand)
@@ -78,9 +87,6 @@ func (c *judgement) test(cond *condition, every bool) operator.Outcome {
 	start, steps := c.root(&cond.path, &c.e.subject)
 	if cond.exists && c.e.caller.lacks(&cond.path) {
 		start = cursor{}
-	}
-	if !cond.many {
-		return cond.test(start.at(steps), operand, &c.e.scratch)
 	}
 	outcome := operator.Of(every)
 	settled := outcome.Not()

@@ -39,6 +39,12 @@ func lowerPrefix(dst, text []byte) (n int) {
 		}
 		binary.LittleEndian.PutUint64(dst[n:n+8], lowerASCII(word))
 	}
+	if last := len(text) - 8; last >= 0 && n > last { // the last word may overlap the one before
+		if word := binary.LittleEndian.Uint64(text[last:]); word&highBits == 0 {
+			binary.LittleEndian.PutUint64(dst[last:], lowerASCII(word))
+			return len(text)
+		}
+	}
 	for ; n < len(text) && text[n] < utf8.RuneSelf; n++ {
 		dst[n] = byte(lowerASCII(uint64(text[n])))
 	}

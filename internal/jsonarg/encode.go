@@ -50,8 +50,8 @@ func (e *Encoder) finish(text []byte, err error) (Value, error) {
 	if text[0] == '[' || text[0] == '{' {
 		return e.tree.ReadAll(text)
 	}
-	e.tree.data, e.tree.nodes = text, append(e.tree.nodes[:0], node{end: int32(len(text)), next: 1})
-	return Value{tree: &e.tree}, nil
+	e.tree.data, e.tree.nodes = text, append(e.tree.nodes[:0], node{value: span{0, int32(len(text))}, next: 1, kind: kindByFirstByte[text[0]]})
+	return e.tree.value(0), nil
 }
 
 // appendAny writes what encoding/json decodes into an any by itself, without

@@ -20,7 +20,18 @@ type Shape struct {
 type key struct {
 	folded    string
 	spellings []string
+	plain     bool // its only spelling is the folded one
 	shape     Shape
+}
+
+// otherSpelling returns a spelling in which the key is read, other than name.
+func (k *key) otherSpelling(name []byte) (spelling string, found bool) {
+	for _, spelling := range k.spellings {
+		if spelling != string(name) {
+			return spelling, true
+		}
+	}
+	return "", false
 }
 
 const fewKeys = 8
@@ -55,6 +66,7 @@ func (s *Shape) addKey(name string) *Shape {
 	if !slices.Contains(k.spellings, name) {
 		k.spellings = append(k.spellings, name)
 	}
+	k.plain = len(k.spellings) == 1 && name == k.folded
 	return &k.shape
 }
 
@@ -88,3 +100,7 @@ func (s *Shape) find(folded []byte) *key {
 	}
 	return nil
 }
+
+func (s *Shape) readsMembers() bool { return s.keys != nil }
+
+func (s *Shape) readsElements() bool { return s.each != nil || s.elements != nil }

@@ -55,10 +55,13 @@ type Tree struct {
 }
 
 type node struct {
-	start, end         int32 // in data
-	nameStart, nameEnd int32 // in names
-	next               int32 // the node after this one's descendants
+	value span  // in data
+	name  span  // in names
+	next  int32 // the node after this one's descendants
+	kind  Kind
 }
+
+type span struct{ start, end int32 }
 
 // Parse reads all of data into a tree of its own. Its values are safe for
 // concurrent use.
@@ -73,13 +76,16 @@ func (t *Tree) ReadAll(data []byte) (Value, error) {
 // Read checks all of data and keeps the values that the shapes read. It neither
 // changes nor copies data.
 func (t *Tree) Read(data []byte, shapes []*Shape) (Value, error) {
-	t.whole, t.shapes = false, append(t.shapes[:0], shapes...)
+	t.whole, t.shapes = false, t.shapes[:0]
+	for _, shape := range shapes {
+		t.push(shape)
+	}
 	return t.read(data)
 }
 
 // Size returns the bytes that the tree keeps alive, the last text included.
 func (t *Tree) Size() int {
-	const nodeSize = 20
+	const nodeSize = 24
 	return len(t.data) + cap(t.nodes)*nodeSize + cap(t.names) + cap(t.unescaped) + cap(t.folded)
 }
 
@@ -90,33 +96,37 @@ func (t *Tree) read(data []byte) (Value, error) {
 	t.data, t.nodes, t.names = data, t.nodes[:0], t.names[:0]
 	t.input = *bytes.NewBuffer(data) // which the decoder reads in place
 	t.decoder.Reset(&t.input)
-	if err := t.keep(nil, 0, 0); err != nil {
+	if err := t.keep(span{}, 0, 0); err != nil {
 		return Value{}, err
 	}
-	for _, c := range data[t.nodes[0].end:] {
+	for _, c := range data[t.nodes[0].value.end:] {
 		if c != ' ' && c != '\t' && c != '\r' && c != '\n' {
 			return Value{}, errTrailing
 		}
 	}
-	return Value{tree: t}, nil
+	return t.value(0), nil
 }
 
 // keep reads the next value into a node. Its shapes are t.shapes[top:], and
 // depth counts the arrays and objects around it.
-func (t *Tree) keep(name []byte, top, depth int) error {
-	at, nameStart := len(t.nodes), len(t.names)
-	t.nodes, t.names = append(t.nodes, node{}), append(t.names, name...)
-
-	var size int
-	var err error
-	if kind := t.kindToEnter(top); kind != Null {
-		size, err = t.enter(kind, top, depth+1)
-	} else {
-		size, err = t.skip(depth)
+func (t *Tree) keep(name span, top, depth int) error {
+	if top < len(t.shapes) || t.whole {
+		if kind := t.kindToEnter(top); kind != Null {
+			return t.enter(kind, name, top, depth+1)
+		}
 	}
-	end := int(t.decoder.InputOffset())
-	t.nodes[at] = node{int32(end - size), int32(end), int32(nameStart), int32(nameStart + len(name)), int32(len(t.nodes))}
-	return err
+	raw, err := t.decoder.ReadValue()
+	if err != nil || deeperThan(MaxDepth-depth, raw) {
+		return describe(err)
+	}
+	t.nodes = append(t.nodes, node{t.lastRead(len(raw)), name, int32(len(t.nodes) + 1), kindByFirstByte[raw[0]]})
+	return nil
+}
+
+// lastRead returns the place of the last size bytes that were read.
+func (t *Tree) lastRead(size int) span {
+	end := int32(t.decoder.InputOffset())
+	return span{end - int32(size), end}
 }
 
 // kindToEnter returns the kind of the next value if something inside it is
@@ -124,25 +134,22 @@ func (t *Tree) keep(name []byte, top, depth int) error {
 func (t *Tree) kindToEnter(top int) Kind {
 	objects, arrays := t.whole, t.whole
 	for _, shape := range t.shapes[top:] {
-		objects, arrays = objects || shape.keys != nil, arrays || shape.each != nil || shape.elements != nil
+		objects, arrays = objects || shape.readsMembers(), arrays || shape.readsElements()
 	}
-	if objects || arrays {
-		if kind := kindByFirstByte[t.decoder.PeekKind()]; kind == Object && objects || kind == Array && arrays {
-			return kind
-		}
+	if kind := kindByFirstByte[t.decoder.PeekKind()]; kind == Object && objects || kind == Array && arrays {
+		return kind
 	}
 	return Null
 }
 
-// enter reads an array or an object piece by piece, and returns its length.
-func (t *Tree) enter(kind Kind, top, depth int) (size int, err error) {
-	if depth > MaxDepth {
-		return 0, errDepth
+// enter reads an array or an object piece by piece.
+func (t *Tree) enter(kind Kind, name span, top, depth int) error {
+	_, err := t.decoder.ReadToken()
+	if err != nil || depth > MaxDepth {
+		return describe(err)
 	}
-	if _, err := t.decoder.ReadToken(); err != nil {
-		return 0, describe(err)
-	}
-	start, end := t.decoder.InputOffset()-1, len(t.shapes)
+	at, opening, end := len(t.nodes), t.lastRead(1), len(t.shapes)
+	t.nodes = append(t.nodes, node{})
 	for i := 0; t.more(); i++ {
 		if kind == Object {
 			err = t.member(t.shapes[top:end], depth)
@@ -150,14 +157,15 @@ func (t *Tree) enter(kind Kind, top, depth int) (size int, err error) {
 			err = t.element(i, t.shapes[top:end], depth)
 		}
 		if err != nil {
-			return 0, err
+			return err
 		}
 		t.shapes = t.shapes[:end]
 	}
 	if _, err := t.decoder.ReadToken(); err != nil {
-		return 0, describe(err)
+		return describe(err)
 	}
-	return int(t.decoder.InputOffset() - start), nil
+	t.nodes[at] = node{span{opening.start, t.lastRead(1).end}, name, int32(len(t.nodes)), kind}
+	return nil
 }
 
 // more reports whether something other than a closing bracket is next. An error
@@ -176,93 +184,68 @@ func (t *Tree) member(shapes []*Shape, depth int) error {
 	if err != nil {
 		return describe(err)
 	}
-	top := len(t.shapes)
-	name, folded := t.spell(quoted)
+	name := quoted[1 : len(quoted)-1]
+	folded, plain := name, isPlain(name)
+	if !plain {
+		name = unquote(quoted, &t.unescaped)
+		t.folded = fold.Append(t.folded[:0], name)
+		folded = t.folded
+	}
+	top, wanted := len(t.shapes), t.whole
 	for _, shape := range shapes {
-		k := shape.find(folded)
-		if k == nil {
-			continue
-		}
-		for _, spelling := range k.spellings {
-			if spelling != string(name) {
-				return &CaseError{spelling}
+		if k := shape.find(folded); k != nil {
+			if !plain || !k.plain {
+				if other, differs := k.otherSpelling(name); differs {
+					return &CaseError{other}
+				}
 			}
+			wanted = true
+			t.push(&k.shape)
 		}
-		t.shapes = append(t.shapes, &k.shape)
 	}
-	if len(t.shapes) == top && !t.whole {
-		_, err := t.skip(depth)
-		return err
+	if wanted {
+		t.names = append(t.names, name...)
+		return t.keep(span{int32(len(t.names) - len(name)), int32(len(t.names))}, top, depth)
 	}
-	return t.keep(name, top, depth)
+	if len(t.data) > longText && t.decoder.PeekKind() == '[' {
+		return t.skipElements(depth + 1)
+	}
+	return t.skip(depth)
 }
 
-// spell returns a key unescaped, and also folded. Most keys are both already.
-func (t *Tree) spell(quoted []byte) (name, folded []byte) {
-	name = quoted[1 : len(quoted)-1]
+// isPlain reports whether a key as written needs neither unescaping nor folding.
+func isPlain(name []byte) bool {
 	for _, c := range name {
 		if c >= utf8.RuneSelf || c-'A' <= '\\'-'A' { // the capitals, [ and \
-			name = unquote(quoted, &t.unescaped)
-			t.folded = fold.Append(t.folded[:0], name)
-			return name, t.folded
+			return false
 		}
 	}
-	return name, name
+	return true
 }
 
 func (t *Tree) element(index int, shapes []*Shape, depth int) error {
 	top := len(t.shapes)
 	for _, shape := range shapes {
-		if shape.each != nil {
-			t.shapes = append(t.shapes, shape.each)
-		}
-		if indexed := shape.elements[index]; indexed != nil {
-			t.shapes = append(t.shapes, indexed)
-		}
+		t.push(shape.each)
+		t.push(shape.elements[index])
 	}
-	return t.keep(nil, top, depth)
+	return t.keep(span{}, top, depth)
 }
 
-// skip checks the next value as a whole, and returns its length.
-func (t *Tree) skip(depth int) (size int, err error) {
-	raw, err := t.decoder.ReadValue()
-	if err != nil {
-		return 0, describe(err)
+// push adds a shape for the next value, if it reads anything inside it.
+func (t *Tree) push(shape *Shape) {
+	if shape != nil && (shape.readsMembers() || shape.readsElements()) {
+		t.shapes = append(t.shapes, shape)
 	}
-	if (raw[0] == '{' || raw[0] == '[') && deeperThan(MaxDepth-depth, raw) {
-		return 0, errDepth
-	}
-	return len(raw), nil
 }
 
-// deeperThan reports whether the well-formed value raw nests more than limit
-// deep. Most values are too short for that, or have too few brackets.
-func deeperThan(limit int, raw []byte) bool {
-	if len(raw) <= 2*limit || bytes.Count(raw, []byte("{"))+bytes.Count(raw, []byte("[")) <= limit {
-		return false
-	}
-	for i := 0; i < len(raw); i++ {
-		switch raw[i] {
-		case '"':
-			for i++; raw[i] != '"'; i++ {
-				if raw[i] == '\\' {
-					i++
-				}
-			}
-		case '{', '[':
-			if limit--; limit < 0 {
-				return true
-			}
-		case '}', ']':
-			limit++
-		}
-	}
-	return false
-}
-
-// describe replaces the decoder's error, which quotes the text.
+// describe says why a value was refused, in place of the decoder's error, which
+// quotes the text. If the decoder had none, the value was too deep.
 func describe(err error) error {
-	if errors.Is(err, jsontext.ErrDuplicateName) {
+	switch {
+	case err == nil:
+		return errDepth
+	case errors.Is(err, jsontext.ErrDuplicateName):
 		return errRepeated
 	}
 	return errSyntax

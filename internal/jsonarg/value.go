@@ -31,23 +31,21 @@ var kindByFirstByte = [256]Kind{
 type Value struct {
 	tree *Tree
 	at   int32
+	kind Kind
 }
+
+func (t *Tree) value(at int32) Value { return Value{t, at, t.nodes[at].kind} }
 
 // Given reports whether the value is there, be it only as null.
 func (v Value) Given() bool { return v.tree != nil }
 
 // Kind returns the value's type.
-func (v Value) Kind() Kind {
-	if v.tree == nil {
-		return Null
-	}
-	return kindByFirstByte[v.tree.data[v.tree.nodes[v.at].start]]
-}
+func (v Value) Kind() Kind { return v.kind }
 
 // Raw returns the value as it was written. The value must be given.
 func (v Value) Raw() []byte {
 	n := &v.tree.nodes[v.at]
-	return v.tree.data[n.start:n.end:n.end]
+	return v.tree.data[n.value.start:n.value.end:n.value.end]
 }
 
 // True reports whether a boolean is true.
@@ -69,8 +67,8 @@ func unquote(quoted []byte, buffer *[]byte) []byte {
 func (v Value) Member(name string) Value {
 	t := v.tree
 	for at, end := v.at+1, t.nodes[v.at].next; at < end; at = t.nodes[at].next {
-		if n := &t.nodes[at]; string(t.names[n.nameStart:n.nameEnd]) == name {
-			return Value{t, at}
+		if n := &t.nodes[at]; string(t.names[n.name.start:n.name.end]) == name {
+			return t.value(at)
 		}
 	}
 	return Value{}
@@ -79,7 +77,7 @@ func (v Value) Member(name string) Value {
 // Name returns the unescaped name of a value that is an object's member.
 func (v Value) Name() []byte {
 	n := &v.tree.nodes[v.at]
-	return v.tree.names[n.nameStart:n.nameEnd]
+	return v.tree.names[n.name.start:n.name.end]
 }
 
 // Children yields the elements of an array, or the members of an object, that
@@ -88,7 +86,7 @@ func (v Value) Children() iter.Seq2[int, Value] {
 	return func(yield func(int, Value) bool) {
 		t := v.tree
 		for i, at := 0, v.at+1; at < t.nodes[v.at].next; i, at = i+1, t.nodes[at].next {
-			if !yield(i, Value{t, at}) {
+			if !yield(i, t.value(at)) {
 				return
 			}
 		}

@@ -95,30 +95,30 @@ func Known(name string) bool { return definitions[name].compile != nil }
 
 // Compile compiles a known operator with the JSON value operand. Its errors are
 // written for the author of a policy.
-func Compile(name string, operand []byte, o Options) (*Operator, error) {
+func Compile(name string, operand []byte, o Options) (Operator, error) {
 	value, err := jsonarg.Parse(operand)
 	if err != nil {
-		return nil, fmt.Errorf("the value of %s must be well-formed JSON, nested at most %d deep", name, jsonarg.MaxDepth)
+		return Operator{}, fmt.Errorf("the value of %s must be well-formed JSON, nested at most %d deep", name, jsonarg.MaxDepth)
 	}
 	op, err := definitions[name].compile(value, o)
 	if err != nil {
-		return nil, fmt.Errorf("the value of %s %w", name, err)
+		return Operator{}, fmt.Errorf("the value of %s %w", name, err)
 	}
 	if op.Phrase == "" { // all but exists
 		op.Phrase, op.Absent = definitions[name].phrase, False
 	}
-	return &op, nil
+	return op, nil
 }
 
 // CompileComparison compiles a known operator whose operand comes with the call.
-func CompileComparison(name string, o Options) (*Operator, error) {
+func CompileComparison(name string, o Options) (Operator, error) {
 	d := definitions[name]
 	if d.compare == nil {
-		return nil, fmt.Errorf("value_from works with eq, neq, in, not_in and path_within, not with %s", name)
+		return Operator{}, fmt.Errorf("value_from works with eq, neq, in, not_in and path_within, not with %s", name)
 	}
 	op := d.compare(o)
 	op.Phrase, op.Absent = d.phrase, False
-	return &op, nil
+	return op, nil
 }
 
 func negated(compile func(jsonarg.Value, Options) (Operator, error)) func(jsonarg.Value, Options) (Operator, error) {
