@@ -83,7 +83,7 @@ func (c *judgement) validate(pointer string) bool {
 	if err != nil {
 		return c.refuse(Unavailable, pointer, fmt.Sprintf("The input schema of the tool %q cannot be used to check its arguments.", c.tool))
 	}
-	if err := argschema.Audit(schema, c.args.value.Raw()); err != nil {
+	if err := c.e.schemaBudget.Audit(schema, c.args.value.Raw()); err != nil {
 		return c.refuseArguments(pointer, err)
 	}
 	if err := schema.Validate(c.args.value.Raw()); err != nil {
@@ -101,7 +101,7 @@ func (c *judgement) auditSchemaConditions() bool {
 			var err error
 			c.args.each(cond.path.Steps, func(at cursor) bool {
 				if at.present() {
-					err = argschema.Audit(cond.op.Schema, at.value.Raw())
+					err = c.e.schemaBudget.Audit(cond.op.Schema, at.value.Raw())
 				}
 				return err == nil
 			})

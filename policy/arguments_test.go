@@ -144,6 +144,32 @@ func TestARecursiveSchemaCannotMakeTheWorkExponential(t *testing.T) {
 	assertVerdicts(t, ruleForT(t, `"require": [{"conditions": [{"path": "args", "op": "schema", "value": `+schema+`}]}]`), policy.Facts{}, map[string]string{
 		nested(8): "allow", nested(100): "invalid_call /tools/t/require/0",
 	})
+	eachOf := func(count int) string { return `t {"a": [` + strings.Repeat(nested(8)[len("t "):]+",", count) + `{}]}` }
+	assertVerdicts(t, ruleForT(t, `"require": [{"conditions": [{"path": "args.a[*]", "op": "schema", "value": `+schema+`}]}]`), policy.Facts{}, map[string]string{
+		eachOf(2): "allow", eachOf(1000): "invalid_call /tools/t/require/0",
+	})
+}
+
+func TestSchemaChecksHaveABudget(t *testing.T) {
+	// An element costs a step for each schema of the array, and its two bytes earn 32.
+	elements := func(count int) string { return `t {"a":[` + strings.Repeat("1,", count-1) + `1]}` }
+	stepsEach := func(steps int) policy.Facts {
+		return factsWithSchema(t, `{"properties": {"a": {"allOf": [true`+strings.Repeat(",true", steps-2)+`]}}}`)
+	}
+	p := ruleForT(t, `"validate_args": true`)
+	const refused = "invalid_call /tools/t/validate_args"
+	assertVerdicts(t, p, stepsEach(132), map[string]string{elements(990): "allow", elements(1010): refused})
+	assertVerdicts(t, p, stepsEach(32), map[string]string{elements(124_900): "allow", elements(125_000): refused})
+
+	chain := func(length int) policy.Facts {
+		definitions := fmt.Sprintf(`"d%d": true`, length)
+		for i := 1; i < length; i++ {
+			definitions += fmt.Sprintf(`, "d%d": {"$ref": "#/$defs/d%d"}`, i, i+1)
+		}
+		return factsWithSchema(t, `{"$ref": "#/$defs/d1", "$defs": {`+definitions+`}}`)
+	}
+	assertVerdicts(t, p, chain(256), map[string]string{"t": "allow"})
+	assertVerdicts(t, p, chain(257), map[string]string{"t": refused})
 }
 
 func TestConditionsSeeSchemaDefaults(t *testing.T) {

@@ -59,6 +59,7 @@ var operatorRows = [][4]string{
 	{`"op": "eq", "value": 1, "not": true`, `2 | null`, `1`, `"1"`},
 	{`"op": "eq", "value": 1, "not": true, "optional": true`, `2`, `1 | null`, `"1"`},
 	{`"op": "schema", "value": {"type": "object", "properties": {"n": {"maximum": 3}}}`, `{"n": 3} | {"m": 1e400}`, `{"n": 4} | 1 | null`, `{"N": 4} | {"m": 1e401}`},
+	{`"op": "schema", "value": {"items": {"exclusiveMaximum": 100}}`, `[99.90, 1e1]`, `[1e2]`, `[99.99999999999999999999]`},
 	{
 		`"op": "path_within", "value": "/data/pub/"`,
 		`"/data/pub" | "//data/./pub//a/" | "/../data/pub/a" | "/data/x/../pub/..a" | "\/data\/pub"`,

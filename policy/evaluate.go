@@ -54,7 +54,8 @@ func (c *judgement) checkHidden() bool {
 
 func (c *judgement) checkListed() bool {
 	switch {
-	case c.incomplete && !c.lookalike:
+	case c.uncategorized && !c.lookalike && (c.covered || len(c.e.policy.categories) > 0):
+		// Otherwise only restrictions depend on it, and they allow nothing.
 		return c.missTool()
 	case c.lookalike || !c.covered:
 		return c.refuse(NotListed, "/default", c.unlistedReason())

@@ -151,6 +151,7 @@ func TestCategoriesAreAskedForOnlyWhereTheyMatter(t *testing.T) {
 
 	restricted := policyOf(t, "deny", `"tools": {"named": {}}, "restrictions": [{"categories": ["destructive", "read"], "action": "deny"}]`)
 	assertVerdicts(t, restricted, policy.Facts{}, map[string]string{"named": "unavailable", "r": "not_listed /default"})
+	assert.False(t, restricted.Lists("r", policy.Caller{}, policy.Facts{}))
 	assertVerdicts(t, restricted, known, map[string]string{"named": "denied /restrictions/0/action", "r": "not_listed /default"})
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/toolbailiff/bailiff/internal/argschema"
 	"github.com/toolbailiff/bailiff/internal/jsonarg"
 	"github.com/toolbailiff/bailiff/internal/operator"
 	"github.com/toolbailiff/bailiff/ratelimit"
@@ -34,6 +35,7 @@ type request struct {
 	missingTools      []string
 	inner             []string
 	onSuccess         []ratelimit.Charge
+	schemaBudget      argschema.Budget
 	deepest           int
 }
 
@@ -61,7 +63,7 @@ type judgement struct {
 var evaluations = sync.Pool{New: func() any { return new(evaluation) }}
 
 // maxPooledBytes keeps one huge call from holding memory ever after.
-const maxPooledBytes = 1 << 20
+const maxPooledBytes = 4 << 20
 
 func newEvaluation(p *Policy, caller *Caller, facts *Facts, trace *tracer) *evaluation {
 	e := evaluations.Get().(*evaluation)

@@ -68,11 +68,11 @@ func (p *Policy) NeedsDefinitions() bool { return p != nil && p.needsDefinitions
 
 // A standing is what a policy says of a tool, whatever its arguments.
 type standing struct {
-	rules      []*rule // in force, in order
-	validName  bool
-	covered    bool // by tools, by categories or by default
-	lookalike  bool // the policy names the tool only in another letter case
-	incomplete bool // its category was needed and not given
+	rules         []*rule // in force, in order
+	validName     bool
+	covered       bool // by tools, by categories or by default
+	lookalike     bool // the policy names the tool only in another letter case
+	uncategorized bool // rules by category may apply, and its category was not given
 
 	name, folded []byte // working memory
 }
@@ -80,7 +80,7 @@ type standing struct {
 // resolve finds the tool's standing. The cost does not depend on how many tools
 // the policy names.
 func (s *standing) resolve(p *Policy, tool string, categories map[string]Category) {
-	s.rules, s.lookalike, s.incomplete = s.rules[:0], false, false
+	s.rules, s.lookalike, s.uncategorized = s.rules[:0], false, false
 	if s.validName = validName(tool); s.validName {
 		s.addByName(p, tool)
 		s.addByCategory(p, tool, categories)
@@ -124,9 +124,7 @@ func (s *standing) addByCategory(p *Policy, tool string, categories map[string]C
 	ruled := len(p.categories) > 0 && !slices.ContainsFunc(s.rules, func(r *rule) bool { return r.exact })
 	category := categories[tool]
 	if !slices.Contains(categoryOrder[:], category) {
-		// A restriction cannot change the fate of a tool that nothing covers.
-		covered := p.allowByDefault || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.covers })
-		s.incomplete = ruled || covered && len(p.byCategory) > 0
+		s.uncategorized = ruled || len(p.byCategory) > 0
 		return
 	}
 	if r := p.categories[category]; ruled && r != nil {

@@ -43,7 +43,7 @@ func (t *tracer) add(c *judgement) *callTrace {
 		heading += fmt.Sprintf(", forwarded by %q", c.e.calls[c.depth-1].tool)
 	}
 	switch {
-	case !c.validName || c.incomplete:
+	case !c.validName || c.uncategorized:
 	case c.lookalike:
 		heading += ", which the policy names only in another letter case"
 	case !c.covered:

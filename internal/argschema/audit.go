@@ -16,21 +16,34 @@ import (
 )
 
 // A validator tries every branch of an anyOf, so under a recursive schema each
-// level of nesting can double its work. These bound its steps.
+// level of nesting can double its work. These bound its steps in one request.
 const (
 	baseSteps    = 100_000
 	stepsPerByte = 16
 	maxSteps     = 4_000_000
+	stepsToStart = 16  // what it costs to begin on a value
 	maxHops      = 256 // from schema to schema, at one place in the value
 )
 
 // ErrTooComplex is the error for a value that would take too long to validate.
 var ErrTooComplex = errors.New("checking them against the schema would take too many steps")
 
+// A Budget counts the steps of all the audits of one request, so that many small
+// values get no more than one large one. The zero Budget is unspent.
+type Budget struct {
+	earned, spent int
+}
+
+// step spends one step, and reports whether there was one left.
+func (b *Budget) step() bool {
+	b.spent++
+	return b.spent <= baseSteps+b.earned
+}
+
 // Audit returns nil if it is safe to validate the JSON value raw. It goes
 // wherever the validator might, and fails with a *[jsonarg.CaseError] on a key
 // that equals one which the schema names at that place only under case folding.
-func Audit(schema *jsonschemax.Schema, raw []byte) error {
+func (b *Budget) Audit(schema *jsonschemax.Schema, raw []byte) error {
 	if err := jsonschemax.Screen(raw); err != nil {
 		return err
 	}
@@ -38,23 +51,21 @@ func Audit(schema *jsonschemax.Schema, raw []byte) error {
 	if err != nil {
 		return err
 	}
-	a := auditor{
-		root:  schema.Compiled(),
-		steps: baseSteps + stepsPerByte*min(len(raw), (maxSteps-baseSteps)/stepsPerByte),
-		names: map[*jsonschema.Schema]map[string][]string{},
-	}
+	b.earned = min(b.earned+stepsPerByte*min(len(raw), maxSteps), maxSteps-baseSteps)
+	b.spent += stepsToStart
+	a := auditor{Budget: b, root: schema.Compiled(), names: map[*jsonschema.Schema]map[string][]string{}}
 	return a.apply(a.root, value, 0)
 }
 
 type auditor struct {
+	*Budget
 	root   *jsonschema.Schema
-	steps  int
 	names  map[*jsonschema.Schema]map[string][]string // by folded name
 	folded []byte
 }
 
 func (a *auditor) apply(s *jsonschema.Schema, v jsonarg.Value, hops int) error {
-	if a.steps--; a.steps < 0 || hops > maxHops {
+	if !a.step() || hops > maxHops {
 		return ErrTooComplex
 	}
 	for _, other := range slices.Concat(describing(s, a.root), trying(s)) {
@@ -63,7 +74,9 @@ func (a *auditor) apply(s *jsonschema.Schema, v jsonarg.Value, hops int) error {
 		}
 	}
 	for i, child := range v.Children() {
-		a.steps--
+		if !a.step() {
+			return ErrTooComplex
+		}
 		var schemas []*jsonschema.Schema
 		if v.Kind() == jsonarg.Array {
 			schemas = append(ofElement(s, i), present(s.Contains)...)

@@ -151,27 +151,6 @@ func compileExists(operand jsonarg.Value, _ Options) (Operator, error) {
 	return Operator{Test: test, Absent: present.Not(), Phrase: phrase, Needs: "a JSON value"}, nil
 }
 
-func compileSchema(operand jsonarg.Value, o Options) (Operator, error) {
-	switch {
-	case operand.Kind() != jsonarg.Object && operand.Kind() != jsonarg.Bool:
-		return Operator{}, errors.New("must be a JSON Schema")
-	case o.IgnoreCase:
-		return Operator{}, errors.New("cannot ignore case: write (?i) in its patterns")
-	}
-	schema, err := jsonschemax.Compile(operand.Raw())
-	if err != nil {
-		return Operator{}, fmt.Errorf("is not a usable JSON Schema: %w", err)
-	}
-	test := func(v jsonarg.Value, _ *Scratch) Outcome {
-		err := schema.Validate(v.Raw())
-		if _, mismatch := errors.AsType[*jsonschemax.Mismatch](err); err != nil && !mismatch {
-			return Undecidable
-		}
-		return Of(err == nil)
-	}
-	return Operator{Test: test, Schema: schema, Needs: "a value that the schema can be applied to"}, nil
-}
-
 // Scratch is the memory that tests work in, so that they need not allocate. The
 // zero Scratch is ready for one goroutine at a time.
 type Scratch struct {
