@@ -25,13 +25,13 @@ func (b *ruleBuilder) forwards(source *Forwards) *forwarding {
 	if arguments == nil {
 		return f
 	}
-	shared := len(f.groups)
-	if arguments.Root != jsonpath.Args {
+	switch shared := len(f.groups); {
+	case arguments.Root != jsonpath.Args:
 		b.report(pointer+"/arguments", "arguments must be a path that starts with args")
-	} else if len(arguments.Steps) < shared || !slices.Equal(arguments.Steps[:shared], f.groups) {
+	case len(arguments.Steps) < shared || !slices.Equal(arguments.Steps[:shared], f.groups):
 		b.report(pointer+"/arguments", fmt.Sprintf("arguments must start with %v, so that each call is paired with its tool's name; "+
 			"leave it out if they cannot be", jsonpath.Path{Root: jsonpath.Args, Steps: f.groups}))
-	} else {
+	default:
 		f.items, f.arguments = cutAfterLastEach(arguments.Steps[shared:])
 	}
 	f.argumentsPath = arguments.String()

@@ -85,7 +85,7 @@ func (b *ruleBuilder) perPath(pointer, text string) *jsonpath.Path {
 
 // numberIn reads text if it is a JSON number.
 func numberIn(text string) (n decimal.Number, ok bool) {
-	if text == "" || text != strings.TrimSpace(text) || !strings.Contains("-0123456789", text[:1]) || !json.Valid([]byte(text)) {
+	if text == "" || text != strings.TrimSpace(text) || !strings.ContainsAny(text[:1], "-0123456789") || !json.Valid([]byte(text)) {
 		return n, false
 	}
 	return decimal.Parse([]byte(text)), true
