@@ -104,6 +104,7 @@ func Classify(tool Tool, opts ...Option) Result {
 	f := weigh(name, description)
 	f = d.withParameters(f)
 	f = d.withStatements(f, name)
+	f = d.withSideEffects(f)
 	if f.category == "" {
 		f = finding{category: policy.Write, because: "Nothing in the definition says what the tool does"}
 	}

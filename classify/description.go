@@ -81,8 +81,8 @@ func (d *definition) withJoinedVerbs(f finding, words []lexicon.Token, i int) fi
 		listed := j-i <= maxListWords && onlyVerbs(words[i:j])
 		if also.exceeds(f) && (listed || !also.soft || isSure && f.category != policy.Read) {
 			f, f.firm = also, true
-			if listed && isSure && words[i].Category == policy.Read {
-				f.soft = false // "Get or clear"
+			if listed && isSure && (words[i].Category == policy.Read || j > i+2) {
+				f.soft = false // "Get or clear", "Add, update or remove"
 			}
 		}
 	}

@@ -53,6 +53,9 @@ const (
 	Question     Class = "question"
 	Irreversible Class = "irreversible"
 	Spends       Class = "spends"
+	SideEffect   Class = "side-effect"
+	Stores       Class = "stores"
+	Disk         Class = "disk"
 	ReadOnly     Class = "readonly"
 	Hedge        Class = "hedge"
 	Other        Class = "other"
@@ -65,6 +68,7 @@ const (
 	MayNameTool    Class = "may-name-tool"
 	HoldsArguments Class = "holds-arguments"
 	WritesTo       Class = "writes-to"
+	Changes        Class = "changes"
 	Sum            Class = "sum"
 	Payee          Class = "payee"
 )
