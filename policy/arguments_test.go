@@ -154,7 +154,7 @@ func TestSchemaChecksHaveABudget(t *testing.T) {
 	// An element costs a step for each schema of the array, and its two bytes earn 32.
 	elements := func(count int) string { return `t {"a":[` + strings.Repeat("1,", count-1) + `1]}` }
 	stepsEach := func(steps int) policy.Facts {
-		return factsWithSchema(t, `{"properties": {"a": {"allOf": [true`+strings.Repeat(",true", steps-2)+`]}}}`)
+		return factsWithSchema(t, `{"properties": {"a": {"if": false, "then": {"allOf": [true`+strings.Repeat(",true", steps-4)+`]}}}}`)
 	}
 	p := ruleForT(t, `"validate_args": true`)
 	const refused = "invalid_call /tools/t/validate_args"
