@@ -107,7 +107,7 @@ func (x *exchange) joinSession() bool {
 func (x *exchange) turnAway(status int, reason string) {
 	if x.request.Method == http.MethodPost {
 		if m, _ := x.readPost(); m.Method == methodCall {
-			x.guard.Refuse(x.request.Context(), x.callOf(m), policy.Denied, reason)
+			_ = x.guard.Refuse(x.request.Context(), x.callOf(m), policy.Denied, reason) // the status says it
 		}
 	}
 	http.Error(x.out.w, reason, status)

@@ -54,25 +54,25 @@ var mentionsTools = regexp.MustCompile(`(?i)"tools"|\\u00[4-7]|\\u017f`)
 
 // vet returns what the client is to get of one message, or nil. Data that is not
 // JSON-RPC, such as an error page, passes unless it could be a list.
-func (x *exchange) vet(data []byte, answersList bool) (out []byte, readable bool, fault error) {
+func (x *exchange) vet(data []byte, answersList bool) ([]byte, error) {
 	out, err := x.fromServer(x.request.Context(), data, x.land)
 	switch {
 	case err == nil:
-		return out, true, nil
+		return out, nil
 	case answersList || mentionsTools.Match(data):
-		return nil, false, err
+		return nil, err
 	}
-	return data, false, nil
+	return data, nil
 }
 
 func (x *exchange) body(status int, sent, plain []byte) {
 	x.followSession(status)
 	x.gaveUp = status == http.StatusRequestTimeout || status > http.StatusInternalServerError
-	out, readable := plain, false
+	out := plain
 	if len(plain) > 0 {
 		var fault error
 		answersList := x.flight.is(methodList) && status < http.StatusMultipleChoices && status != http.StatusAccepted
-		if out, readable, fault = x.vet(plain, answersList); fault != nil {
+		if out, fault = x.vet(plain, answersList); fault != nil {
 			x.failed(fault)
 			return
 		}
@@ -80,7 +80,7 @@ func (x *exchange) body(status int, sent, plain []byte) {
 
 	switch {
 	case x.out.isStreaming():
-		if !readable || out == nil {
+		if x.conv.end(x.flight, false) { // it got no response, and the status can no longer tell the client
 			out = jsonrpc.ErrorResponse(x.flight.id, jsonrpc.CodeInternal, fmt.Sprintf("The server answered with HTTP status %d.", status), nil)
 		}
 		x.out.writeJSON(status, out)
@@ -130,7 +130,7 @@ func (x *exchange) event(e sse.Event) error {
 	if len(bytes.TrimSpace(data)) > 0 {
 		isMessage := len(fields.Type) == 0 || string(fields.Type) == "message"
 		var fault error
-		if data, _, fault = x.vet(data, isMessage && x.flight.is(methodList)); fault != nil {
+		if data, fault = x.vet(data, isMessage && x.flight.is(methodList)); fault != nil {
 			return x.skippedEvent(fault)
 		}
 		if data == nil {

@@ -1,6 +1,7 @@
 package mcpmw_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -343,4 +344,25 @@ func BenchmarkHTTP(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestHTTPLosesNothingToTheCatalogueRequest(t *testing.T) {
+	const note = `{"jsonrpc":"2.0","method":"notifications/resources/updated"}`
+	h := newWireGuard(t).HTTP(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch data, _ := io.ReadAll(r.Body); {
+		case bytes.Contains(data, []byte("initialize")):
+			w.Header().Set("Mcp-Session-Id", "s")
+		case bytes.Contains(data, []byte("tools/list")):
+			stream := "data: " + note + "\n\ndata: " + wireResult(wireID(string(data)), wireTyped) + "\n\n"
+			wireReplying(stream, "Content-Type", "text/event-stream")(w, r)
+			<-r.Context().Done() // a server need not end the stream
+		default:
+			http.Error(w, `{"error":"overloaded"}`, http.StatusServiceUnavailable)
+		}
+	}))
+	wirePost(t.Context(), h, wireRequest(0, "initialize", "{}"))
+	events := strings.Split(wirePost(t.Context(), h, wireCall(1, "typed"), "Mcp-Session-Id", "s").Body.String(), "\n\n")
+	require.Len(t, events, 3)
+	assert.Equal(t, "event: message\ndata: "+note, events[0])
+	assert.Contains(t, events[1], `"id":1,"error":{"code":-32603,"message":"The server answered with HTTP status 503."}`)
 }

@@ -207,7 +207,7 @@ func TestFaultPagingPastAHiddenPage(t *testing.T) {
 func TestFaultHiddenLineCap(t *testing.T) {
 	Each(t, func(t *testing.T, stack Stack) {
 		texts := map[string]string{`{"n":0}`: strings.Repeat("small ", 70<<10/6)}
-		if stack.Adapter == OnWire && stack.Era == Legacy { // the size is the same to either era, and slow under -race
+		if stack == (Stack{OnWire, Official, HTTP, Legacy}) || stack == (Stack{OnWire, MCPGo, Stdio, Legacy}) { // It is slow under -race.
 			texts[`{"n":1}`] = strings.Repeat("largest ", 1<<20)
 		}
 		s := Start(t, stack, Config{Policy: faultPolicy, Tools: []Tool{{Name: "dump", Handle: func(_ context.Context, call Call) (Result, error) {

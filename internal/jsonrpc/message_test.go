@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -144,7 +145,7 @@ func FuzzParse(f *testing.F) {
 		require.Equal(t, m.Method, loose.Method)
 		require.Equal(t, string(exact["params"]), string(loose.Params))
 		require.Equal(t, string(exact["result"]), string(m.Result))
-		if body := append(loose.Params, loose.Result...); IsObject(body) {
+		if body := slices.Concat(loose.Params, loose.Result); IsObject(body) {
 			checkBody(t, m, body)
 		}
 	})
