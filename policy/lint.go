@@ -2,12 +2,11 @@ package policy
 
 import (
 	"fmt"
-	"strings"
-	"unicode"
 
 	"github.com/toolbailiff/bailiff/internal/glob"
 	"github.com/toolbailiff/bailiff/internal/jsondoc"
 	"github.com/toolbailiff/bailiff/internal/suggest"
+	"github.com/toolbailiff/bailiff/internal/termtext"
 )
 
 // The linter's checks, as [Fault.Check] names them. These need only the policy.
@@ -73,8 +72,8 @@ func (l *linter) warn(check, pointer, format string, args ...any) {
 // lintSpelling warns of names with an invisible character, which pasting brings along.
 func (l *linter) lintSpelling() {
 	for _, named := range l.doc.placedToolNames() {
-		if !l.matched[named.name] && strings.ContainsFunc(named.name, func(r rune) bool { return !unicode.IsPrint(r) }) {
-			l.warn(CheckNoEffect, named.pointer, "%s has an invisible character, so it does not match the name that it looks like", jsondoc.Quote(named.name))
+		if _, unseen, _ := termtext.Cut(named.name); unseen != "" && !l.matched[named.name] {
+			l.warn(CheckNoEffect, named.pointer, "%s has an invisible character, so it does not match the name that it looks like", termtext.Line(jsondoc.Quote(named.name)))
 		}
 	}
 }

@@ -8,21 +8,17 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbailiff/bailiff/internal/termtext"
 )
 
-const (
-	// maxIndent is the deepest level that gets lines of its own, which keeps
-	// the output within a fixed multiple of the input.
-	maxIndent = 8
-	// maxStack is how many combining marks may sit on one letter. A taller
-	// stack can paint over the lines around it.
-	maxStack = 3
-)
+// maxIndent is the deepest level that gets lines of its own, which keeps the
+// output within a fixed multiple of the input.
+const maxIndent = 8
 
 // A Kind says what a span holds.
 type Kind string
@@ -61,6 +57,15 @@ func JSON(raw []byte) []Span {
 		return Text(string(raw))
 	}
 	return w.finish()
+}
+
+// Join returns the text of the spans.
+func Join(spans []Span) string {
+	var text strings.Builder
+	for _, span := range spans {
+		text.WriteString(span.Text)
+	}
+	return text.String()
 }
 
 // A writer gathers spans, joining neighbours of one kind.
@@ -138,35 +143,23 @@ func gap(depth, indent int) string {
 }
 
 func (w *writer) text(kind Kind, s string) {
-	stack := 0
 	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		if stack++; !unicode.IsMark(r) {
-			stack = 0
+		seen, unseen, rest := termtext.Cut(s)
+		if seen != "" {
+			w.write(kind, seen)
 		}
-		switch {
-		case r == utf8.RuneError && size == 1:
-			w.write(Escape, fmt.Sprintf(`\x%02x`, s[0]))
-		case unseen(r) || stack > maxStack:
-			w.write(Escape, escape(r))
-		default:
-			w.write(kind, s[:size])
+		if unseen != "" {
+			w.write(Escape, escape(unseen))
 		}
-		s = s[size:]
+		s = rest
 	}
 }
 
-// unseen reports whether r draws nothing, passes for a space, or moves other text.
-func unseen(r rune) bool {
-	const brailleBlank, nullNotehead, objectReplacement = 0x2800, 0x1D159, 0xFFFC
-	if r < utf8.RuneSelf {
-		return !unicode.IsPrint(r)
+func escape(character string) string {
+	r, size := utf8.DecodeRuneInString(character)
+	if r == utf8.RuneError && size == 1 {
+		return fmt.Sprintf(`\x%02x`, character[0])
 	}
-	return !unicode.IsPrint(r) || r == brailleBlank || r == nullNotehead || r == objectReplacement ||
-		unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
-}
-
-func escape(r rune) string {
 	if i := strings.IndexRune("\n\r\t", r); i >= 0 {
 		return `\` + "nrt"[i:i+1]
 	}

@@ -75,7 +75,8 @@ func FuzzJSON(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		shown := show(JSON(raw), "", "")
-		require.False(t, strings.ContainsFunc(shown, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }))
+		const allowed = "\n\u200c\u200d\u3000" // the last three only where a script needs them
+		require.False(t, strings.ContainsFunc(shown, func(r rune) bool { return !strings.ContainsRune(allowed, r) && !unicode.IsPrint(r) }))
 		if json.Valid(raw) && shown != show(Text(string(raw)), "", "") {
 			require.Equal(t, decode(t, string(raw)), decode(t, shown))
 		}

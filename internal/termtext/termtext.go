@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -18,14 +17,11 @@ import (
 func Line(s string) string {
 	var out strings.Builder
 	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		if visible(r, size) {
-			out.WriteString(s[:size])
-		} else {
-			quoted := strconv.QuoteToASCII(s[:size])
-			out.WriteString(quoted[1 : len(quoted)-1])
-		}
-		s = s[size:]
+		seen, unseen, rest := Cut(s)
+		quoted := strconv.QuoteToASCII(unseen)
+		out.WriteString(seen)
+		out.WriteString(quoted[1 : len(quoted)-1])
+		s = rest
 	}
 	return out.String()
 }
@@ -51,24 +47,18 @@ func Truncate(s string, limit int) string {
 // that is not visible is a \u escape. Invalid UTF-8 becomes U+FFFD.
 func JSON(text []byte) []byte {
 	out := make([]byte, 0, len(text))
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		// Valid JSON has characters below the space only between its tokens.
-		if r < ' ' || visible(r, size) {
-			out = append(out, text[:size]...)
-		} else {
+	for s := string(text); len(s) > 0; {
+		seen, unseen, rest := Cut(s)
+		out, s = append(out, seen...), rest
+		for _, r := range unseen {
+			if r < ' ' { // which valid JSON has only between its tokens
+				out = append(out, unseen...)
+				continue
+			}
 			for _, unit := range utf16.AppendRune(nil, r) {
 				out = fmt.Appendf(out, `\u%04x`, unit)
 			}
 		}
-		text = text[size:]
 	}
 	return out
-}
-
-func visible(r rune, size int) bool {
-	if r == utf8.RuneError && size == 1 {
-		return false
-	}
-	return unicode.IsGraphic(r) && !unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r)
 }

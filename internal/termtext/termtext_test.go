@@ -29,6 +29,39 @@ func TestLine(t *testing.T) {
 	}
 }
 
+func TestOrdinaryWritingIsLeftAlone(t *testing.T) {
+	for name, text := range map[string]string{
+		"Persian":    "می\u200cخواهم",
+		"Arabic":     "اللَّٰه",
+		"Hebrew":     "\u05e9\u05bc\u05c1\u05b8\u0596",
+		"Sinhala":    "ශ්\u200dරී",
+		"Burmese":    "ကျော် လျှို့",
+		"Tibetan":    "བསྒྲུབས",
+		"Thai":       "ที่นี่",
+		"Vietnamese": "Vie\u0323\u0302t",
+		"Japanese":   "山田\u3000たろう",
+		"emoji":      "⚠\ufe0f",
+	} {
+		assert.Equal(t, text, termtext.Line(text), name)
+		assert.Equal(t, text, string(termtext.JSON([]byte(text))), name)
+	}
+}
+
+func TestBlanksThatNoWritingNeedsAreEscaped(t *testing.T) {
+	for in, want := range map[string]string{
+		"a\u00a0b\u2003\u2800":       `a\u00a0b\u2003\u2800`,
+		"a\ufe0f\U000e0100":          `a\ufe0f\U000e0100`,
+		"⚠\ufe0f\ufe0f":              "⚠\ufe0f" + `\ufe0f`,
+		"a\u200cb ی\u200cb ی\u200c":  `a\u200cb ی\u200cb ی\u200c`,
+		"ی\u200c\u200dی":             `ی\u200c\u200dی`,
+		"a\u3000山\u3000\u3000山":      `a\u3000山\u3000\u3000山`,
+		"e\u0301\u0301\u0301\u0301":  "e\u0301\u0301\u0301" + `\u0301`,
+		"ก" + strings.Repeat("้", 7): "ก" + strings.Repeat("้", 6) + `\u0e49`,
+	} {
+		assert.Equal(t, want, termtext.Line(in))
+	}
+}
+
 func TestBlockKeepsLineFeeds(t *testing.T) {
 	assert.Equal(t, "a\\r\nb\\a\n", termtext.Block("a\r\nb\a\n"))
 }
@@ -47,6 +80,6 @@ func TestJSONKeepsTheValue(t *testing.T) {
 		var got string
 		require.NoError(t, json.Unmarshal(safe, &got))
 		assert.Equal(t, want, got)
-		assert.False(t, strings.ContainsFunc(string(safe), func(r rune) bool { return !unicode.IsGraphic(r) }))
+		assert.False(t, strings.ContainsFunc(string(safe), func(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) }))
 	})
 }
