@@ -17,9 +17,6 @@ import (
 	"github.com/toolbailiff/bailiff/internal/jsondoc"
 )
 
-// MaxAliasNodes bounds the values that aliases may add to a document.
-const MaxAliasNodes = 500_000
-
 // Parse reads one YAML document, as [jsondoc.Parse] reads JSON.
 func Parse(data []byte) (*jsondoc.Node, []jsondoc.Fault) {
 	text, faults := jsondoc.Text(data)
@@ -36,6 +33,9 @@ func Parse(data []byte) (*jsondoc.Node, []jsondoc.Fault) {
 		r.Faultf(positionOf(&next), "a second YAML document starts here; a file holds only one")
 	} else if !errors.Is(err, io.EOF) {
 		return nil, []jsondoc.Fault{syntaxFault(err, text)}
+	}
+	if fault := checkAliases(document.Content[0]); fault != nil {
+		return nil, []jsondoc.Fault{*fault}
 	}
 	root := r.value(document.Content[0])
 	jsondoc.Sort(r.Faults)
@@ -77,12 +77,7 @@ func syntaxFault(err error, text []byte) jsondoc.Fault {
 	return jsondoc.Fault{Position: at, Message: "not valid YAML: " + detail}
 }
 
-type reader struct {
-	jsondoc.Builder
-	aliases    int // how many are being expanded
-	aliasNodes int
-	textBytes  int
-}
+type reader struct{ jsondoc.Builder }
 
 func positionOf(node *yaml.Node) jsondoc.Position {
 	return jsondoc.Position{Line: node.Line, Column: node.Column}
@@ -91,12 +86,7 @@ func positionOf(node *yaml.Node) jsondoc.Position {
 // value converts one node, and returns nil if reading cannot go on.
 func (r *reader) value(node *yaml.Node) *jsondoc.Node {
 	at := positionOf(node)
-	if !r.afford(node) {
-		return nil
-	}
 	if node.Kind == yaml.AliasNode {
-		r.aliases++
-		defer func() { r.aliases-- }()
 		return r.value(node.Alias)
 	}
 	if node.Style&yaml.TaggedStyle != 0 && (node.Tag != "!!str" || node.Kind != yaml.ScalarNode) {
@@ -112,19 +102,6 @@ func (r *reader) value(node *yaml.Node) *jsondoc.Node {
 	default:
 		return r.mapping(node)
 	}
-}
-
-// afford counts a node against the bounds on what aliases may expand to.
-func (r *reader) afford(node *yaml.Node) bool {
-	r.textBytes += len(node.Value)
-	if r.aliases > 0 {
-		r.aliasNodes++
-	}
-	if r.aliasNodes > MaxAliasNodes || r.textBytes > jsondoc.MaxBytes {
-		r.Faults = append(r.Faults, jsondoc.Fault{Position: positionOf(node), Message: "the document's aliases expand to too much"})
-		return false
-	}
-	return true
 }
 
 func (r *reader) sequence(node *yaml.Node) *jsondoc.Node {
@@ -146,7 +123,7 @@ func (r *reader) mapping(node *yaml.Node) *jsondoc.Node {
 	for i := 0; i < len(node.Content); i += 2 {
 		key := node.Content[i]
 		member := jsondoc.Member{Name: key.Value, Position: positionOf(key)}
-		if !r.afford(key) || !r.CanName(member.Name, member.Position) {
+		if !r.CanName(member.Name, member.Position) {
 			return nil
 		}
 		if !r.isName(key) {

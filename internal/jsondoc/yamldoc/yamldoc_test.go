@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -48,7 +49,8 @@ func TestFaults(t *testing.T) {
 		"a: {path: args.x[*]}":       "a path with brackets needs quotes",
 		"a: 1\nb:\u00a02\nc: 3":      "line 2 has a no-break space",
 		"a: &x [no]\nb: [*x, *x]":    "1:8: no is a boolean",
-		"a: &x [*x]":                 "nested more than 256 deep",
+		"a: &x [*x]":                 "1:8: this alias stands for a value that holds it",
+		strings.Repeat("- ", 257):    "nested more than 256 deep",
 	} {
 		_, faults := Parse([]byte(text))
 		if assert.Len(t, faults, 1, text) {
@@ -72,4 +74,15 @@ func TestAliasesAreBounded(t *testing.T) {
 		require.Len(t, faults, 1)
 		assert.Contains(t, faults[0].Message, "aliases expand to too much")
 	}
+}
+
+func TestAnAliasBombIsRefusedUnexpanded(t *testing.T) {
+	bomb := "- &a0 [no]\n"
+	for level := range 30 {
+		bomb += fmt.Sprintf("- &a%d [%s]\n", level+1, strings.Repeat(fmt.Sprintf("*a%d,", level), 9))
+	}
+	var faults []jsondoc.Fault
+	assert.Less(t, testing.AllocsPerRun(1, func() { _, faults = Parse([]byte(bomb)) }), 5000.0)
+	require.Len(t, faults, 1)
+	assert.Contains(t, faults[0].Error(), "the document's aliases expand to too much")
 }

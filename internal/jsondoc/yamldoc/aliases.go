@@ -1,0 +1,55 @@
+package yamldoc
+
+import (
+	"go.yaml.in/yaml/v3"
+
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
+)
+
+// MaxAliasNodes bounds the values that aliases may add to a document.
+const MaxAliasNodes = 500_000
+
+// checkAliases returns a fault if the aliases under root would expand to too
+// much. It expands none of them, so it takes no longer than parsing did.
+func checkAliases(root *yaml.Node) *jsondoc.Fault {
+	m := measurer{anchors: map[*yaml.Node]size{}}
+	return m.add(root)
+}
+
+type size struct{ nodes, textBytes int }
+
+// A measurer adds up the size that a document has with its aliases expanded.
+type measurer struct {
+	total      size
+	aliasNodes int
+	anchors    map[*yaml.Node]size // those that have been read to their end
+}
+
+func (m *measurer) add(node *yaml.Node) *jsondoc.Fault {
+	if node.Kind == yaml.AliasNode {
+		return m.addAlias(node)
+	}
+	before := m.total
+	m.total = size{before.nodes + 1, before.textBytes + len(node.Value)}
+	for _, child := range node.Content {
+		if fault := m.add(child); fault != nil {
+			return fault
+		}
+	}
+	if node.Anchor != "" {
+		m.anchors[node] = size{m.total.nodes - before.nodes, m.total.textBytes - before.textBytes}
+	}
+	return nil
+}
+
+func (m *measurer) addAlias(alias *yaml.Node) *jsondoc.Fault {
+	added, ended := m.anchors[alias.Alias]
+	if !ended {
+		return &jsondoc.Fault{Position: positionOf(alias), Message: "this alias stands for a value that holds it"}
+	}
+	m.total = size{m.total.nodes + added.nodes, m.total.textBytes + added.textBytes}
+	if m.aliasNodes += added.nodes; m.aliasNodes > MaxAliasNodes || m.total.textBytes > jsondoc.MaxBytes {
+		return &jsondoc.Fault{Position: positionOf(alias), Message: "the document's aliases expand to too much"}
+	}
+	return nil
+}
