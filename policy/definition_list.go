@@ -8,7 +8,8 @@ import (
 
 // ParseDefinitions reads a saved tool list: a tools/list reply, its result, or
 // a bare array of definitions. It takes the encodings that [Parse] takes. A
-// name that is listed twice is an error.
+// name that is listed twice is an error, and so is a nextCursor: one page would
+// pass for all of the server's tools.
 func ParseDefinitions(file []byte) ([]*Definition, error) {
 	root, faults := jsondoc.ParseMessage(file)
 	if len(faults) > 0 {
@@ -34,10 +35,18 @@ func ParseDefinitions(file []byte) ([]*Definition, error) {
 }
 
 func toolListIn(root *jsondoc.Node) (*jsondoc.Node, error) {
-	for _, list := range []*jsondoc.Node{root, root.Get("result").Get("tools"), root.Get("tools")} {
-		if list != nil && list.Kind == jsondoc.Array {
-			return list, nil
+	if root.Kind == jsondoc.Array {
+		return root, nil
+	}
+	for _, result := range []*jsondoc.Node{root.Get("result"), root} {
+		list := result.Get("tools")
+		if list == nil || list.Kind != jsondoc.Array {
+			continue
 		}
+		if cursor := result.Get("nextCursor"); cursor != nil && cursor.Kind != jsondoc.Null && (cursor.Kind != jsondoc.String || cursor.Text != "") {
+			return nil, toolListError(cursor.Position, `"nextCursor" says that this is only one page of the server's tools; put the tools of all pages in one list, without it`)
+		}
+		return list, nil
 	}
 	if message := root.Get("error").Get("message"); message != nil {
 		return nil, toolListError(message.Position, "this is the server's error, not its tools: %s", jsondoc.Quote(message.Text))

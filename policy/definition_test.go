@@ -68,7 +68,8 @@ func TestDefinitionIsImmutable(t *testing.T) {
 func TestParseDefinitions(t *testing.T) {
 	const tool = `{"name": "a", "description": "é \ud83d", "inputSchema": {"maximum": 1.50}}`
 	const list = `[` + tool + `, {"name": "b"}]`
-	for _, text := range []string{list, `{"tools": ` + list + `}`, `{"jsonrpc": "2.0", "id": 1, "result": {"tools": ` + list + `}}`} {
+	for _, text := range []string{list, `{"tools": ` + list + `}`, `{"jsonrpc": "2.0", "id": 1, "result": {"tools": ` + list + `}}`,
+		`{"nextCursor": "", "tools": ` + list + `}`, `{"nextCursor": null, "tools": ` + list + `}`} {
 		for name, file := range encodingsOf(text) {
 			definitions, err := policy.ParseDefinitions(file)
 			require.NoError(t, err, name)
@@ -80,11 +81,13 @@ func TestParseDefinitions(t *testing.T) {
 
 func TestParseDefinitionsNamesTheFault(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"tools": null}`:                          "line 1, column 1: expected a tools/list reply",
-		`{"error": {"code": 1, "message": "no"}}`:  `the server's error, not its tools: "no"`,
-		"[{\"name\": \"a\"},\n {\"name\": \"a\"}]": `line 2, column 2: the tool "a" is listed twice`,
-		"[\n{\"title\": \"a\"}]":                   `line 2, column 1: invalid tool definition: "name"`,
-		`[{"name": "a"},]`:                         "trailing comma",
+		`{"tools": null}`:                            "line 1, column 1: expected a tools/list reply",
+		`{"error": {"code": 1, "message": "no"}}`:    `the server's error, not its tools: "no"`,
+		"[{\"name\": \"a\"},\n {\"name\": \"a\"}]":   `line 2, column 2: the tool "a" is listed twice`,
+		"[\n{\"title\": \"a\"}]":                     `line 2, column 1: invalid tool definition: "name"`,
+		`[{"name": "a"},]`:                           "trailing comma",
+		`{"tools": [], "nextCursor": "2"}`:           "only one page",
+		`{"result": {"tools": [], "nextCursor": 2}}`: "only one page",
 	} {
 		_, err := policy.ParseDefinitions([]byte(text))
 		assert.ErrorContains(t, err, want)
