@@ -12,8 +12,13 @@ import (
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
-// continuationLifetime is how long a client has to answer a tool's question.
-const continuationLifetime = 30 * time.Minute
+const (
+	// continuationLifetime is how long a client has to answer a tool's question.
+	continuationLifetime = 30 * time.Minute
+	// maxContinuedFor bounds all the rounds of a call together. Without it, what
+	// was paid for or approved once could be kept for any later day.
+	maxContinuedFor = 2 * time.Hour
+)
 
 // A callState travels through the client, signed, as a call's requestState. It
 // stands either for the guard's own question, or for a call that was admitted
@@ -31,6 +36,7 @@ type admittedCall struct {
 	ToolState  string    `json:"state,omitempty"`
 	ApprovalID string    `json:"approval,omitempty"`
 	ApprovedBy string    `json:"by,omitempty"`
+	Deadline   time.Time `json:"deadline"` // of its last round
 	ChargedAt  time.Time `json:"at,omitzero"`
 	// Charges is keyed by counterTag, so that the client learns no counter's name.
 	Charges map[string]paidCharge `json:"charges,omitempty"`
@@ -63,6 +69,12 @@ func (a *admission) digest() string {
 // issueState signs a state for the call with this digest.
 func (g *Guard) issueState(digest string, lifetime time.Duration, admitted *admittedCall) (string, error) {
 	now := g.now()
+	if admitted != nil {
+		if admitted.Deadline.IsZero() {
+			admitted.Deadline = now.Add(maxContinuedFor)
+		}
+		lifetime = min(lifetime, admitted.Deadline.Sub(now))
+	}
 	return g.sealer.Seal(digest, callState{ID: rand.Text(), Issued: now, Expires: now.Add(lifetime), Admitted: admitted})
 }
 

@@ -56,6 +56,20 @@ func TestAStateExpires(t *testing.T) {
 	assert.Contains(t, r.refuses(policy.InvalidCall, aliceCalls("echo", ""), mcpmw.Resume(state, nil)).Reason, "expired")
 }
 
+// Otherwise an agent could keep each day's allowance, and its approvals, open
+// for as long as it liked, and then use them all at once.
+func TestACallCannotBeContinuedForEver(t *testing.T) {
+	r := newRig(t, continuedTools)
+	call := aliceCalls("echo", "")
+	state := r.admits(call).Continue(t.Context(), "")
+	for range 5 {
+		r.clock.Advance((2*time.Hour - time.Second) / 5)
+		state = r.admits(call, mcpmw.Resume(state, nil)).Continue(t.Context(), "")
+	}
+	r.clock.Advance(time.Second)
+	assert.Contains(t, r.refuses(policy.InvalidCall, call, mcpmw.Resume(state, nil)).Reason, "expired")
+}
+
 func TestAContinuedCallIsJudgedAgain(t *testing.T) {
 	r := newRig(t, continuedTools)
 	state := r.admits(aliceCalls("echo", "")).Continue(t.Context(), "")
