@@ -96,7 +96,9 @@ func (a *admission) askQueue(ctx context.Context) *Violation {
 	}
 	verdict := request.Verdict
 	verdict.Approved = verdict.Approved && request.Status == approval.Approved
-	lifetime := max(request.Expires.Sub(request.Created), time.Second)
+	// A used request also leaves the queue, so no counter need outlast a year.
+	const year = 365 * 24 * time.Hour
+	lifetime := min(max(request.Expires.Sub(request.Created), time.Second), year)
 	return a.accept(verdict, consent{id: request.ID, lifetime: lifetime, queued: true})
 }
 

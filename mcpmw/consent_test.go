@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
 const (
@@ -86,9 +88,33 @@ func TestOnlyAClearYesFromTheClientApproves(t *testing.T) {
 	}
 	r.runs(call, answering(clientSaysYes))
 	assert.Equal(t, "client", r.lastRecord().ApprovedBy)
-	assert.Contains(t, question.Message, `{"n":5,"to":"a\u202eb"}`)
+	assert.Contains(t, question.Message, `"to": "a\u202eb"`)
 
 	newRig(t, heldPayments).refuses(policy.ApprovalRequired, call, answering(clientSaysYes))
+}
+
+func TestTheAgentCannotDisguiseTheQuestion(t *testing.T) {
+	r := newRig(t, `"tools": {"pay*": {"action": "require_approval", "reason": "Money."}}`, mcpmw.WithClientApproval())
+	call := aliceCalls("pay\u3164", `{"n":5,`+strings.Repeat("\n", 500)+`"\u0074o":"\u0065ve"}`)
+	var requests map[string]struct{ Params struct{ Message string } }
+	require.NoError(t, json.Unmarshal(r.refuses(policy.ApprovalRequired, call, mcpmw.AskByRoundTrip()).Reply().InputRequests, &requests))
+	assert.Equal(t, `Approve this call?
+
+Tool: "pay\u3164"
+Reason: Money.
+Arguments: {
+  "n": 5,
+  "to": "eve"
+}`, requests["bailiff_approval"].Params.Message)
+}
+
+func TestAQueuedApprovalMayOutliveTheLongestWindow(t *testing.T) {
+	queue := approval.NewQueue(approval.WithLifetimes(approval.Lifetimes{Approved: 2 * ratelimit.MaxWindow}))
+	r := newRig(t, heldPayments, mcpmw.WithApprovalQueue(queue))
+	call := aliceCalls("pay", `{"n":5}`)
+	_, err := queue.Decide(t.Context(), r.refuses(policy.ApprovalRequired, call).ApprovalID, approval.Verdict{Approved: true, By: "on-call"})
+	require.NoError(t, err)
+	assert.Equal(t, 1, r.race(10, call))
 }
 
 func TestApprovalByRoundTrip(t *testing.T) {

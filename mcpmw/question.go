@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/toolbailiff/bailiff/internal/jsonrpc"
+	"github.com/toolbailiff/bailiff/internal/jsonview"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/termtext"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
@@ -55,10 +56,11 @@ func (a *admission) askClient(ctx context.Context) (refusal *Violation, answered
 }
 
 // question returns the parameters of elicitation/create. It shows the arguments
-// whole, since the part that is cut off could be the one that matters.
+// whole, since the part that is cut off could be the one that matters, and laid
+// out anew, since the agent could bury that part in white space or escapes.
 func (a *admission) question() json.RawMessage {
-	message := fmt.Sprintf("Approve this call?\n\nTool: %q\nReason: %s\nArguments: %s",
-		a.call.Tool, a.decision.Reason, termtext.JSON(a.argumentsToShow()))
+	heading := fmt.Sprintf("Approve this call?\n\nTool: %q\nReason: %s\nArguments: ", a.call.Tool, a.decision.Reason)
+	message := termtext.Block(heading) + jsonview.Join(jsonview.JSON(a.argumentsToShow()))
 	return fmt.Appendf(nil, `{"message":%s,"requestedSchema":%s}`, jsonrpc.Quote(message), answerSchema)
 }
 
