@@ -34,9 +34,9 @@ type Budget struct {
 	earned, spent int
 }
 
-// step spends one step, and reports whether there was one left.
-func (b *Budget) step() bool {
-	b.spent++
+// spend spends steps, and reports whether there were that many left.
+func (b *Budget) spend(steps int) bool {
+	b.spent += min(steps, maxSteps+1)
 	return b.spent <= baseSteps+b.earned
 }
 
@@ -54,7 +54,7 @@ func (b *Budget) Audit(schema *jsonschemax.Schema, raw []byte) error {
 	b.earned = min(b.earned+stepsPerByte*min(len(raw), maxSteps), maxSteps-baseSteps)
 	b.spent += stepsToStart
 	a := auditor{Budget: b, root: schema.Compiled(), names: map[*jsonschema.Schema]map[string][]string{}}
-	return a.apply(a.root, value, 0)
+	return a.apply(a.root, value, position{})
 }
 
 type auditor struct {
@@ -64,17 +64,31 @@ type auditor struct {
 	folded []byte
 }
 
-func (a *auditor) apply(s *jsonschema.Schema, v jsonarg.Value, hops int) error {
-	if !a.step() || hops > maxHops {
+// A position is how the validator came to a schema and a value.
+type position struct {
+	hops      int // from schema to schema, at this value
+	nameBytes int // in the keys on the way to the value
+}
+
+func (a *auditor) apply(s *jsonschema.Schema, v jsonarg.Value, at position) error {
+	if !a.spend(1+enumSteps(s, v)) || at.hops > maxHops {
+		return ErrTooComplex
+	}
+	if s.UniqueItems && v.Kind() == jsonarg.Array && !a.spendOnUniqueness(v) {
 		return ErrTooComplex
 	}
 	for _, other := range slices.Concat(describing(s, a.root), trying(s)) {
-		if err := a.apply(other, v, hops+1); err != nil {
+		if err := a.apply(other, v, position{at.hops + 1, at.nameBytes}); err != nil {
 			return err
 		}
 	}
+	return a.applyToChildren(s, v, at.nameBytes)
+}
+
+func (a *auditor) applyToChildren(s *jsonschema.Schema, v jsonarg.Value, nameBytes int) error {
 	for i, child := range v.Children() {
-		if !a.step() {
+		at := position{nameBytes: nameBytes + len(child.Name())}
+		if !a.spend(1 + at.nameBytes/nameBytesPerStep) {
 			return ErrTooComplex
 		}
 		var schemas []*jsonschema.Schema
@@ -86,7 +100,7 @@ func (a *auditor) apply(s *jsonschema.Schema, v jsonarg.Value, hops int) error {
 			schemas = ofMember(s, string(child.Name()))
 		}
 		for _, schema := range schemas {
-			if err := a.apply(schema, child, 0); err != nil {
+			if err := a.apply(schema, child, at); err != nil {
 				return err
 			}
 		}
