@@ -130,8 +130,9 @@ func (t *Ticket) Done(ctx context.Context, outcome Outcome) {
 
 // Continue ends a round in which the tool answered input_required, and returns
 // the requestState to send in place of the tool's own. The call that brings it
-// back within 30 minutes is judged again but not charged again, and its result
-// settles the charges. A ticket that is already settled returns "".
+// back within 30 minutes, and within two hours of the first round, is judged
+// again but not charged again, and its result settles the charges. A ticket that
+// is already settled returns "".
 func (t *Ticket) Continue(ctx context.Context, toolState string) (requestState string) {
 	if t.settled.Swap(true) {
 		return ""
