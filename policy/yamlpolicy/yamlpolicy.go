@@ -28,10 +28,10 @@ func Parse(data []byte) (*policy.Policy, error) {
 		at := tree.Locate(pointer)
 		return at.Line, at.Column
 	})
-	if len(found) > 0 {
+	if len(found) > 0 || err != nil {
 		return nil, loadError(found, err)
 	}
-	return p, err
+	return p, nil
 }
 
 // loadError joins the faults in the YAML with those in the policy that it
@@ -47,5 +47,16 @@ func loadError(found []jsondoc.Fault, err error) *policy.LoadError {
 		faults = append(faults, slices.DeleteFunc(invalid.Faults, func(f policy.Fault) bool { return faulted[f.Pointer] })...)
 	}
 	slices.SortStableFunc(faults, func(a, b policy.Fault) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
-	return &policy.LoadError{Faults: faults}
+	return &policy.LoadError{Faults: withoutEchoes(faults)}
+}
+
+// withoutEchoes keeps one of the faults that each alias of a faulty value repeats.
+func withoutEchoes(faults []policy.Fault) []policy.Fault {
+	seen := make(map[policy.Fault]bool)
+	return slices.DeleteFunc(faults, func(f policy.Fault) bool {
+		f.Pointer = ""
+		echo := seen[f]
+		seen[f] = true
+		return echo
+	})
 }

@@ -87,3 +87,11 @@ func FuzzParse(f *testing.F) {
 		require.Equal(t, p.Digest(), again.Digest())
 	})
 }
+
+func TestATypoUnderAnAnchorIsReportedOnce(t *testing.T) {
+	_, err := yamlpolicy.Parse([]byte("version: 1\ndefault: deny\ntools:\n  a: &rule {acton: deny}\n  b: *rule\n  c: {acton: deny}\n"))
+	var invalid *policy.LoadError
+	require.ErrorAs(t, err, &invalid)
+	require.Len(t, invalid.Faults, 2)
+	assert.Equal(t, []int{4, 6}, []int{invalid.Faults[0].Line, invalid.Faults[1].Line})
+}

@@ -6,8 +6,13 @@ import (
 	"github.com/toolbailiff/bailiff/internal/jsondoc"
 )
 
-// MaxAliasNodes bounds the values that aliases may add to a document.
-const MaxAliasNodes = 500_000
+// These bound the values that aliases may add to a document. Tying them to what
+// is written keeps the work for a short file small.
+const (
+	baseAliasNodes    = 10_000
+	aliasNodesPerNode = 100
+	maxAliasNodes     = 500_000
+)
 
 // checkAliases returns a fault if the aliases under root would expand to too
 // much. It expands none of them, so it takes no longer than parsing did.
@@ -21,12 +26,13 @@ type size struct{ nodes, textBytes int }
 // A measurer adds up the size that a document has with its aliases expanded.
 type measurer struct {
 	total      size
+	written    int // nodes in the text
 	aliasNodes int
 	anchors    map[*yaml.Node]size // those that have been read to their end
 }
 
 func (m *measurer) add(node *yaml.Node) *jsondoc.Fault {
-	if node.Kind == yaml.AliasNode {
+	if m.written++; node.Kind == yaml.AliasNode {
 		return m.addAlias(node)
 	}
 	before := m.total
@@ -48,7 +54,8 @@ func (m *measurer) addAlias(alias *yaml.Node) *jsondoc.Fault {
 		return &jsondoc.Fault{Position: positionOf(alias), Message: "this alias stands for a value that holds it"}
 	}
 	m.total = size{m.total.nodes + added.nodes, m.total.textBytes + added.textBytes}
-	if m.aliasNodes += added.nodes; m.aliasNodes > MaxAliasNodes || m.total.textBytes > jsondoc.MaxBytes {
+	allowed := min(baseAliasNodes+aliasNodesPerNode*m.written, maxAliasNodes)
+	if m.aliasNodes += added.nodes; m.aliasNodes > allowed || m.total.textBytes > jsondoc.MaxBytes {
 		return &jsondoc.Fault{Position: positionOf(alias), Message: "the document's aliases expand to too much"}
 	}
 	return nil

@@ -60,15 +60,18 @@ func TestFaults(t *testing.T) {
 }
 
 func TestAliasesAreBounded(t *testing.T) {
-	const size = 1000 // the nodes in the anchored list, itself included
-	aliases := func(extra string) []byte {
-		return []byte("- &one 1\n- &x [" + strings.Repeat("1,", size-1) + "]\n" + strings.Repeat("- *x\n", MaxAliasNodes/size) + extra)
+	// size counts the nodes in the anchored list, itself included.
+	aliases := func(size, count int, extra string) []byte {
+		return []byte("- &one 1\n- &x [" + strings.Repeat("1,", size-1) + "]\n" + strings.Repeat("- *x\n", count) + extra)
 	}
-	_, faults := Parse(aliases(""))
-	assert.Empty(t, faults)
+	// A list of 200 and 302 aliases of it: 60,400 nodes for the 504 that are written.
+	for _, text := range [][]byte{aliases(5000, maxAliasNodes/5000, ""), aliases(200, 302, "")} {
+		_, faults := Parse(text)
+		assert.Empty(t, faults)
+	}
 
 	long := "- &x " + strings.Repeat("a", 1<<20) + "\n" + strings.Repeat("- *x\n", jsondoc.MaxBytes>>20)
-	for _, text := range [][]byte{aliases("- *one"), []byte(long)} {
+	for _, text := range [][]byte{aliases(5000, maxAliasNodes/5000, "- *one"), aliases(200, 303, ""), []byte(long)} {
 		root, faults := Parse(text)
 		assert.Nil(t, root)
 		require.Len(t, faults, 1)
