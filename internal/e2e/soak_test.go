@@ -143,6 +143,9 @@ func (s *soak) cancel(t *testing.T, caller policy.Caller) {
 // spend pays past the limit while the policy keeps changing.
 func (s *soak) spend(t *testing.T, caller policy.Caller) {
 	client := s.Connect(ClientConfig{Caller: caller, ListChanged: func() {}})
+	// The server's list changes too. That empties the catalogue, which would
+	// otherwise fill up to its bound of one entry for each of 1,024 sessions.
+	s.AddTool(Tool{Name: "echo"})
 	var workers sync.WaitGroup
 	for range soakWorkers {
 		workers.Go(func() {

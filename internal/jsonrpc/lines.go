@@ -36,7 +36,7 @@ func NewLineReader(r io.Reader, limit int) *LineReader {
 func (l *LineReader) Next() ([]byte, error) {
 	for {
 		line, err := l.line()
-		if len(bytes.Trim(line, " \t\r\n")) > 0 && (err == nil || errors.Is(err, io.EOF)) {
+		if !isBlank(line) && (err == nil || errors.Is(err, io.EOF)) {
 			return line, nil
 		}
 		if err != nil {

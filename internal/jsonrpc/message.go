@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 )
@@ -106,14 +105,9 @@ func Parse(data []byte) (*Message, error) {
 		}
 		return err
 	})
-	if err == nil {
-		if _, end := s.dec.ReadToken(); !errors.Is(end, io.EOF) {
-			err = ErrSyntax
-		}
-	}
 	shape := m.setEnvelope(&envelope)
 	switch {
-	case err != nil:
+	case err != nil || !isBlank(data[s.offset():]):
 		return m, ErrSyntax
 	case fault != nil:
 		return m, fault

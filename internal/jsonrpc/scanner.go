@@ -26,9 +26,20 @@ func newScanner(data []byte) *scanner {
 }
 
 func (s *scanner) release() {
-	s.data, s.src = nil, bytes.Buffer{}
-	s.dec.Reset(&s.src)
+	if cap(s.data) > 64<<10 { // the pool must not keep a large message alive
+		*s = scanner{}
+	}
 	scanners.Put(s)
+}
+
+// isBlank reports whether p is nothing but JSON's white space.
+func isBlank(p []byte) bool {
+	for _, c := range p {
+		if c != ' ' && c != '\t' && c != '\r' && c != '\n' {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *scanner) offset() int { return int(s.dec.InputOffset()) }

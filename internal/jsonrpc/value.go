@@ -3,8 +3,6 @@ package jsonrpc
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"io"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -78,8 +76,7 @@ func Elements(array []byte) ([]json.RawMessage, bool) {
 	if _, err := s.dec.ReadToken(); err != nil {
 		return nil, false
 	}
-	_, err := s.dec.ReadToken()
-	return elements, errors.Is(err, io.EOF)
+	return elements, isBlank(array[s.offset():])
 }
 
 // Array joins values into an array.
