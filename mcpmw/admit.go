@@ -31,7 +31,7 @@ func (g *Guard) admit(ctx context.Context, call policy.Call, opts []CallOption) 
 	a := admission{guard: g, call: call, adapter: newAdapter(opts), record: g.newRecord(call)}
 	refusal := a.judge(ctx)
 	if refusal != nil {
-		g.address(refusal, call.Tool)
+		refusal = g.address(refusal, call.Tool)
 	}
 	a.recordDecision(refusal)
 	if refusal != nil && !g.shadow {

@@ -97,7 +97,7 @@ func TestTheAgentCannotDisguiseTheQuestion(t *testing.T) {
 	r := newRig(t, `"tools": {"pay*": {"action": "require_approval", "reason": "Money."}}`, mcpmw.WithClientApproval())
 	call := aliceCalls("pay\u3164", `{"n":5,`+strings.Repeat("\n", 500)+`"\u0074o":"\u0065ve"}`)
 	var requests map[string]struct{ Params struct{ Message string } }
-	require.NoError(t, json.Unmarshal(r.refuses(policy.ApprovalRequired, call, mcpmw.AskByRoundTrip()).Reply().InputRequests, &requests))
+	require.NoError(t, json.Unmarshal(r.refusal(policy.ApprovalRequired, call, mcpmw.AskByRoundTrip()).Reply().InputRequests, &requests))
 	assert.Equal(t, `Approve this call?
 
 Tool: "pay\u3164"
@@ -112,7 +112,7 @@ func TestAQueuedApprovalMayOutliveTheLongestWindow(t *testing.T) {
 	queue := approval.NewQueue(approval.WithLifetimes(approval.Lifetimes{Approved: 2 * ratelimit.MaxWindow}))
 	r := newRig(t, heldPayments, mcpmw.WithApprovalQueue(queue))
 	call := aliceCalls("pay", `{"n":5}`)
-	_, err := queue.Decide(t.Context(), r.refuses(policy.ApprovalRequired, call).ApprovalID, approval.Verdict{Approved: true, By: "on-call"})
+	_, err := queue.Decide(t.Context(), r.refusal(policy.ApprovalRequired, call).ApprovalID, approval.Verdict{Approved: true, By: "on-call"})
 	require.NoError(t, err)
 	assert.Equal(t, 1, r.race(10, call))
 }
@@ -121,7 +121,7 @@ func TestApprovalByRoundTrip(t *testing.T) {
 	r := newRig(t, heldPayments, mcpmw.WithClientApproval())
 	call := aliceCalls("pay", `{"n":5}`)
 	ask := func() mcpmw.CallOption {
-		reply := r.refuses(policy.ApprovalRequired, call, mcpmw.AskByRoundTrip()).Reply()
+		reply := r.refusal(policy.ApprovalRequired, call, mcpmw.AskByRoundTrip()).Reply()
 		assert.Contains(t, string(reply.InputRequests), `"elicitation/create"`)
 		return mcpmw.Resume(reply.RequestState, []byte(`{"bailiff_approval":`+clientSaysYes+`}`))
 	}
@@ -145,8 +145,8 @@ func TestAQueuedApprovalIsUsedOnceAndOutlastsALimit(t *testing.T) {
 	r = newRig(t, heldPayments, mcpmw.WithClientApproval(), mcpmw.WithApprovalQueue(queue))
 	call := aliceCalls("pay", `{"n":5}`)
 	approve := func(call policy.Call) string {
-		id := r.refuses(policy.ApprovalRequired, call).ApprovalID
-		assert.Equal(t, id, r.refuses(policy.ApprovalRequired, call).ApprovalID)
+		id := r.refusal(policy.ApprovalRequired, call).ApprovalID
+		assert.Equal(t, id, r.refusal(policy.ApprovalRequired, call).ApprovalID)
 		_, err := queue.Decide(t.Context(), id, approval.Verdict{Approved: true, By: "on-call"})
 		require.NoError(t, err)
 		return id
@@ -160,11 +160,11 @@ func TestAQueuedApprovalIsUsedOnceAndOutlastsALimit(t *testing.T) {
 
 	r.clock.Advance(time.Minute)
 	assert.Equal(t, 1, r.race(10, call))
-	next := r.refuses(policy.ApprovalRequired, call).ApprovalID
+	next := r.refusal(policy.ApprovalRequired, call).ApprovalID
 	assert.NotEqual(t, id, next)
 
 	_, err := queue.Decide(t.Context(), next, approval.Verdict{By: "on-call", Note: "Wrong account."})
 	require.NoError(t, err)
-	assert.Contains(t, r.refuses(policy.ApprovalDenied, call).Reason, "Wrong account.")
+	assert.Contains(t, r.refusal(policy.ApprovalDenied, call).Reason, "Wrong account.")
 	assert.Equal(t, "on-call", r.lastRecord().DeniedBy)
 }

@@ -85,12 +85,12 @@ func ExampleWithAudit() {
 }
 
 func ExampleGuard_Watch() {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
 	guard, err := mcpmw.New(refundPolicy())
 	if err != nil {
 		log.Fatal(err)
 	}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
 
 	go func() {
 		if err := guard.Watch(ctx, "policy.json"); err != nil {

@@ -80,15 +80,15 @@ func TestEachCallerCanHaveAPolicy(t *testing.T) {
 	assert.Equal(t, own.Digest(), r.lastRecord().PolicyDigest)
 	r.refuses(policy.NotListed, as("alice", "admin"))
 	r.refuses(policy.NotListed, as("stranger", "echo"))
-	assert.NotContains(t, r.refuses(policy.Unavailable, as("error", "echo")).Error(), "10.0.0.1")
+	assert.NotContains(t, r.refusal(policy.Unavailable, as("error", "echo")).Error(), "10.0.0.1")
 	r.refuses(policy.Unavailable, as("panic", "echo"))
 	assert.Len(t, r.reports(), 2)
 }
 
 func TestAHiddenToolReadsAsAnUnlistedOne(t *testing.T) {
-	hidden := newRig(t, `"hide": ["wipe"]`).refuses(policy.Hidden, aliceCalls("wipe", ""))
-	withReason := newRig(t, `"tools": {"wipe": {"action": "hide", "reason": "Too risky."}}`).refuses(policy.Hidden, aliceCalls("wipe", ""))
-	unlisted := newRig(t, echoOnce).refuses(policy.NotListed, aliceCalls("wipe", ""))
+	hidden := newRig(t, `"hide": ["wipe"]`).refusal(policy.Hidden, aliceCalls("wipe", ""))
+	withReason := newRig(t, `"tools": {"wipe": {"action": "hide", "reason": "Too risky."}}`).refusal(policy.Hidden, aliceCalls("wipe", ""))
+	unlisted := newRig(t, echoOnce).refusal(policy.NotListed, aliceCalls("wipe", ""))
 	assert.Equal(t, "/hide/0", hidden.Rule)
 	assert.Equal(t, unlisted.Reply(), hidden.Reply())
 	assert.Equal(t, unlisted.Reply(), withReason.Reply())
@@ -99,7 +99,7 @@ func TestTheReplySaysWhenToRetry(t *testing.T) {
 	r.runs(aliceCalls("echo", ""))
 	r.clock.Advance(10*time.Second + 500*time.Millisecond)
 
-	reply := r.refuses(policy.RateLimited, aliceCalls("echo", "")).Reply()
+	reply := r.refusal(policy.RateLimited, aliceCalls("echo", "")).Reply()
 	assert.Equal(t, "Policy violation: Slow down. Retry in 50s.", reply.Text)
 	assert.JSONEq(t, `{"code":"rate_limited","tool":"echo","rule":"/tools/echo/rate_limit","retry_after_ms":49500}`, string(reply.Details))
 	assert.Equal(t, 4290, reply.RPCCode)
@@ -110,8 +110,8 @@ func TestNoRetryTimeWhereWaitingCannotHelp(t *testing.T) {
 		{"counter": "calls", "window": "hour", "max": 1},
 		{"counter": "spend", "window": "day", "max": 10, "increment_from": "args.n"}]}}`)
 	r.runs(aliceCalls("pay", `{"n":10}`))
-	assert.Equal(t, 24*time.Hour, r.refuses(policy.RateLimited, aliceCalls("pay", `{"n":1}`)).RetryAfter)
-	assert.Zero(t, r.refuses(policy.RateLimited, aliceCalls("pay", `{"n":11}`)).RetryAfter)
+	assert.Equal(t, 24*time.Hour, r.refusal(policy.RateLimited, aliceCalls("pay", `{"n":1}`)).RetryAfter)
+	assert.Zero(t, r.refusal(policy.RateLimited, aliceCalls("pay", `{"n":11}`)).RetryAfter)
 }
 
 func TestArgumentSizeLimit(t *testing.T) {
@@ -129,7 +129,7 @@ func TestAThrottleIsPaidOnceHoweverOftenACallIsEvaluated(t *testing.T) {
 		"t": {"records": ["h"], "require": [{"conditions": [{"path": "history.h", "op": "lt", "value": 100}]}]}}`)
 	r.runs(aliceCalls("t", ""))
 	r.runs(aliceCalls("mux", `{"calls":[{"tool":"t"},{"tool":"t"}]}`))
-	assert.Equal(t, time.Second, r.refuses(policy.RateLimited, aliceCalls("t", "")).RetryAfter)
+	assert.Equal(t, time.Second, r.refusal(policy.RateLimited, aliceCalls("t", "")).RetryAfter)
 }
 
 func TestExplainChargesNothing(t *testing.T) {

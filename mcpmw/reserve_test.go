@@ -55,7 +55,7 @@ func TestAFailingStoreRefuses(t *testing.T) {
 		r := newRig(t, storeUsers, store.options()...)
 
 		store.goDown()
-		assert.ErrorIs(t, r.refuses(policy.Unavailable, aliceCalls("limited", "")), errStoreDown)
+		assert.ErrorIs(t, r.refusal(policy.Unavailable, aliceCalls("limited", "")), errStoreDown)
 		r.runs(aliceCalls("free", ""))
 
 		store.fault = func(context.Context) error { panic("oops") }

@@ -66,7 +66,13 @@ func (r *rig) runs(call policy.Call, opts ...mcpmw.CallOption) {
 	r.admits(call, opts...).Done(r.t.Context(), mcpmw.Succeeded)
 }
 
-func (r *rig) refuses(code policy.Code, call policy.Call, opts ...mcpmw.CallOption) *mcpmw.Violation {
+func (r *rig) refuses(code policy.Code, call policy.Call, opts ...mcpmw.CallOption) {
+	r.t.Helper()
+	_ = r.refusal(code, call, opts...)
+}
+
+// refusal is refuses for a test that looks into the violation.
+func (r *rig) refusal(code policy.Code, call policy.Call, opts ...mcpmw.CallOption) *mcpmw.Violation {
 	r.t.Helper()
 	ticket, err := r.Admit(r.t.Context(), call, opts...)
 	require.Nil(r.t, ticket)

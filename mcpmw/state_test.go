@@ -53,7 +53,7 @@ func TestAStateExpires(t *testing.T) {
 	r := newRig(t, continuedTools)
 	state := r.admits(aliceCalls("echo", "")).Continue(t.Context(), "")
 	r.clock.Advance(30 * time.Minute)
-	assert.Contains(t, r.refuses(policy.InvalidCall, aliceCalls("echo", ""), mcpmw.Resume(state, nil)).Reason, "expired")
+	assert.Contains(t, r.refusal(policy.InvalidCall, aliceCalls("echo", ""), mcpmw.Resume(state, nil)).Reason, "expired")
 }
 
 // Otherwise an agent could keep each day's allowance, and its approvals, open
@@ -67,7 +67,7 @@ func TestACallCannotBeContinuedForEver(t *testing.T) {
 		state = r.admits(call, mcpmw.Resume(state, nil)).Continue(t.Context(), "")
 	}
 	r.clock.Advance(time.Second)
-	assert.Contains(t, r.refuses(policy.InvalidCall, call, mcpmw.Resume(state, nil)).Reason, "expired")
+	assert.Contains(t, r.refusal(policy.InvalidCall, call, mcpmw.Resume(state, nil)).Reason, "expired")
 }
 
 func TestAContinuedCallIsJudgedAgain(t *testing.T) {

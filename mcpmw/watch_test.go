@@ -80,6 +80,7 @@ func TestWatchDoesNotLoadAFileInMidSave(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(whole), 0o600))
 		r := newRig(t, echoOnce)
 		go func() { assert.NoError(t, r.Watch(t.Context(), path, mcpmw.WatchParser(yamlpolicy.Parse))) }()
+		synctest.Wait() // for its first reading, which must not fall into a write
 
 		for _, text := range []string{whole, half, whole, whole} {
 			require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
