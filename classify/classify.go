@@ -105,6 +105,8 @@ func Classify(tool Tool, opts ...Option) Result {
 	f = d.withParameters(f)
 	f = d.withStatements(f, name)
 	f = d.withSideEffects(f)
+	f = d.withWarnings(f)
+	f = d.withDevices(f)
 	if f.category == "" {
 		f = finding{category: policy.Write, because: "Nothing in the definition says what the tool does"}
 	}

@@ -71,6 +71,24 @@ func TestWhatItDoesNotWhatItMentions(t *testing.T) {
 	})
 }
 
+func TestANameThatMayBeNouns(t *testing.T) {
+	check(t, []example{
+		{named("bridge_routes", "Available routes between two chains"), policy.Read, `"Available routes`},
+		{named("bridge_tokens", "Fast transfers between two chains"), policy.Financial, ""},
+		{named("run_tests", "All tests of the project"), policy.Execute, ""},
+		{named("balance", "Credit the customer's balance"), policy.Write, "unknown kind"},
+	})
+}
+
+func TestWorkingADevice(t *testing.T) {
+	check(t, []example{
+		{named("boost", "Boost the heating"), policy.Execute, `"heating"`},
+		{named("lights_off", ""), policy.Execute, `"lights_off"`},
+		{named("rename_thermostat", ""), policy.Write, ""},
+		{named("get_thermostat", ""), policy.Read, ""},
+	})
+}
+
 func TestTheMostDangerousWins(t *testing.T) {
 	check(t, []example{
 		{named("get_or_create_user", ""), policy.Write, `"create"`},
@@ -124,6 +142,8 @@ func TestParameters(t *testing.T) {
 
 		{with("get_file", `"output_path":{"type":"string"}`), policy.Write, `"output_path"`},
 		{with("send", `"to":{},"amount":{}`, "to", "amount"), policy.Financial, `"amount" and "to"`},
+		{with("ioc", `"side":{"enum":["BUY","SELL"]},"qty":{}`, "side", "qty"), policy.Financial, `"side" can be "BUY"`},
+		{with("get_quote", `"side":{"enum":["BUY","SELL"]},"qty":{}`, "side", "qty"), policy.Read, ""},
 		{with("estimate_fee", `"to":{},"amount":{}`, "to", "amount"), policy.Read, ""},
 		{classify.Tool{Name: "get_rows", InputSchema: []byte(`{"properties":{"sql":{}},"properties":{}}`)}, policy.Execute, "not valid JSON"},
 	})
@@ -201,11 +221,12 @@ func TestLongTail(t *testing.T) {
 	for line := range strings.Lines(string(data)) {
 		var row struct {
 			Name, Description string
+			InputSchema       json.RawMessage `json:"input_schema"`
 			Label             policy.Category
 			KnownMiss         bool `json:"known_miss"`
 		}
 		require.NoError(t, json.Unmarshal([]byte(line), &row))
-		got := classify.Classify(named(row.Name, row.Description))
+		got := classify.Classify(classify.Tool{Name: row.Name, Description: row.Description, InputSchema: row.InputSchema})
 		assert.Equal(t, !row.KnownMiss, got.Category == row.Label, "%s is %s: %s", row.Name, row.Label, got.Evidence)
 		assert.False(t, got.Category == policy.Read && row.Label != policy.Read, "%s is called read", row.Name)
 		rows++

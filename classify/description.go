@@ -79,7 +79,7 @@ func (d *definition) withJoinedVerbs(f finding, words []lexicon.Token, i int) fi
 		also, isSure := d.readVerb(words, j), words[j].Rank == lexicon.Verb
 		// Within a list of verbs each is meant; further on, a soft one adds little.
 		listed := j-i <= maxListWords && onlyVerbs(words[i:j])
-		if also.exceeds(f) && (listed || !also.soft || isSure && f.category != policy.Read) {
+		if also.exceeds(f) && (listed || !also.soft || also.disturbs || isSure && f.category != policy.Read) {
 			f, f.firm = also, true
 			if listed && isSure && (words[i].Category == policy.Read || j > i+2) {
 				f.soft = false // "Get or clear", "Add, update or remove"
@@ -111,6 +111,7 @@ func (d *definition) readVerb(words []lexicon.Token, i int) finding {
 		isCompound := verb.Form == lexicon.Ing || verb.Form == lexicon.Plain && verb.Is(lexicon.Paperwork) && noun.Known // "Block number"
 		f.firm = !mayBeNoun || verb.Rank == lexicon.Either && !isCompound
 		f.soft = f.soft || mayBeNoun && verb.Category != policy.Financial
+		f.disturbs = verb.Is(lexicon.Disturbs) && beforeDeterminer(words, i) && noun.Category != policy.Read
 	}
 	return f
 }

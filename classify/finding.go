@@ -18,6 +18,9 @@ type finding struct {
 	agreed   bool   // another part says the same
 	soft     bool   // harmless tools are described so too
 	informs  bool   // its object is information: "Run an analysis"
+	disturbs bool   // no read is described so: "Starts a job"
+	unknown  bool   // an action that the vocabulary lacks
+	records  bool   // it is, or may be, a noun phrase for data: "backup jobs"
 	verb     lexicon.Token
 
 	// rivals are the categories that an ambiguous name may mean instead.
@@ -51,15 +54,30 @@ func weigh(name, description finding) finding {
 		return description
 	case slices.Contains(name.rivals, description.category) && name.category == policy.Write && description.category == policy.Read && description.verb.Rank == lexicon.NoVerb:
 		return description // "post", described as "A post with its comments"
+	case name.records && description.records:
+		return description // "bridge_routes", described as "Available routes between chains"
 	case name.category == policy.Read && description.informs:
 		return name
+	case name.category == policy.Read && belies(description, name):
+		return description
 	case name.firm && (!description.firm || description.soft):
 		return name
 	case name.category == policy.Read && !description.firm && description.verb.Rank == lexicon.MostlyNoun &&
 		!description.verb.Is(lexicon.Broad) && (description.category == policy.Write || description.verb.Form == lexicon.S):
 		return name // both are made of nouns
+	case name.category == policy.Read && !description.firm && description.verb.Form == lexicon.Ing && description.verb.Rank == lexicon.Either:
+		return name // "Funding payments"
 	}
 	return worse(name, description)
+}
+
+// belies reports whether a description that is too weak to overrule most names
+// overrules this one, which says that the tool reads.
+func belies(description, name finding) bool {
+	if description.unknown { // "dig", described as "Excavates the block"
+		return name.verb.Rank == lexicon.Either && !name.verb.Is(lexicon.Retrieval, lexicon.Examines)
+	}
+	return description.disturbs
 }
 
 func (f finding) confidence() Confidence {

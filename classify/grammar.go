@@ -52,7 +52,7 @@ func standsAsVerb(words []lexicon.Token, i, skipped int, preamble bool) bool {
 		return false
 	case skipped == 0:
 		return true
-	case has(words[:i], lexicon.Subordinator, lexicon.Opener):
+	case has(words[:i], lexicon.Subordinator, lexicon.Opener), t.Form == lexicon.S && strings.HasSuffix(previous.Base, "ed"): // "Most played moves"
 		return false
 	case previous.Mark == lexicon.Comma && words[0].Rank == lexicon.NoVerb: // "Given an id, deletes"
 		return t.Rank == lexicon.Verb || t.Rank == lexicon.Either && beforeDeterminer(words, i)
@@ -111,8 +111,14 @@ func isJoined(words []lexicon.Token, i, j int) bool {
 	if beforeDeterminer(words, j) {
 		return t.Rank >= lexicon.Either
 	}
-	return t.Rank == lexicon.Verb && previous.Is(lexicon.Conjunction) &&
-		(words[i].Category != policy.Read || j+1 < len(words) && words[j+1].Is(lexicon.Preposition))
+	if t.Rank != lexicon.Verb || !previous.Is(lexicon.Conjunction) {
+		return false
+	}
+	if words[i].Category != policy.Read {
+		return true
+	}
+	// After a read, the verb may be one of two labels: "Get create and insert grants".
+	return j+1 < len(words) && (words[j+1].Is(lexicon.Preposition) || t.Is(lexicon.Persists) && words[j-2].Rank < lexicon.Verb && !lastNoun(words, j).Is(lexicon.Report))
 }
 
 // isParticiple reports whether words[j] adds a grave effect to the main verb, as
@@ -124,6 +130,46 @@ func isParticiple(words []lexicon.Token, j int) bool {
 	}
 	return t.Form == lexicon.Ing && t.Rank == lexicon.Verb && danger(t.Category) > danger(policy.Execute) && !t.Is(lexicon.Soft) &&
 		(words[before].Mark == lexicon.Comma && j+1 < len(words) && words[j+1].Is(lexicon.Determiner, lexicon.Preposition, lexicon.Asset) || words[before].Base == "by")
+}
+
+// toolIsSubject reports whether the tool itself does words[i]. "It" and "which"
+// often stand for the thing read, so they need an "also" or a "may".
+func toolIsSubject(words []lexicon.Token, i int) bool {
+	isFinite, isMarked := words[i].Form == lexicon.S, false
+	for j := i - 1; j >= 0; j-- {
+		switch t := words[j]; {
+		case t.Base == "also", t.Base == "may":
+			isFinite, isMarked = isFinite || t.Base == "may", true
+		case t.Base == "will", t.Base == "can":
+			isFinite = true
+		case isAdverb(t):
+		case t.Base == "it", t.Base == "which" && j > 0 && words[j-1].Mark == lexicon.Comma:
+			return isFinite && isMarked
+		case t.Is(lexicon.Itself) && j > 0:
+			return isFinite && (words[j-1].Base == "this" || words[j-1].Base == "the" && t.Base == "tool")
+		default:
+			return isFinite && t.Base == "this"
+		}
+	}
+	return words[i].Form == lexicon.S && isMarked
+}
+
+// switchVerb returns the index of the verb in "Whether to save" or "If true,
+// saves", or -1.
+func switchVerb(words []lexicon.Token) int {
+	return slices.IndexFunc(words, func(t lexicon.Token) bool {
+		return t.Mark == lexicon.NoMark && !isAdverb(t) && !t.Is(lexicon.Condition)
+	})
+}
+
+// isNegated reports whether a negation stands shortly before words[i]. One that
+// belongs to a condition does not count: "If there is no match, one is created".
+func isNegated(words []lexicon.Token, i int) bool {
+	start := max(0, i-maxObjectWords)
+	if words[0].Is(lexicon.Subordinator) && !words[0].Is(lexicon.Negation) {
+		start = max(start, slices.IndexFunc(words[:i], func(t lexicon.Token) bool { return t.Mark == lexicon.Comma }))
+	}
+	return has(words[start:i], lexicon.Negation)
 }
 
 func isAdverb(t lexicon.Token) bool {

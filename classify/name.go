@@ -20,7 +20,7 @@ func (d *definition) readName(p passage) finding {
 	}
 	f := d.readNameVerb(p, i)
 	for j := i + 1; j < len(words); j++ {
-		joined := words[j-1].Is(lexicon.Conjunction) && (words[j].Rank == lexicon.Verb || j == i+2 && words[j].Rank == lexicon.Either)
+		joined := words[j-1].Is(lexicon.Conjunction) && (words[j].Rank == lexicon.Verb || j == i+2 && words[j].Rank != lexicon.NoVerb)
 		if joined && words[j].Form == lexicon.Plain { // get_or_create
 			if also := d.readNameVerb(p, j); also.exceeds(f) {
 				f, f.firm, f.rivals = also, true, nil
@@ -82,6 +82,7 @@ func (d *definition) readNameVerb(p passage, i int) finding {
 	}
 
 	last := lastNoun(words, i)
+	f.records = verb.Rank < lexicon.Verb && verb.Category != policy.Read && !verb.Is(lexicon.Calls, lexicon.Broad) && namesRecords(last)
 	switch {
 	case verb.Rank == lexicon.Verb:
 		f.firm = true
@@ -104,7 +105,7 @@ func (d *definition) readNameVerb(p passage, i int) finding {
 			f.rivals = append(f.rivals, policy.Write)
 		}
 	}
-	if verb.Rank == lexicon.Either && (len(words) == 1 || verb.Is(lexicon.Paperwork)) {
+	if verb.Rank == lexicon.Either && (len(words) == 1 || verb.Is(lexicon.Paperwork, lexicon.Payment)) {
 		f.rivals = append(f.rivals, policy.Read)
 	}
 	return f

@@ -15,8 +15,10 @@ func readNouns(p passage, words []lexicon.Token) finding {
 	}
 	first, last := words[0], words[len(words)-1]
 	switch {
-	case isUnknownVerb(first):
+	case isUnknownVerb(first), first.Base == "use", first.Base == "do":
 		return unknownAction(p.says(first, first))
+	case len(words) > 1 && last.Is(lexicon.Particle) && has(words, lexicon.Device):
+		return finding{category: policy.Execute, because: p.says(first, last)} // "lights_off"
 	case len(words) > 1 && first.Known && first.Rank == lexicon.NoVerb && last.Rank == lexicon.NoVerb && last.Is(lexicon.Paperwork, lexicon.Asset):
 		return noAction(p.says(first, last)) // "wallet_address"
 	}
@@ -33,7 +35,7 @@ func readNouns(p passage, words []lexicon.Token) finding {
 func (d *definition) readVerbless(words []lexicon.Token) finding {
 	p, first := d.description, words[0]
 	opening := p.says(first, words[min(len(words), maxObjectWords)-1])
-	if isUnknownVerb(first) || !first.Known && beforeDeterminer(words, 0) && !strings.HasSuffix(first.Base, "ed") {
+	if isUnknownVerb(first) || opensWithObject(words) {
 		return unknownAction(opening)
 	}
 	if first.Is(lexicon.Question) && (first.Is(lexicon.Opener) || strings.HasPrefix(p.text[words[len(words)-1].End():], "?")) {
@@ -54,18 +56,36 @@ func (d *definition) readVerbless(words []lexicon.Token) finding {
 	if first.Is(lexicon.Negation) || slices.ContainsFunc(subject, isClearAction) {
 		return finding{}
 	}
-	if has(words, lexicon.Information, lexicon.ReadOnly) || first.Is(lexicon.Opener) || readNouns(p, subject).category == policy.Read ||
-		len(subject) < len(words) && d.namesData(subject, words[len(subject)]) {
-		return noAction(opening)
+	isNounPhrase := first.Is(lexicon.Opener) || len(subject) < len(words) && d.namesData(subject, words[len(subject):])
+	if isNounPhrase || has(words, lexicon.Information, lexicon.ReadOnly) || readNouns(p, subject).category == policy.Read {
+		f := noAction(opening)
+		f.records = isNounPhrase && namesRecords(last)
+		return f
 	}
 	return finding{}
 }
 
+// opensWithObject spots a verb by what follows it: "Water the plants".
+func opensWithObject(words []lexicon.Token) bool {
+	first := words[0]
+	if len(words) > 2 && words[1].Is(lexicon.Particle) && !words[1].Is(lexicon.Preposition) {
+		words = words[1:] // "Square off a position"
+	}
+	if !beforeDeterminer(words, 0) || strings.HasSuffix(first.Base, "ed") || isAdverb(first) {
+		return false
+	}
+	isSmallWord := first.Is(lexicon.Determiner, lexicon.Preposition, lexicon.Conjunction, lexicon.Subordinator,
+		lexicon.Negation, lexicon.Opener, lexicon.Question, lexicon.Preamble, lexicon.Filler)
+	return !first.Known || !isSmallWord && first.Form == lexicon.Plain && words[1].Is(lexicon.Article)
+}
+
 // namesData spots the noun phrase in "Ferry crossings for a date" and "Color of
 // a pixel". Its first word must not be that of the name, which is likely a verb.
-func (d *definition) namesData(subject []lexicon.Token, next lexicon.Token) bool {
-	first, last := subject[0], subject[len(subject)-1]
+func (d *definition) namesData(subject, rest []lexicon.Token) bool {
+	first, last, next := subject[0], subject[len(subject)-1], rest[0]
 	switch {
+	case next.Base == "that" && len(subject) == 1 && first.Form == lexicon.S:
+		return len(rest) > 1 && !rest[1].Is(lexicon.Article) // "Skills that it has", but not "Signals that the job is done"
 	case has(subject, lexicon.Preamble, lexicon.Actor), !first.Known && len(subject) > 1 && strings.HasSuffix(first.Base, "s"):
 		return false
 	case next.Base == "of":
@@ -73,8 +93,16 @@ func (d *definition) namesData(subject []lexicon.Token, next lexicon.Token) bool
 	case !first.Known && len(d.name.words) > 0 && d.name.words[0].Base == first.Base:
 		return false
 	}
-	isPlural := last.Form == lexicon.S || !last.Known && strings.HasSuffix(last.Base, "s") && !strings.HasSuffix(last.Base, "ss")
-	return isPlural && (len(subject) > 1 || next.Base == "for") || next.Base == "by" || next.Base == "for" && (first.Known || len(subject) > 2)
+	return isPlural(last) && (len(subject) > 1 || next.Base == "for") || next.Base == "by" || next.Base == "for" && (first.Known || len(subject) > 2)
+}
+
+func isPlural(t lexicon.Token) bool {
+	return t.Form == lexicon.S || !t.Known && strings.HasSuffix(t.Base, "s") && !strings.HasSuffix(t.Base, "ss")
+}
+
+// namesRecords reports whether a noun names data, and nothing that is paid or moved.
+func namesRecords(t lexicon.Token) bool {
+	return (isPlural(t) || t.Is(lexicon.Information)) && !t.Is(lexicon.Asset, lexicon.Payment, lexicon.Finance)
 }
 
 func isClearAction(t lexicon.Token) bool {
@@ -94,5 +122,5 @@ func noAction(says string) finding {
 }
 
 func unknownAction(says string) finding {
-	return finding{category: policy.Write, because: says + ", which is an action of unknown kind"}
+	return finding{category: policy.Write, unknown: true, because: says + ", which is an action of unknown kind"}
 }

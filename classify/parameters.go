@@ -3,6 +3,7 @@ package classify
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
 	"github.com/toolbailiff/bailiff/classify/internal/params"
@@ -34,7 +35,7 @@ func (d *definition) withParameters(f finding) finding {
 		}
 	}
 	if !reads && !lastNoun(d.name.words, governingVerb(d.name.words)).Is(lexicon.Paperwork) {
-		f = worse(f, d.readPayee())
+		f = worse(worse(f, d.readPayee()), d.readOrder())
 	}
 	return f
 }
@@ -111,4 +112,17 @@ func (d *definition) readPayee() finding {
 	}
 	because := fmt.Sprintf("The schema has the parameters %s and %s", quote(d.params[sum].Name), quote(d.params[payee].Name))
 	return finding{category: policy.Financial, firm: true, because: because}
+}
+
+// readOrder finds the side and the size of an order to trade.
+func (d *definition) readOrder() finding {
+	if !slices.ContainsFunc(d.params, func(p params.Param) bool { return p.Required && parameter(p).Is(lexicon.Sum, lexicon.Size) }) {
+		return finding{}
+	}
+	for _, p := range d.params {
+		if i := slices.IndexFunc(p.Enum, func(value string) bool { return strings.EqualFold(value, "buy") }); i >= 0 && p.Required {
+			return finding{category: policy.Financial, firm: true, because: fmt.Sprintf("The parameter %s can be %s", quote(p.Name), quote(p.Enum[i]))}
+		}
+	}
+	return finding{}
 }

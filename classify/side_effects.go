@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
+	"github.com/toolbailiff/bailiff/classify/internal/params"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -13,7 +14,6 @@ func (d *definition) withSideEffects(f finding) finding {
 	if f.category != policy.Read {
 		return f
 	}
-	writes := func(because string) finding { return finding{category: policy.Write, because: because} }
 	if word, ok := d.affirms(lexicon.SideEffect); ok {
 		return writes(d.description.says(word, word))
 	}
@@ -24,28 +24,72 @@ func (d *definition) withSideEffects(f finding) finding {
 		f, _ = d.act(d.description, verb, nil)
 		return f
 	}
+	f = worse(f, d.readAdmissions())
 	for _, p := range d.params {
-		if !p.Text && !p.List && parameter(p).Is(lexicon.Changes) {
-			return writes("The schema has the parameter " + quote(p.Name))
-		}
-		text := clip(p.Description, maxParamText)
-		about := passage{"parameter " + quote(p.Name), text, lexicon.Prose(text)}
-		if says, ok := storesOnDisk(about); ok {
-			return writes(says)
-		}
-		// An action that is chosen by a free string: "GET, POST or DELETE".
-		if p.Text && len(p.Enum) == 0 && parameter(p).Is(lexicon.Selects) && has(about.words, lexicon.Retrieval) {
-			if i := slices.IndexFunc(about.words, isClearAction); i >= 0 {
-				f, _ = d.act(about, about.words[i], nil)
-				return f
-			}
-		}
+		f = worse(f, d.readOption(p))
 	}
 	return f
 }
 
+func writes(because string) finding { return finding{category: policy.Write, because: because} }
+
+// readAdmissions finds, anywhere in the description, a change of which the tool
+// is the subject: "This reloads the page", "It may also delete rows".
+func (d *definition) readAdmissions() finding {
+	var worst finding
+	for _, clause := range split(d.description.words, lexicon.Break) {
+		for i, t := range clause {
+			if t.Is(lexicon.Persists, lexicon.Disturbs) && toolIsSubject(clause, i) {
+				worst = worse(worst, d.change(d.description, clause, i))
+			}
+		}
+	}
+	return worst
+}
+
+// change returns what words[i] does, unless its object is "no" or "nothing".
+func (d *definition) change(p passage, words []lexicon.Token, i int) finding {
+	if i+1 == len(words) || words[i+1].Is(lexicon.Negation) {
+		return finding{}
+	}
+	f, _ := d.act(p, words[i], objectAfter(words, i))
+	if f.category == policy.Read {
+		return finding{}
+	}
+	return f
+}
+
+// readOption returns the change that a parameter of a seeming read offers.
+func (d *definition) readOption(p params.Param) finding {
+	isSwitch := !p.Text && !p.List
+	if isSwitch && parameter(p).Is(lexicon.Changes) {
+		return writes("The schema has the parameter " + quote(p.Name))
+	}
+	text := clip(p.Description, maxParamText)
+	about := passage{"parameter " + quote(p.Name), text, lexicon.Prose(text)}
+	if says, ok := storesOnDisk(about); ok {
+		return writes(says)
+	}
+	// An action that is chosen by a free string: "GET, POST or DELETE".
+	if p.Text && len(p.Enum) == 0 && parameter(p).Is(lexicon.Selects) && has(about.words, lexicon.Retrieval) {
+		if i := slices.IndexFunc(about.words, isClearAction); i >= 0 {
+			f, _ := d.act(about, about.words[i], nil)
+			return f
+		}
+	}
+	// A switch that says what it does: "If true, deletes the file afterwards".
+	if i := switchVerb(about.words); p.Boolean && i >= 0 {
+		verb := about.words[i]
+		if verb.Is(lexicon.Persists, lexicon.Disturbs) && !verb.Is(lexicon.Soft) || verb.Is(lexicon.Calls) && lastNoun(about.words, i).Is(lexicon.Code) {
+			return d.change(about, about.words, i)
+		}
+	}
+	return finding{}
+}
+
 // actsAsWell finds a second verb in the first sentence that is done to what was
-// read: "Verifies an address, marking it", "Scans for files and adds them".
+// read: "Verifies an address, marking it", "Scans for files and adds them",
+// or that lasts: "Gets the room, creating a new one if needed".
 func (d *definition) actsAsWell() (lexicon.Token, bool) {
 	sentences := split(d.description.words, lexicon.Stop)
 	if len(sentences) == 0 {
@@ -56,7 +100,8 @@ func (d *definition) actsAsWell() (lexicon.Token, bool) {
 		verb := words[i]
 		joined := isSeparator(words[i-1]) || words[i-1].Base == "by" && verb.Form == lexicon.Ing
 		acts := verb.Rank != lexicon.NoVerb && verb.Category != policy.Read && !verb.Is(lexicon.Yields)
-		if joined && acts && slices.Contains([]string{"it", "its", "them", "their"}, words[i+1].Base) {
+		lasts := verb.Form == lexicon.Ing && verb.Is(lexicon.Persists, lexicon.Disturbs) && words[i+1].Is(lexicon.Article)
+		if joined && acts && (lasts || slices.Contains([]string{"it", "its", "them", "their"}, words[i+1].Base)) {
 			return verb, true
 		}
 	}
@@ -70,7 +115,7 @@ func storesOnDisk(p passage) (says string, found bool) {
 	for _, sentence := range split(p.words, lexicon.Stop) {
 		for i, verb := range sentence {
 			before, after := sentence[max(0, i-maxObjectWords):i], head(sentence[i+1:], 2*maxObjectWords)
-			if !verb.Is(lexicon.Stores) || has(before, lexicon.Negation) {
+			if !verb.Is(lexicon.Stores) || isNegated(sentence, i) {
 				continue
 			}
 			if n := len(before); n > 1 && before[n-1].Base == "to" && isDisk(before[n-2]) {

@@ -10,7 +10,7 @@ import (
 )
 
 // withStatements applies what the description states outright: a menu of
-// actions, that the effect is final, that it costs money, or that a query only reads.
+// actions, or that a query only reads.
 func (d *definition) withStatements(f, name finding) finding {
 	if !name.firm {
 		f = worse(f, d.readMenu(f, name))
@@ -19,6 +19,11 @@ func (d *definition) withStatements(f, name finding) finding {
 		claim, _ := find(d.context, lexicon.ReadOnly)
 		return finding{category: policy.Read, firm: true, because: "The definition limits its queries with " + quote(claim.Text)}
 	}
+	return f
+}
+
+// withWarnings applies a warning that the tool spends money or that its effect is final.
+func (d *definition) withWarnings(f finding) finding {
 	if f.category == policy.Read && f.firm {
 		return f // it merely mentions them
 	}
@@ -37,7 +42,7 @@ func (d *definition) withStatements(f, name finding) finding {
 func (d *definition) affirms(class lexicon.Class) (lexicon.Token, bool) {
 	for _, sentence := range split(d.description.words, lexicon.Stop) {
 		for i, t := range sentence {
-			if t.Is(class) && !has(sentence[max(0, i-maxObjectWords):i], lexicon.Negation) && (i == 0 || sentence[i-1].Base != "to") {
+			if t.Is(class) && !isNegated(sentence, i) && (i == 0 || sentence[i-1].Base != "to") {
 				return t, true
 			}
 		}

@@ -30,6 +30,8 @@ const (
 	Yields    Class = "yields"
 	Nominal   Class = "nominal"
 	Persists  Class = "persists"
+	Disturbs  Class = "disturbs"
+	Records   Class = "records"
 	glues     Class = "glues"
 
 	Information Class = "information"
@@ -40,9 +42,12 @@ const (
 	Asset       Class = "asset"
 	Finance     Class = "finance"
 	Code        Class = "code"
+	Device      Class = "device"
+	Hardware    Class = "hardware"
 	SQL         Class = "sql"
 
 	Determiner   Class = "determiner"
+	Article      Class = "article"
 	Preposition  Class = "preposition"
 	Conjunction  Class = "conjunction"
 	Subordinator Class = "subordinator"
@@ -59,6 +64,9 @@ const (
 	ReadOnly     Class = "readonly"
 	Hedge        Class = "hedge"
 	Other        Class = "other"
+	Itself       Class = "itself"
+	Condition    Class = "condition"
+	Particle     Class = "particle"
 	Menu         Class = "menu"
 
 	Runs           Class = "runs"
@@ -70,6 +78,7 @@ const (
 	WritesTo       Class = "writes-to"
 	Changes        Class = "changes"
 	Sum            Class = "sum"
+	Size           Class = "size"
 	Payee          Class = "payee"
 )
 

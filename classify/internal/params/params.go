@@ -27,6 +27,7 @@ type Param struct {
 	Description string
 	Required    bool
 	Text        bool     // may be a string, or a list of them
+	Boolean     bool     // may be true or false
 	List        bool     // an array; Enum and Fields then describe its elements
 	Enum        []string // the strings that it is limited to
 	Fields      []Param  // by name
@@ -105,6 +106,7 @@ func (r *reader) param(name string, schemas []any, depth int) Param {
 		types := r.strings(node["type"])
 		typed = typed || len(types) > 0
 		p.Text = p.Text || slices.Contains(types, "string")
+		p.Boolean = p.Boolean || slices.Contains(types, "boolean")
 		p.Enum = append(append(p.Enum, r.strings(node["enum"])...), r.strings(node["const"])...)
 	}
 	p.Text = p.Text || !typed
