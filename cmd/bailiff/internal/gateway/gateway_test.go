@@ -128,7 +128,7 @@ func TestOnlyTheProtocolCrosses(t *testing.T) {
 	endpoint := f.url
 	f.url += "?sessionId=another&access_token=" + string(token)
 	response := f.post(token, initialize, "Cookie", string(token), "X-Api-Key", "mine", "Mcp-Protocol-Version", "2025-11-25",
-		"Last-Event-ID", "7", "X-Forwarded-For", "192.0.2.1")
+		"Last-Event-ID", "7", "X-Forwarded-For", "192.0.2.1", "Mcp-Session_Id", "another", "Mcp-Session.Id", "another", "Mcp-Param-Tenant_id", "1")
 	require.Equal(t, http.StatusOK, response.StatusCode)
 	assert.Empty(t, response.Header.Get("Set-Cookie")+response.Header.Get("Access-Control-Allow-Origin"))
 
@@ -137,7 +137,7 @@ func TestOnlyTheProtocolCrosses(t *testing.T) {
 	got.Header.Del("Content-Length")
 	assert.Equal(t, http.Header{
 		"Accept": {"application/json, text/event-stream"}, "Content-Type": {"application/json"}, "User-Agent": {"Go-http-client/1.1"},
-		"Mcp-Protocol-Version": {"2025-11-25"}, "X-Api-Key": {"upstream's own"},
+		"Mcp-Protocol-Version": {"2025-11-25"}, "Mcp-Param-Tenant_id": {"1"}, "X-Api-Key": {"upstream's own"},
 	}, got.Header)
 
 	f.url = endpoint + "/../admin"

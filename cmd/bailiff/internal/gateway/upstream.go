@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Only these headers and MCP's own cross the gateway. So no token or cookie
@@ -21,9 +22,17 @@ var (
 
 func keepOnly(header http.Header, names []string) {
 	maps.DeleteFunc(header, func(name string, _ []string) bool {
-		return !strings.HasPrefix(name, "Mcp-") && !slices.Contains(names, name)
+		return !isProtocolHeader(name) && !slices.Contains(names, name)
 	})
 }
+
+// isProtocolHeader is false for Mcp-Session_Id, which a server behind CGI or
+// WSGI would take for a session that no signature has vouched for.
+func isProtocolHeader(name string) bool {
+	return strings.HasPrefix(name, "Mcp-Param-") || strings.HasPrefix(name, "Mcp-") && !strings.ContainsFunc(name, isPunctuation)
+}
+
+func isPunctuation(c rune) bool { return c != '-' && !unicode.IsLetter(c) && !unicode.IsDigit(c) }
 
 func (g *Gateway) newReverseProxy() http.Handler {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
