@@ -54,7 +54,7 @@ type exchange struct {
 }
 
 func (h *httpGuard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{link: link{relay: h.relay}, h: h, request: r, out: responder{w: w}}
+	x := &exchange{link: link{relay: h.relay}, h: h, request: r, out: responder{w: hideOuterCoding(w)}}
 	defer x.out.close()
 	if !x.identify() {
 		return
