@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -75,13 +76,14 @@ func (c *httpClients) releaseIfIdle(g *httpGrant) {
 }
 
 // session returns the request's session, or nil if it has none that is known.
-// It reports false if the request names several, or another grant's.
+// It reports false if the request names several or another grant's, or would
+// have a proxy drop the protocol's headers on the way to the server.
 func (c *httpClients) session(g *httpGrant, r *http.Request) (*httpSession, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	ids := r.Header[headerSession]
 	switch {
-	case len(ids) > 1:
+	case len(ids) > 1, slices.ContainsFunc(r.Header["Connection"], namesProtocolHeader):
 		return nil, false
 	case len(ids) == 0 && r.Method == http.MethodPost && len(g.oldStreams) > 0:
 		return g.oldStreams[endpointKey(r.URL)], true
@@ -93,11 +95,21 @@ func (c *httpClients) session(g *httpGrant, r *http.Request) (*httpSession, bool
 		return nil, s == nil
 	}
 	if r.Header.Get(headerVersion) >= firstModernRevision {
-		return nil, true // a server may ignore the session of such a request
+		// One server ignores the session of such a request, another its version.
+		s.denyRefunds()
+		return nil, true
 	}
 	c.byUse.MoveToBack(s.inAll)
 	g.byUse.MoveToBack(s.inGrant)
 	return s, true
+}
+
+func namesProtocolHeader(names string) bool { return strings.Contains(strings.ToLower(names), "mcp-") }
+
+// denyRefunds is for a session whose cancellations and ids may go unseen from now on.
+func (s *httpSession) denyRefunds() {
+	s.conv.interrupt()
+	s.conv.each(func(f *flight) { f.interrupted = true })
 }
 
 // open remembers a session that the server has just begun.
@@ -129,11 +141,8 @@ func (c *httpClients) close(s *httpSession) {
 	}
 }
 
-// forget also denies refunds to the session's open calls, whose cancellation
-// could no longer be seen.
 func (c *httpClients) forget(s *httpSession) {
-	s.conv.interrupt()
-	s.conv.each(func(f *flight) { f.interrupted = true })
+	s.denyRefunds()
 	delete(c.sessions, s.id)
 	c.byUse.Remove(s.inAll)
 	s.grant.byUse.Remove(s.inGrant)

@@ -146,6 +146,8 @@ func TestHTTPCountsOnlySessionsThatTheServerIssued(t *testing.T) {
 
 		assert.Equal(t, http.StatusNotFound, r.post(wireCall(1, "echo"), "User", "bob", first[2], first[3]).Code)
 		assert.Equal(t, http.StatusNotFound, r.post(wireCall(1, "echo"), append(first, second[2:]...)...).Code)
+		assert.Equal(t, http.StatusNotFound, r.post(wireCall(1, "echo"), append(first, "Connection", "close, MCP-Session-Id")...).Code)
+		assert.Equal(t, http.StatusOK, r.post(wireCall(1, "echo"), append(first, "Connection", "keep-alive")...).Code)
 	})
 }
 
@@ -172,6 +174,12 @@ func TestHTTPForgetsTheGreedyGrantsSessionsFirst(t *testing.T) {
 func TestHTTPRefundsOnlyAFailureTheClientHadNoHandIn(t *testing.T) {
 	type step func(r *httpRig, session []string, drop func())
 	cancel := func(r *httpRig, session []string, _ func()) { r.post(wireCancel(1), session...) }
+	// A server that predates the header ignores it.
+	modern := func(method, body string) step {
+		return func(r *httpRig, session []string, _ func()) {
+			r.send(r.t.Context(), method, body, append(session, "Mcp-Protocol-Version", "2026-07-28")...)
+		}
+	}
 	for name, c := range map[string]struct {
 		session        []string // by default a real one
 		before, during step
@@ -181,6 +189,9 @@ func TestHTTPRefundsOnlyAFailureTheClientHadNoHandIn(t *testing.T) {
 		"left alone, sessionless":                {session: []string{"User", "alice"}, want: mcpmw.Failed},
 		"cancelled":                              {during: cancel, want: mcpmw.Unknown},
 		"cancelled, sessionless":                 {session: []string{"User", "alice"}, during: cancel, want: mcpmw.Unknown},
+		"cancelled under a modern header":        {during: modern(http.MethodPost, wireCancel(1)), want: mcpmw.Unknown},
+		"deleted under a modern header":          {during: modern(http.MethodDelete, ""), want: mcpmw.Unknown},
+		"the id taken under a modern header":     {before: modern(http.MethodPost, wireRequest(1, "slow/failure", `["pay"]`)), want: mcpmw.Unknown},
 		"cancelled in advance":                   {before: cancel, want: mcpmw.Unknown},
 		"in a session never seen":                {session: []string{"User", "alice", "Mcp-Session-Id", "x"}, want: mcpmw.Unknown},
 		"connection dropped":                     {during: func(_ *httpRig, _ []string, drop func()) { drop() }, want: mcpmw.Unknown},
