@@ -157,10 +157,17 @@ func (p *pump) readServer(from io.Reader) {
 }
 
 // withholdLine drops a line of the server, and fails the request that it seems
-// to answer, which would otherwise wait for ever.
+// to be or to answer, which would otherwise wait for ever.
 func (p *pump) withholdLine(m *jsonrpc.Message, fault error) {
 	reply := p.withhold(m.ID, fault)
-	if m.Method != "" || !m.ID.Valid() {
+	if _, tooLarge := errors.AsType[*jsonrpc.SizeError](fault); tooLarge && m.IsRequest() {
+		p.conv.noteResponse(m.ID)
+		// The server may not read until more of its output has been read.
+		ctx, cancel := context.WithTimeout(p.ctx, wireGrace)
+		defer cancel()
+		_ = p.server.send(ctx, undelivered(m.ID, fault)) // readServer learns why the server has gone
+	}
+	if !m.IsResponse() {
 		return
 	}
 	if p.owns(m.ID) {
@@ -170,6 +177,11 @@ func (p *pump) withholdLine(m *jsonrpc.Message, fault error) {
 		f.settle(p.ctx, Unknown)
 		p.toClient(reply, nil)
 	}
+}
+
+// undelivered tells the server why its request will get no response from the client.
+func undelivered(id jsonrpc.ID, fault error) []byte {
+	return jsonrpc.ErrorResponse(id, jsonrpc.CodeInternal, "A message could not be delivered: "+fault.Error()+".", nil)
 }
 
 // toClient writes a message, if there is one and check, if there is one, agrees.

@@ -19,7 +19,7 @@ func (p *pump) readClient() {
 			return
 		}
 		if size, ok := errors.AsType[*jsonrpc.SizeError](err); ok {
-			p.toClient(p.reject(p.ctx, size.Message, size), nil)
+			p.refuseOversized(size)
 		} else if err != nil {
 			reading = false
 			p.hangUp(err)
@@ -27,6 +27,16 @@ func (p *pump) readClient() {
 			reading = p.handle(bytes.Clone(line))
 		}
 		p.work.Done()
+	}
+}
+
+// refuseOversized answers the client's request, or fails the request that the
+// client was answering.
+func (p *pump) refuseOversized(size *jsonrpc.SizeError) {
+	m := size.Message
+	p.toClient(p.reject(p.ctx, m, size), nil)
+	if m.IsResponse() {
+		p.handle(undelivered(m.ID, size))
 	}
 }
 
@@ -52,6 +62,8 @@ func (p *pump) handle(line []byte) (reading bool) {
 // pass forwards a message that is not a call.
 func (p *pump) pass(m *jsonrpc.Message) {
 	switch m.Method {
+	case "":
+		p.conv.noteResponse(m.ID)
 	case methodInitialize:
 		p.conv.showsForms.Store(showsForms(m.Get(jsonrpc.Capabilities)))
 	case methodInitialized:
@@ -116,14 +128,15 @@ func (p *pump) list(ctx context.Context, params []byte) (*jsonrpc.Message, error
 }
 
 // hangUp passes on the end of the client's input, after the calls that are
-// being judged have had a moment to get through.
+// being judged have had the time that a server gets to list its tools. Those
+// that are left are refused: the client may still be reading.
 func (p *pump) hangUp(cause error) {
 	if !streamEnded(cause) {
 		p.fail("reading from the client", cause)
 		return
 	}
 	p.conv.questions.close()
-	impatience := time.AfterFunc(wireGrace, func() { p.conv.each((*flight).stop) })
+	impatience := time.AfterFunc(fetchTimeout+wireGrace, func() { p.conv.each((*flight).stopAdmission) })
 	p.admissions.Wait()
 	impatience.Stop()
 

@@ -318,7 +318,7 @@ func TestStdioDrainsAfterTheClientsLastLine(t *testing.T) {
 		r.server.send(wireResult(1, wireFailure), wireResult(3, wireSuccess))
 		require.NoError(t, r.server.out.Close())
 		require.NoError(t, <-r.ended)
-		assert.Len(t, r.client.got(), 2)
+		assert.Len(t, r.client.got(), 3, "two results and a refusal")
 		assert.Equal(t, []mcpmw.Outcome{mcpmw.Unknown, mcpmw.Succeeded}, r.outcomes())
 	}, nil)
 }

@@ -53,6 +53,7 @@ type conversation struct {
 	calls, others int
 	interruptions int
 	abandoned     jsonrpc.IDSet // ids that a response may still come for, though no request waits
+	answered      jsonrpc.IDSet // ids under which the client has sent a response over stdio
 }
 
 // begin starts a flight, unless limit flights of its kind (calls, or all other
@@ -155,8 +156,34 @@ func (c *conversation) cancel(id jsonrpc.ID) (notice *flight) {
 	return notice
 }
 
+// noteResponse takes note of a response of the client, before it goes to the server.
+func (c *conversation) noteResponse(id jsonrpc.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.answered.Add(id)
+}
+
+// noteError takes note of an error from the server, before it lands a flight.
+// Some servers complain of a response under its id. The request that has the
+// same id is then still running, and has not failed.
+func (c *conversation) noteError(id jsonrpc.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.answered.MayHold(id) {
+		return
+	}
+	c.abandoned.Add(id)
+	for _, f := range c.flights[id.Key()] {
+		f.doubtful = true
+	}
+}
+
 func (f *flight) stop() {
 	f.cancelled = true
+	f.stopAdmission()
+}
+
+func (f *flight) stopAdmission() {
 	if f.abort != nil {
 		f.abort()
 	}

@@ -79,6 +79,9 @@ func (l *link) translate(ctx context.Context, m *jsonrpc.Message, land landFunc)
 	}
 	var f *flight
 	if m.ID.Valid() {
+		if m.Error != nil {
+			l.conv.noteError(m.ID)
+		}
 		f = land(m.ID)
 	}
 	if m.Result != nil && mayBeList(m, f) {

@@ -70,6 +70,7 @@ type Message struct {
 	body      span // params or result, if that is an object
 	values    [keyCount]span
 	ambiguous uint32 // a bit for each Key
+	responds  bool   // a result or an error has begun
 }
 
 // A span is a part of Raw. It is a third the size of a slice; the zero span is none.
@@ -92,6 +93,7 @@ func Parse(data []byte) (*Message, error) {
 	var fault error
 	err := s.members(func(name []byte) (err error) {
 		i, exact := match(name, envelopeNames[:])
+		m.responds = m.responds || i == memberResult || i == memberError
 		if i >= 0 && (!exact || envelope[i] != nil) {
 			fault, i = twoReadings(envelopeNames[i]), -1
 		}
@@ -158,6 +160,10 @@ func (m *Message) setEnvelope(e *[len(envelopeNames)][]byte) error {
 
 // IsRequest reports whether the message expects a response.
 func (m *Message) IsRequest() bool { return m.Method != "" && m.ID.Valid() }
+
+// IsResponse reports whether the message answers a request, or would if it
+// could be read to its end.
+func (m *Message) IsResponse() bool { return m.Method == "" && m.responds && m.ID.Valid() }
 
 // Get returns a member of the params or the result, or nil.
 func (m *Message) Get(k Key) []byte { return m.slice(m.values[k]) }
