@@ -124,11 +124,11 @@ func (cond *condition) test(at cursor, operand jsonarg.Value, scratch *operator.
 
 func (cond *condition) ifAbsent() operator.Outcome {
 	switch {
-	case cond.optional:
-		return operator.True
 	case cond.op.Negative && cond.path.Root == jsonpath.Claims:
 		// Otherwise "deny if dept is not finance" would let in whoever has no dept.
 		return operator.Undecidable
+	case cond.optional:
+		return operator.True
 	}
 	return cond.op.Absent
 }

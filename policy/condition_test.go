@@ -174,7 +174,7 @@ func TestConditionsOnTheCaller(t *testing.T) {
 		`"caller.claims.number", "op": "eq", "value": 7`:                                              "TF",
 		`"caller.claims.uint", "op": "eq", "value": 18446744073709551615`:                             "TF",
 		`"caller.claims.role", "op": "neq", "value": "dev"`:                                           "T?",
-		`"caller.claims.role", "op": "neq", "value": "dev", "optional": true`:                         "TT",
+		`"caller.claims.role", "op": "neq", "value": "dev", "optional": true`:                         "T?",
 		`"caller.claims.empty[*]", "op": "not_in", "value": ["x"]`:                                    "??",
 		`"caller.claims.ints", "op": "contains", "value": 7`:                                          "TF",
 		`"caller.claims.list[1]", "op": "eq", "value": "b"`:                                           "TF",
