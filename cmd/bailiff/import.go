@@ -2,14 +2,12 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/toolbailiff/bailiff/internal/intercept"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
+	"github.com/toolbailiff/bailiff/internal/termtext"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -58,7 +56,7 @@ func (o *importOptions) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	if o.out != "" {
-		if err := o.save(doc); err != nil {
+		if err := o.save(doc, path); err != nil {
 			return err
 		}
 	}
@@ -85,21 +83,13 @@ func (o *importOptions) refuse(cmd *cobra.Command, path string, faults []policy.
 	return errFindings
 }
 
-func (o *importOptions) save(doc policy.Document) error {
+func (o *importOptions) save(doc policy.Document, source string) error {
+	if err := checkOutput(o.out, o.force, source); err != nil {
+		return err
+	}
 	text, err := doc.JSON()
 	if err != nil {
 		return err
 	}
-	mode := os.O_EXCL
-	if o.force {
-		mode = os.O_TRUNC
-	}
-	file, err := os.OpenFile(o.out, os.O_WRONLY|os.O_CREATE|mode, 0o644)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists; give --force to replace it", o.out)
-	} else if err != nil {
-		return err
-	}
-	_, err = file.Write(text)
-	return errors.Join(err, file.Close())
+	return writeOutput(o.out, termtext.JSON(text), o.force)
 }

@@ -2,11 +2,9 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"slices"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/scanpage"
 	"github.com/toolbailiff/bailiff/internal/termtext"
@@ -17,14 +15,15 @@ import (
 type scanFile struct {
 	path, what string
 	render     func(*scanReport, io.Writer) error
+	spares     []string // the inputs that hold something else
 }
 
 func (f *scanFlags) files() []scanFile {
 	var files []scanFile
 	for _, file := range []scanFile{
-		{f.out, "the recommended policy", (*scanReport).writePolicy},
-		{f.html, "the review page", (*scanReport).writePage},
-		{f.saveTools, "the tool list", (*scanReport).writeTools},
+		{f.out, "the recommended policy", (*scanReport).writePolicy, []string{f.tools}},
+		{f.html, "the review page", (*scanReport).writePage, []string{f.tools, f.policy}},
+		{f.saveTools, "the tool list", (*scanReport).writeTools, []string{f.policy}},
 	} {
 		if file.path != "" {
 			files = append(files, file)
@@ -35,18 +34,13 @@ func (f *scanFlags) files() []scanFile {
 
 // checkFiles objects before the server is started, and before any file is written.
 func (f *scanFlags) checkFiles() error {
-	taken := map[string]bool{}
-	for _, file := range f.files() {
-		path := filepath.Clean(file.path)
-		if taken[path] {
+	files := f.files()
+	for i, file := range files {
+		if slices.ContainsFunc(files[:i], func(earlier scanFile) bool { return sameFile(earlier.path, file.path) }) {
 			return fmt.Errorf("%s is named for two outputs", file.path)
 		}
-		taken[path] = true
-		if _, err := os.Lstat(path); err == nil && !f.force {
-			return fmt.Errorf("%s exists; use --force to overwrite it", file.path)
-		}
-		if _, err := os.Stat(filepath.Dir(path)); err != nil {
-			return fmt.Errorf("cannot write %s: %w", file.path, err)
+		if err := checkOutput(file.path, f.force, file.spares...); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -54,22 +48,13 @@ func (f *scanFlags) checkFiles() error {
 
 // writeFiles writes the files, and returns a line about each.
 func (f *scanFlags) writeFiles(report *scanReport) ([]string, error) {
-	mode := os.O_EXCL
-	if f.force {
-		mode = os.O_TRUNC
-	}
 	var written []string
 	for _, file := range f.files() {
 		var content bytes.Buffer
 		if err := file.render(report, &content); err != nil {
 			return nil, err
 		}
-		out, err := os.OpenFile(file.path, os.O_WRONLY|os.O_CREATE|mode, 0o666)
-		if err != nil {
-			return nil, err
-		}
-		_, err = content.WriteTo(out)
-		if err := errors.Join(err, out.Close()); err != nil {
+		if err := writeOutput(file.path, content.Bytes(), f.force); err != nil {
 			return nil, err
 		}
 		written = append(written, fmt.Sprintf("Wrote %s to %s.", file.what, file.path))
