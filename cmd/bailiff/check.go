@@ -64,7 +64,7 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 			return usageErrorf(cmd, "there is no check %q%s; the checks are %s", name, suggest.Hint(name, lintChecks), strings.Join(lintChecks, ", "))
 		}
 	}
-	tools, err := o.tools(cmd)
+	tools, err := o.tools()
 	if err != nil {
 		return err
 	}
@@ -89,8 +89,8 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 	return findings
 }
 
-func (o *checkOptions) tools(cmd *cobra.Command) ([]*policy.Definition, error) {
-	if !cmd.Flags().Changed("tools") {
+func (o *checkOptions) tools() ([]*policy.Definition, error) {
+	if o.toolsPath == "" {
 		return nil, nil
 	}
 	tools, err := loadTools(o.toolsPath)

@@ -81,11 +81,6 @@ func (f *proxyFlags) check(cmd *cobra.Command, argv []string) error {
 			return usageErrorf(cmd, "--%s is for an HTTP gateway, and cannot go with a command", name)
 		}
 	}
-	for _, name := range []string{"policy", "grants", "audit", "state", "name"} {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return usageErrorf(cmd, "--%s is empty", name)
-		}
-	}
 	var problem string
 	switch {
 	case stdio && cmd.ArgsLenAtDash() != 0:

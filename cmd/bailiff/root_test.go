@@ -48,6 +48,27 @@ func TestMisuseExitsWithTwo(t *testing.T) {
 	}
 }
 
+func TestAnEmptyFlagIsNotOneLeftOut(t *testing.T) {
+	t.Chdir(t.TempDir())
+	overwrite(t, "tools.json", shopTools)
+	overwrite(t, "p.json", checkClean)
+	for args, flag := range map[string]string{
+		"scan --tools tools.json":      "--policy",
+		"scan --tools=tools.json":      "--out",
+		"check p.json":                 "--tools",
+		"grant add ci":                 "--policy",
+		"grant add dana":               "--grants",
+		"usage reset --all":            "--state",
+		"explain --policy p.json tool": "--name",
+		"proxy --policy p.json":        "--tls-cert",
+	} {
+		got := bailiff(t, append(strings.Fields(args), flag, "")...)
+		assert.Equal(t, 2, got.status, args)
+		assert.Contains(t, got.stderr, flag+" is empty", args)
+	}
+	assert.NoFileExists(t, "grants.json")
+}
+
 func TestVersion(t *testing.T) {
 	got := bailiff(t, "version")
 	assert.Contains(t, got.stdout, "bailiff version ")
