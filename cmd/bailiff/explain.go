@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
+	"github.com/toolbailiff/bailiff/internal/termtext"
 	"github.com/toolbailiff/bailiff/internal/textenc"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/policy"
@@ -71,6 +73,9 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 	if len(args) == 2 {
 		if call.Arguments, err = readArguments(args[1], cmd.InOrStdin()); err != nil {
 			return fmt.Errorf("the arguments: %w", err)
+		}
+		if inline := string(call.Arguments) == args[1]; inline && args[1] != "" && !json.Valid(call.Arguments) {
+			printLine(cmd.ErrOrStderr(), "note: the arguments arrived as %s; give @FILE for a file, or if the shell drops quotes", termtext.Truncate(args[1], 80))
 		}
 	}
 	explanation, err := f.explain(cmd.Context(), call)

@@ -39,6 +39,7 @@ func TestExplain(t *testing.T) {
 			`pay {"to":"Eve","amount":5}`:    {1, "condition by /tools/pay/require/0"},
 			`pay {"to":"Zoë","amount":101}`:  {1, "rate_limited by /tools/pay/limits/0"},
 			`pay {"to":"Zoë","to":"Eve"}`:    {1, "invalid_call"},
+			`pay {to:Eve}`:                   {1, "arrived as {to:Eve}; give @FILE"},
 			`admin`:                          {1, "[false]"},
 			`list_files --tools tools.json`:  {0, "/categories/read"},
 			`delete_file --tools tools.json`: {1, "not_listed by /default"},

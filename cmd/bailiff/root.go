@@ -75,7 +75,10 @@ func refuseUnknownTopics(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
 	help.Args = func(_ *cobra.Command, args []string) error {
-		_, _, err := root.Find(args)
+		topic, rest, err := root.Find(args)
+		if err == nil && len(rest) > 0 && topic.HasSubCommands() {
+			return needSubcommand(topic, rest)
+		}
 		return err
 	}
 	root.InitDefaultCompletionCmd()
@@ -99,7 +102,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	fmt.Fprintln(stderr, "bailiff:", termtext.Block(err.Error()))
+	message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ") // cobra indents its suggestions
+	fmt.Fprintln(stderr, "bailiff:", termtext.Block(message))
 	return exitMisuse
 }
 

@@ -35,7 +35,9 @@ func tempFile(t *testing.T, name, content string) string {
 
 func TestMisuseExitsWithTwo(t *testing.T) {
 	for args, want := range map[string]string{
-		"verison":         "Did you mean this?",
+		"verison":         "Did you mean this?\n  version\n",
+		"help grant ad":   `did you mean "add"?`,
+		"usage rest":      `did you mean "reset"?`,
 		"help verison":    "Did you mean this?",
 		"completion bsah": `did you mean "bash"?`,
 		"version --loud":  "See 'bailiff version --help'",

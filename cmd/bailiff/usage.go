@@ -51,7 +51,12 @@ func newUsageCommand() *cobra.Command {
 
 Give the same --state as the proxy.`,
 		Example: "  bailiff usage --grant ci\n  bailiff usage reset --grant ci --counter refunds",
-		Args:    cobra.NoArgs,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return needSubcommand(cmd, args)
+			}
+			return nil
+		},
 		RunE: withState(&f.state, func(cmd *cobra.Command, _ []string, st *state.State) error {
 			counters, err := f.find(cmd, st)
 			if err != nil {
