@@ -70,7 +70,7 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 	}
 	var reports []checkReport
 	var unreadable, findings error
-	for _, path := range paths {
+	for _, path := range expand(paths) {
 		report, err := o.check(path, tools)
 		reports, unreadable = append(reports, report), errors.Join(unreadable, err)
 		if len(report.Faults)+len(report.Warnings) > 0 {

@@ -26,6 +26,14 @@ func TestCheckReportsEachFile(t *testing.T) {
 	assert.NotContains(t, got.stdout, "\x1b")
 }
 
+func TestPatternsExpandUnlessTheyNameAFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	overwrite(t, "a1.json", checkClean)
+	overwrite(t, "a[1].json", checkClean)
+	assert.Equal(t, "a1.json: ok\na[1].json: ok\n", succeed(t, "check", "a*.json"))
+	assert.Equal(t, "a[1].json: ok\n", succeed(t, "check", "a[1].json"))
+}
+
 func TestCheckIgnoresWarningsByName(t *testing.T) {
 	warned := tempFile(t, "p.yaml", checkWarned)
 	assert.Equal(t, 1, bailiff(t, "check", warned).status)

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,19 @@ func loadPolicy(path string) (*policy.Policy, error) { return policyfile.Load(pa
 
 // loadTools reads a saved tool list.
 func loadTools(path string) ([]*policy.Definition, error) { return policyfile.LoadTools(path) }
+
+// expand does for patterns what the shells of Windows leave undone.
+func expand(args []string) (paths []string) {
+	for _, arg := range args {
+		_, missing := os.Lstat(arg)
+		if matches, _ := filepath.Glob(arg); missing != nil && len(matches) > 0 {
+			paths = append(paths, matches...)
+		} else {
+			paths = append(paths, arg)
+		}
+	}
+	return paths
+}
 
 // stateFlag is where a command finds counters and approvals.
 type stateFlag struct{ value string }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -59,18 +58,6 @@ step says so. The exit status is 1 if a test fails or a file has faults.`,
 	}
 	addJSONFlag(cmd, &asJSON)
 	return cmd
-}
-
-// expand does for patterns what the shells of Windows leave undone.
-func expand(args []string) (paths []string) {
-	for _, arg := range args {
-		if matches, _ := filepath.Glob(arg); len(matches) > 0 {
-			paths = append(paths, matches...)
-		} else {
-			paths = append(paths, arg)
-		}
-	}
-	return paths
 }
 
 func (r *testReport) run(ctx context.Context, path string) error {
