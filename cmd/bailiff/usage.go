@@ -92,13 +92,17 @@ The exit status is 1 if they select none.`,
 			if err != nil {
 				return err
 			}
+			ifNone := "No counter matches."
+			if len(counters) > 0 {
+				ifNone = "Only history matches; add --history to forget it."
+			}
 			counters = slices.DeleteFunc(counters, func(c counterReport) bool { return !history && strings.HasPrefix(c.Kind, "history") })
 			for _, counter := range counters {
 				if err := st.Counters.Reset(cmd.Context(), counter.key); err != nil {
 					return err
 				}
 			}
-			if err := f.print(cmd, counters, "No counter matches."); err != nil || len(counters) > 0 {
+			if err := f.print(cmd, counters, ifNone); err != nil || len(counters) > 0 {
 				return err
 			}
 			return errFindings
@@ -123,6 +127,10 @@ func (f *usageFlags) find(cmd *cobra.Command, st *state.State) ([]counterReport,
 	counters := []counterReport{}
 	for _, usage := range all {
 		key := usage.Key
+		// A shared counter has no grant, but is not the anonymous grant's.
+		if shared := strings.HasSuffix(key.Kind, "/server") || strings.HasSuffix(key.Kind, "/global"); shared && cmd.Flags().Changed("grant") {
+			continue
+		}
 		// A "once" counter is all that keeps a spent approval from being used again.
 		if key.Kind == "once" || differs("server", f.server, key.Namespace) ||
 			differs("grant", f.grant, key.Subject) || differs("counter", f.counter, key.Name) {
