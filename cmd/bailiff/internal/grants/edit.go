@@ -75,6 +75,9 @@ func (f *File) edit(change func([]Grant) ([]Grant, error)) error {
 	if err != nil {
 		return err
 	}
+	if _, err := parse(path, text); err != nil { // it would shut every client out
+		return fmt.Errorf("nothing was changed, because with this edit %w", err)
+	}
 	return replace(path, append(text, '\n'))
 }
 

@@ -173,6 +173,15 @@ func TestEditKeepsPermissionsAndLinks(t *testing.T) {
 	assert.Equal(t, fs.FileMode(0o640), mode())
 }
 
+func TestAnEditThatWouldBreakTheFileIsRefused(t *testing.T) {
+	file, path := newFile(t)
+	add(t, file, "ci")
+	before := read(t, path)
+	_, err := file.Add(grants.Grant{Label: "dana", Claims: map[string]any{"\xe4": "a", "\xf6": "b"}})
+	require.ErrorContains(t, err, "nothing was changed")
+	assert.Equal(t, before, read(t, path))
+}
+
 func TestLabels(t *testing.T) {
 	file, _ := newFile(t)
 	add(t, file, strings.Repeat("x", 200))
