@@ -4,6 +4,7 @@ package yamldoc
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,10 @@ func Parse(data []byte) (*jsondoc.Node, []jsondoc.Fault) {
 	text, faults := jsondoc.Text(data)
 	if faults != nil {
 		return nil, faults
+	}
+	// JSON is YAML, but the library refuses some: surrogate pairs and long keys.
+	if json.Valid(text) {
+		return jsondoc.Parse(text)
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var document, next yaml.Node

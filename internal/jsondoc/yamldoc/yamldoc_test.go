@@ -26,6 +26,14 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestAllOfJSONIsYAML(t *testing.T) {
+	for _, text := range []string{`{"a": "\ud83d\ude00"}`, `{"` + strings.Repeat("k", 1024) + `": 1}`, "[\"a\u0085b\"]"} {
+		root, faults := Parse([]byte(text))
+		require.Empty(t, faults, text)
+		assert.JSONEq(t, text, string(root.JSON()))
+	}
+}
+
 func TestFaults(t *testing.T) {
 	for text, want := range map[string]string{
 		"# nothing":                  "1:1: the document is empty",
