@@ -79,16 +79,23 @@ func (f *scanFlags) run(cmd *cobra.Command, argv []string) error {
 	if err != nil {
 		return err
 	}
-	report, err := newScanReport(listing, current, f.options())
+	report, err := newScanReport(listing, f.options())
 	if err != nil {
 		return err
 	}
 	if f.tools != "" {
 		report.source = filepath.Base(f.tools)
 	}
+	if current == nil || f.out != "" || f.html != "" {
+		report.warn()
+	}
 	written, err := f.writeFiles(report)
 	if err != nil {
 		return err
+	}
+	if current != nil {
+		report.Drift = findDrift(current.Document(), report.Tools)
+		report.Record = classify.Summarize(listing.Tools, current, f.options()...)
 	}
 	if f.asJSON {
 		err = writeJSON(cmd.OutOrStdout(), report)

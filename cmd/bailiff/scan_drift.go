@@ -61,18 +61,25 @@ func coverageOf(doc policy.Document, tool scannedTool) (covered bool, pins []str
 			pins = append(pins, rule.Pin)
 		}
 	}
-	_, covered = doc.Categories[tool.Category]
-	covered = covered || slices.ContainsFunc(doc.Hide, matches)
+	covered = slices.ContainsFunc(doc.Hide, matches)
+	named := false
 	for _, entry := range doc.Tools {
 		if matches(entry.Name) {
-			covered = true
+			covered, named = true, named || entry.Name == tool.Name
 			note(entry.Rule)
 		}
 	}
+	if rule, ok := doc.Categories[tool.Category]; ok && !named {
+		covered = true
+		note(rule)
+	}
 	for _, restriction := range doc.Restrictions {
-		if slices.ContainsFunc(restriction.Tools, matches) {
+		if slices.ContainsFunc(restriction.Tools, matches) || slices.Contains(restriction.Categories, tool.Category) {
 			note(restriction.Rule)
 		}
+	}
+	if doc.AllTools != nil {
+		note(*doc.AllTools)
 	}
 	return covered, pins
 }

@@ -45,8 +45,8 @@ func scanCategories() []policy.Category {
 	return []policy.Category{policy.Read, policy.Write, policy.Execute, policy.Destructive, policy.Financial}
 }
 
-// newScanReport classifies a listing, and compares it with the current policy if there is one.
-func newScanReport(listing toollist.Listing, current *policy.Policy, opts []classify.Option) (*scanReport, error) {
+// newScanReport classifies a listing, and recommends a policy for it.
+func newScanReport(listing toollist.Listing, opts []classify.Option) (*scanReport, error) {
 	r := &scanReport{
 		Server:      scannedServer{listing.Name, listing.Version, listing.DemandedAuth},
 		Tools:       []scannedTool{},
@@ -62,16 +62,11 @@ func newScanReport(listing toollist.Listing, current *policy.Policy, opts []clas
 		return cmp.Or(slices.Index(order, b.Category)-slices.Index(order, a.Category), strings.Compare(a.Name, b.Name))
 	})
 
-	if current != nil {
-		r.Drift = findDrift(current.Document(), r.Tools)
-	} else {
-		var err error
-		if current, err = r.recommended.Compile(); err != nil {
-			return nil, fmt.Errorf("cannot recommend a policy for these tools: %w", err)
-		}
-		r.warn()
+	recommended, err := r.recommended.Compile()
+	if err != nil {
+		return nil, fmt.Errorf("cannot recommend a policy for these tools: %w", err)
 	}
-	r.Record = classify.Summarize(listing.Tools, current, opts...)
+	r.Record = classify.Summarize(listing.Tools, recommended, opts...)
 	return r, nil
 }
 

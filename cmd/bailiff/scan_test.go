@@ -98,6 +98,30 @@ func TestScanShowsDrift(t *testing.T) {
 	assert.Equal(t, want, scanJSON(t, 1, "--tools", before, "--policy", loose).Drift)
 }
 
+func TestDriftSeesEveryPinInForce(t *testing.T) {
+	tools, pin := tempFile(t, "tools.json", `[{"name": "list_orders"}]`), "pin: sha256:"+strings.Repeat("0", 64)
+	for rules, status := range map[string]int{
+		"categories: {read: {" + pin + "}}":                                         1,
+		"categories: {read: {" + pin + "}}\ntools: {list_orders: {}}":               0,
+		"categories: {read: {}}\nall_tools: {" + pin + "}":                          1,
+		"categories: {read: {}}\nrestrictions: [{categories: [read], " + pin + "}]": 1,
+	} {
+		p := tempFile(t, "p.yaml", "version: 1\ndefault: deny\n"+rules)
+		assert.Len(t, scanJSON(t, status, "--tools", tools, "--policy", p).Drift.Changed, status, rules)
+	}
+}
+
+func TestScanRecommendsTheSameBesideAPolicy(t *testing.T) {
+	t.Chdir(t.TempDir())
+	overwrite(t, "tools.json", `[{"name": "list_orders"}, {"name": "run_tools"}]`)
+	overwrite(t, "p.json", `{"version": "1", "default": "deny", "hide": ["*"]}`)
+	alone := scanJSON(t, 0, "--tools", "tools.json", "--html", "alone.html")
+	beside := scanJSON(t, 0, "--tools", "tools.json", "--html", "beside.html", "--policy", "p.json")
+	assert.Equal(t, contentOf(t, "alone.html"), contentOf(t, "beside.html"))
+	assert.Equal(t, alone.Warnings, beside.Warnings)
+	assert.Zero(t, beside.Record.EstimatedTokensWithPolicy)
+}
+
 func TestScanKeepsControlCharactersOffTheTerminal(t *testing.T) {
 	tools := tempFile(t, "tools.json", `[{"name": "a\u001b[2J\u009b\r", "description": "Deletes \u001b]0;x\u0007 \u202e it"}, {"name": "b\u202e"}]`)
 	empty := tempFile(t, "policy.json", `{"version": "1", "default": "deny"}`)
