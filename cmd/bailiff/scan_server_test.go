@@ -110,6 +110,16 @@ func TestScanWithAuthentication(t *testing.T) {
 	assert.Contains(t, got.stderr, "the server points to "+elsewhere)
 }
 
+func TestScanSaysWhatWentWrongOverHTTP(t *testing.T) {
+	assert.Contains(t, bailiff(t, "scan", "--url", scanAddress(t, http.NotFoundHandler())).stderr, "(HTTP 404); check the URL's path")
+
+	hangsUp := scanAddress(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	got := bailiff(t, "scan", "--url", hangsUp+"/mcp?key=hunter2")
+	assert.Equal(t, 2, got.status)
+	assert.Contains(t, got.stderr, "cannot scan 127.0.0.1:")
+	assert.NotContains(t, got.stderr, "hunter2")
+}
+
 func TestScanTimesOutOverHTTP(t *testing.T) {
 	silent := scanAddress(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)

@@ -61,7 +61,7 @@ func fetch(ctx context.Context, endpoint *url.URL, header http.Header, clientVer
 			return Listing{}, fmt.Errorf("%w (HTTP %d)", ErrUnauthorized, a.status)
 		}
 		if firstErr == nil || opened {
-			firstErr = err
+			firstErr = a.reword(err)
 		}
 		_, refused := errors.AsType[*jsonrpc.Error](err)
 		if opened || ctx.Err() != nil || a.status == 0 || a.status < http.StatusBadRequest && !refused {
@@ -77,6 +77,20 @@ type attempt struct {
 	endpoint *url.URL
 	header   http.Header
 	status   int // of the last answer to a POST
+}
+
+// reword gives the status, and leaves out the URL, whose query may hold a key.
+func (a *attempt) reword(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("cannot scan %s: %w", a.endpoint.Host, failed.Err)
+	}
+	switch {
+	case a.status == http.StatusNotFound, a.status == http.StatusMethodNotAllowed:
+		return fmt.Errorf("%w (HTTP %d); check the URL's path, which is often /mcp", err, a.status)
+	case a.status >= http.StatusBadRequest:
+		return fmt.Errorf("%w (HTTP %d)", err, a.status)
+	}
+	return err
 }
 
 func (a *attempt) run(ctx context.Context, modern, sse bool) (listing Listing, opened bool, err error) {
