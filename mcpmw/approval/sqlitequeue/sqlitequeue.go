@@ -54,6 +54,13 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		return nil, wrap(err)
 	}
+	// Long arguments fill whole pages, which SQLite otherwise frees as they are.
+	_, err = sqlitedb.Read(context.Background(), db, func(tx *sqlitedb.Tx) (int64, error) {
+		return tx.Exec("PRAGMA secure_delete = on")
+	})
+	if err != nil {
+		return nil, wrap(errors.Join(err, db.Close()))
+	}
 	return &Store{db}, nil
 }
 

@@ -98,6 +98,22 @@ func TestTheFileDoesNotGrowWithExpiredRequests(t *testing.T) {
 	assert.Less(t, info.Size(), int64(300_000))
 }
 
+func TestARemovedRequestLeavesNoArgumentsInTheFile(t *testing.T) {
+	path := newPath(t)
+	store := open(t, path)
+	q := approval.NewQueue(approval.WithStore(store))
+	r, err := q.Submit(t.Context(), approval.Request{Digest: "a", Arguments: []byte(`{"text": "` + strings.Repeat("hunter2 ", 5000) + `"}`)})
+	require.NoError(t, err)
+	_, err = q.Decide(t.Context(), r.ID, approval.Verdict{Approved: true, By: "ada"})
+	require.NoError(t, err)
+	require.NoError(t, q.Remove(t.Context(), r.ID))
+	require.NoError(t, store.Close())
+
+	file, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Zero(t, strings.Count(string(file), "hunter2"))
+}
+
 func TestALockedFileFailsInTimeAndRecovers(t *testing.T) {
 	path := newPath(t)
 	store := open(t, path)
