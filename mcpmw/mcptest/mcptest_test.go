@@ -71,6 +71,15 @@ func TestEveryExpectationCanFail(t *testing.T) {
 	}
 }
 
+func TestAMissingDefinitionPointsToTools(t *testing.T) {
+	tests, err := mcptest.Load(write(t, t.TempDir(), "t.yaml",
+		"tests: [{name: t, policy: {version: 1, default: deny, categories: {read: {}}}, steps: [{tool: get, expect: allow}]}]"))
+	require.NoError(t, err)
+	failures := tests[0].Run(t.Context())
+	require.Len(t, failures, 1)
+	assert.Contains(t, failures[0].Message, `list the tool in the test's "tools"`)
+}
+
 func TestRunFailsTheGoTest(t *testing.T) {
 	const variable = "MCPTEST_PATHS"
 	if paths, ok := os.LookupEnv(variable); ok {

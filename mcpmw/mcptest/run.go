@@ -66,12 +66,15 @@ func (r *runner) take(ctx context.Context, s step) error {
 		return r.list(ctx, s)
 	}
 	for i := range s.repeat {
-		err := s.expect.check(r.call(ctx, s))
+		refusal := r.call(ctx, s)
+		err := s.expect.check(refusal)
 		if err == nil {
 			continue
 		}
 		if r.trouble != nil {
 			err = fmt.Errorf("%w (%w)", err, r.trouble)
+		} else if refusal != nil && refusal.Code == policy.Unavailable {
+			err = fmt.Errorf(`%w (list the tool in the test's "tools")`, err)
 		}
 		if s.repeat > 1 {
 			return fmt.Errorf("%s, call %d of %d: %w", s.call.Tool, i+1, s.repeat, err)
