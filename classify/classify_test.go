@@ -75,6 +75,8 @@ func TestANameThatMayBeNouns(t *testing.T) {
 	check(t, []example{
 		{named("bridge_routes", "Available routes between two chains"), policy.Read, `"Available routes`},
 		{named("bridge_tokens", "Fast transfers between two chains"), policy.Financial, ""},
+		{named("test_report", "Get the test report of a pipeline"), policy.Read, `"Get the test report"`},
+		{named("clone_repo", "Get a clone of a repository"), policy.Write, ""},
 		{named("run_tests", "All tests of the project"), policy.Execute, ""},
 		{named("balance", "Credit the customer's balance"), policy.Write, "unknown kind"},
 	})
@@ -237,7 +239,7 @@ func TestLongTail(t *testing.T) {
 // Words of every kind in any order reach corners of the grammar that random bytes do not.
 func TestWordSalad(t *testing.T) {
 	word := rapid.SampledFrom(strings.Fields(`get list run manage delete pay order transfer status tool call to for by of and or the
-		this that not only quickly provides way deletes paying logs is ? . , : ( - <b> drop_it look up actions read 删除 并 を 実行 して é`))
+		this that if it not only quickly provides way deletes paying logs is ? . , : ( - <b> drop_it look up actions read 删除 并 を 実行 して é`))
 	text := rapid.Map(rapid.SliceOfN(word, 0, 12), func(words []string) string { return strings.Join(words, " ") })
 	rapid.Check(t, func(t *rapid.T) {
 		for range 50 {

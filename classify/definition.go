@@ -62,21 +62,21 @@ func readDefinition(tool Tool) *definition {
 }
 
 // act returns what a verb of the passage does to its object.
-func (d *definition) act(p passage, verb lexicon.Token, object []lexicon.Token) (f finding, paired bool) {
-	f = finding{category: verb.Category, verb: verb, because: p.says(verb, verb), soft: verb.Is(lexicon.Soft)}
+func (d *definition) act(p passage, verb lexicon.Token, object []lexicon.Token) finding {
+	f := finding{category: verb.Category, verb: verb, because: p.says(verb, verb), soft: verb.Is(lexicon.Soft)}
 	if category, word, ok := lexicon.Pair(verb, object, d.context); ok {
-		f.category, f.firm, f.soft = category, true, false
+		f.category, f.paired, f.firm, f.soft = category, true, true, false
 		if slices.ContainsFunc(object, func(t lexicon.Token) bool { return t.Start == word.Start && t.Text == word.Text }) {
 			f.because = p.says(verb, word)
 		} else if word.Text != "" && word.Text != verb.Text {
 			f.because += " and the definition speaks of " + quote(word.Text)
 		}
-		return f, true
+		return f
 	}
 	if verb.Is(lexicon.Homonym) && len(d.description.words) > 0 && !d.mentionsMoney(verb) {
 		f.category = policy.Write
 	}
-	return f, false
+	return f
 }
 
 // mentionsMoney reports whether a word other than verb speaks of money.

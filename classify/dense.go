@@ -44,7 +44,7 @@ func (d *definition) readVerbLast(p passage) finding {
 		rest := p.text[t.End():]
 		chained := strings.HasPrefix(rest, "して") || strings.HasPrefix(rest, "し、") || strings.HasPrefix(rest, "하고")
 		if f.category == "" || chained && !strings.HasPrefix(rest, "してい") {
-			next, _ := d.act(p, t, p.words[max(0, i-maxObjectWords):i])
+			next := d.act(p, t, p.words[max(0, i-maxObjectWords):i])
 			if next.firm = true; next.exceeds(f) {
 				f = next
 			}

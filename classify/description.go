@@ -79,7 +79,7 @@ func (d *definition) withJoinedVerbs(f finding, words []lexicon.Token, i int) fi
 		also, isSure := d.readVerb(words, j), words[j].Rank == lexicon.Verb
 		// Within a list of verbs each is meant; further on, a soft one adds little.
 		listed := j-i <= maxListWords && onlyVerbs(words[i:j])
-		if also.exceeds(f) && (listed || !also.soft || also.disturbs || isSure && f.category != policy.Read) {
+		if also.exceeds(f) && (listed || !also.soft && !also.shapes(f) || isSure && f.category != policy.Read) {
 			f, f.firm = also, true
 			if listed && isSure && (words[i].Category == policy.Read || j > i+2) {
 				f.soft = false // "Get or clear", "Add, update or remove"
@@ -91,12 +91,9 @@ func (d *definition) withJoinedVerbs(f finding, words []lexicon.Token, i int) fi
 
 func (d *definition) readVerb(words []lexicon.Token, i int) finding {
 	verb, object := words[i], objectAfter(words, lastListedVerb(words, i))
-	f, paired := d.act(d.description, verb, object)
-	if paired {
+	f := d.act(d.description, verb, object).quoting(d.description, object)
+	if f.paired {
 		return f
-	}
-	if len(object) > 0 {
-		f.because = d.description.says(verb, object[len(object)-1])
 	}
 	mayBeNoun := verb.Rank < lexicon.Verb && !beforeDeterminer(words, i)
 	switch noun := lastNoun(words, i); {
@@ -111,27 +108,25 @@ func (d *definition) readVerb(words []lexicon.Token, i int) finding {
 		isCompound := verb.Form == lexicon.Ing || verb.Form == lexicon.Plain && verb.Is(lexicon.Paperwork) && noun.Known // "Block number"
 		f.firm = !mayBeNoun || verb.Rank == lexicon.Either && !isCompound
 		f.soft = f.soft || mayBeNoun && verb.Category != policy.Financial
-		f.disturbs = verb.Is(lexicon.Disturbs) && beforeDeterminer(words, i) && noun.Category != policy.Read
 	}
 	return f
 }
 
 // readAddition reads a sentence after the one that gave lead. Most are advice to
 // the caller ("Set force to...") or detail, so one counts only if it tells of a
-// lasting effect ("Deletes the original"), in the third person unless lead was a hint.
+// grave effect ("Deletes the original"), in the third person unless lead was a hint.
 func (d *definition) readAddition(sentence []lexicon.Token, lead finding) finding {
 	clause := split(sentence, lexicon.Break)[0]
 	i := mainVerb(clause)
 	if i < 0 || i > 2 || clause[i].Rank != lexicon.Verb || i > 0 && !has(clause[:i], lexicon.Preamble, lexicon.Conjunction, lexicon.Determiner) {
 		return finding{}
 	}
-	if i+1 < len(clause) && clause[i+1].Is(lexicon.Negation) {
-		return finding{} // "Deletes nothing"
+	if i+1 == len(clause) || clause[i+1].Is(lexicon.Negation) {
+		return finding{} // "Deletes: 3", "Deletes nothing"
 	}
 	f := d.readVerb(clause, i)
 	isGrave := danger(f.category) > danger(policy.Execute)
-	counts := isGrave && !lead.firm || clause[i].Form == lexicon.S && (isGrave || clause[i].Is(lexicon.Persists))
-	if f.soft || !counts {
+	if f.soft || f.shapes(lead) || !isGrave || lead.firm && clause[i].Form != lexicon.S {
 		return finding{}
 	}
 	return f

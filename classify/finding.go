@@ -18,7 +18,7 @@ type finding struct {
 	agreed   bool   // another part says the same
 	soft     bool   // harmless tools are described so too
 	informs  bool   // its object is information: "Run an analysis"
-	disturbs bool   // no read is described so: "Starts a job"
+	paired   bool   // a rule names the verb with its object
 	unknown  bool   // an action that the vocabulary lacks
 	records  bool   // it is, or may be, a noun phrase for data: "backup jobs"
 	verb     lexicon.Token
@@ -28,6 +28,19 @@ type finding struct {
 }
 
 func (f finding) exceeds(other finding) bool { return danger(f.category) > danger(other.category) }
+
+// shapes reports whether f, coming after lead, only tells how an answer is shaped.
+func (f finding) shapes(lead finding) bool {
+	return lead.category == policy.Read && f.verb.Is(lexicon.Shapes) && !f.paired
+}
+
+// quoting adds the verb's object to the evidence, unless a rule chose what to quote.
+func (f finding) quoting(p passage, object []lexicon.Token) finding {
+	if !f.paired && len(object) > 0 {
+		f.because = p.says(f.verb, object[len(object)-1])
+	}
+	return f
+}
 
 // worse returns the more dangerous finding, and a if they are equal.
 func worse(a, b finding) finding {
@@ -58,6 +71,8 @@ func weigh(name, description finding) finding {
 		return description // "bridge_routes", described as "Available routes between chains"
 	case name.category == policy.Read && description.informs:
 		return name
+	case name.category == policy.Read && name.firm && description.category == policy.Write && description.verb.Is(lexicon.Weak):
+		return name // "lint", described as "Reports errors"
 	case name.category == policy.Read && belies(description, name):
 		return description
 	case name.firm && (!description.firm || description.soft):
@@ -74,10 +89,12 @@ func weigh(name, description finding) finding {
 // belies reports whether a description that is too weak to overrule most names
 // overrules this one, which says that the tool reads.
 func belies(description, name finding) bool {
-	if description.unknown { // "dig", described as "Excavates the block"
-		return name.verb.Rank == lexicon.Either && !name.verb.Is(lexicon.Retrieval, lexicon.Examines)
+	if !description.unknown {
+		return description.verb.Is(lexicon.Edits)
 	}
-	return description.disturbs
+	// There are few ways to say "reads" and many to say "acts", so "Rerolls the
+	// shop" counts. An imperative may be a slogan: "Supercharge your search".
+	return isPlural(description.verb) || name.verb.Rank == lexicon.Either && !name.verb.Is(lexicon.Retrieval, lexicon.Examines)
 }
 
 func (f finding) confidence() Confidence {

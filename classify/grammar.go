@@ -118,7 +118,8 @@ func isJoined(words []lexicon.Token, i, j int) bool {
 		return true
 	}
 	// After a read, the verb may be one of two labels: "Get create and insert grants".
-	return j+1 < len(words) && (words[j+1].Is(lexicon.Preposition) || t.Is(lexicon.Persists) && words[j-2].Rank < lexicon.Verb && !lastNoun(words, j).Is(lexicon.Report))
+	return j+1 < len(words) && (words[j+1].Is(lexicon.Preposition) && words[j+1].Base != "for" ||
+		t.Is(lexicon.Persists) && words[j-2].Rank < lexicon.Verb && !lastNoun(words, j).Is(lexicon.Report))
 }
 
 // isParticiple reports whether words[j] adds a grave effect to the main verb, as
@@ -154,6 +155,59 @@ func toolIsSubject(words []lexicon.Token, i int) bool {
 	return words[i].Form == lexicon.S && isMarked
 }
 
+// afterCondition drops the start of "If there is none, creates one".
+func afterCondition(words []lexicon.Token) []lexicon.Token {
+	if !words[0].Is(lexicon.Subordinator) {
+		return words
+	}
+	return words[slices.IndexFunc(words, func(t lexicon.Token) bool { return t.Mark == lexicon.Comma })+1:]
+}
+
+// hasSubject reports whether the words before a verb say who does it.
+func hasSubject(words []lexicon.Token) bool {
+	return has(words, lexicon.Pronoun) || slices.ContainsFunc(words, isContentWord)
+}
+
+// sharesSubject reports whether words[i] is the main verb, words[lead], or one
+// that goes with it: "and sends an alert", "by starting a pod", ", marking it".
+func sharesSubject(words []lexicon.Token, lead, i int) bool {
+	if i <= lead {
+		return i == lead && takesObject(words, i)
+	}
+	t, previous := words[i], words[i-1]
+	if isAdverb(previous) {
+		previous = words[i-2]
+	}
+	switch {
+	case t.Form != lexicon.Ing:
+		return t.Form == words[lead].Form &&
+			(isSeparator(previous) && beforeDeterminer(words, i) || previous.Is(lexicon.Conjunction) && takesObject(words, i))
+	case previous.Base == "by":
+		return beforeDeterminer(words, i) || i+1 < len(words) && isPlural(words[i+1]) // not "by posting date"
+	}
+	return isSeparator(previous) && i+1 < len(words) && words[i+1].Is(lexicon.Article, lexicon.Pronoun)
+}
+
+// takesObject tells the verb in "Triggers a build" and "Sends alerts" from the
+// noun in "Triggers defined on a table" and "Stop times".
+func takesObject(words []lexicon.Token, i int) bool {
+	if i+1 == len(words) {
+		return false
+	}
+	t, next := words[i], words[i+1]
+	if next.Is(lexicon.Determiner) {
+		return next.Base != "every" // "Updates every minute"
+	}
+	isVerb := next.Rank >= lexicon.Either && next.Form == lexicon.Plain && !t.Is(lexicon.Persists) ||
+		strings.HasSuffix(next.Base, "ed") || strings.HasSuffix(next.Text, "ing")
+	return t.Form == lexicon.S && (isContentWord(next) && !isVerb || t.Is(lexicon.Persists) && next.Base == "to")
+}
+
+func isContentWord(t lexicon.Token) bool {
+	return t.Mark == lexicon.NoMark && !isAdverb(t) && !t.Is(lexicon.Determiner, lexicon.Preposition, lexicon.Conjunction,
+		lexicon.Subordinator, lexicon.Negation, lexicon.Opener, lexicon.Question, lexicon.Preamble, lexicon.Filler)
+}
+
 // switchVerb returns the index of the verb in "Whether to save" or "If true,
 // saves", or -1.
 func switchVerb(words []lexicon.Token) int {
@@ -178,7 +232,19 @@ func isAdverb(t lexicon.Token) bool {
 
 // endsMainClause reports whether what follows words[i] is only mentioned.
 func endsMainClause(words []lexicon.Token, i int) bool {
-	return words[i].Is(lexicon.Subordinator) && !words[i].Is(lexicon.Preposition) || isInfinitive(words, i)
+	isPurpose := words[i].Base == "for" && i+1 < len(words) && words[i+1].Form == lexicon.Ing && beforeDeterminer(words, i+1)
+	return words[i].Is(lexicon.Subordinator) && !words[i].Is(lexicon.Preposition) || isInfinitive(words, i) || isPurpose
+}
+
+// isRelative reports whether words[i] starts to describe a thing that was just
+// named: "Lists files that will be deleted", "Says when logs will be deleted".
+func isRelative(words []lexicon.Token, i int) bool {
+	for j := max(1, i-2); j < i; j++ {
+		if t := words[j]; t.Is(lexicon.Subordinator) && (t.Is(lexicon.Opener) || t.Base == "that") {
+			return words[j-1].Mark == lexicon.NoMark && words[j-1].Base != "note"
+		}
+	}
+	return false
 }
 
 // lastListedVerb returns the end of the list of verbs that starts at words[i].

@@ -19,6 +19,9 @@ func (d *definition) readName(p passage) finding {
 		return readNouns(p, words)
 	}
 	f := d.readNameVerb(p, i)
+	if i+2 < len(words) && words[i+1].Is(lexicon.Conjunction) && !words[i+2].Known && !words[i+2].Dense && f.firm {
+		f = worse(f, unknownAction(p.says(words[i], words[i+2]))) // check_and_mend
+	}
 	for j := i + 1; j < len(words); j++ {
 		joined := words[j-1].Is(lexicon.Conjunction) && (words[j].Rank == lexicon.Verb || j == i+2 && words[j].Rank != lexicon.NoVerb)
 		if joined && words[j].Form == lexicon.Plain { // get_or_create
@@ -67,7 +70,7 @@ func (d *definition) readNameVerb(p passage, i int) finding {
 	if len(object) == 0 {
 		object = words[max(0, i-maxObjectWords):i] // "payment_create"
 	}
-	f, paired := d.act(p, verb, object)
+	f := d.act(p, verb, object)
 
 	if i > 0 && verb.Rank < lexicon.Verb {
 		f.rivals = append(f.rivals, policy.Read) // "workflow_run" may be a noun
@@ -77,7 +80,7 @@ func (d *definition) readNameVerb(p passage, i int) finding {
 			f.rivals = append(f.rivals, earlier.Category) // "list_delete_markers"
 		}
 	}
-	if paired {
+	if f.paired {
 		return f
 	}
 
@@ -105,10 +108,22 @@ func (d *definition) readNameVerb(p passage, i int) finding {
 			f.rivals = append(f.rivals, policy.Write)
 		}
 	}
-	if verb.Rank == lexicon.Either && (len(words) == 1 || verb.Is(lexicon.Paperwork, lexicon.Payment)) {
+	if verb.Rank == lexicon.Either && (len(words) == 1 || verb.Is(lexicon.Paperwork, lexicon.Payment) || d.usesAsNoun(verb)) {
 		f.rivals = append(f.rivals, policy.Read)
 	}
 	return f
+}
+
+// usesAsNoun reports whether the description puts an article before a word of the
+// name: "Get the test report", but not "Get a copy of the file".
+func (d *definition) usesAsNoun(word lexicon.Token) bool {
+	words := head(d.description.words, leadWords+maxObjectWords)
+	for i := 1; i < len(words); i++ {
+		if words[i].Base == word.Base && words[i-1].Is(lexicon.Article) && (i+1 == len(words) || words[i+1].Base != "of") {
+			return true
+		}
+	}
+	return false
 }
 
 // withLaterVerb handles "search_index_sync", where the read verb may be a noun

@@ -35,7 +35,12 @@ func readNouns(p passage, words []lexicon.Token) finding {
 func (d *definition) readVerbless(words []lexicon.Token) finding {
 	p, first := d.description, words[0]
 	opening := p.says(first, words[min(len(words), maxObjectWords)-1])
-	if isUnknownVerb(first) || opensWithObject(words) {
+	if opensWithObject(words) {
+		f := unknownAction(opening)
+		f.verb = first
+		return f
+	}
+	if isUnknownVerb(first) {
 		return unknownAction(opening)
 	}
 	if first.Is(lexicon.Question) && (first.Is(lexicon.Opener) || strings.HasPrefix(p.text[words[len(words)-1].End():], "?")) {
@@ -49,7 +54,7 @@ func (d *definition) readVerbless(words []lexicon.Token) finding {
 	last := subject[len(subject)-1]
 	if last.Rank == lexicon.MostlyNoun && last.Form == lexicon.Plain && last.Category != policy.Read && !last.Is(lexicon.Information) &&
 		!first.Is(lexicon.Opener) && !has(subject, lexicon.Conjunction) {
-		f, _ := d.act(p, last, nil) // "Interactive browser automation"
+		f := d.act(p, last, nil) // "Interactive browser automation"
 		f.firm = false
 		return f
 	}
@@ -74,9 +79,7 @@ func opensWithObject(words []lexicon.Token) bool {
 	if !beforeDeterminer(words, 0) || strings.HasSuffix(first.Base, "ed") || isAdverb(first) {
 		return false
 	}
-	isSmallWord := first.Is(lexicon.Determiner, lexicon.Preposition, lexicon.Conjunction, lexicon.Subordinator,
-		lexicon.Negation, lexicon.Opener, lexicon.Question, lexicon.Preamble, lexicon.Filler)
-	return !first.Known || !isSmallWord && first.Form == lexicon.Plain && words[1].Is(lexicon.Article)
+	return !first.Known || isContentWord(first) && first.Form == lexicon.Plain && words[1].Is(lexicon.Article)
 }
 
 // namesData spots the noun phrase in "Ferry crossings for a date" and "Color of
@@ -86,6 +89,8 @@ func (d *definition) namesData(subject, rest []lexicon.Token) bool {
 	switch {
 	case next.Base == "that" && len(subject) == 1 && first.Form == lexicon.S:
 		return len(rest) > 1 && !rest[1].Is(lexicon.Article) // "Skills that it has", but not "Signals that the job is done"
+	case len(subject) == 2 && isPlural(first) && strings.HasSuffix(last.Base, "ed"):
+		return true // "Dockets filed in a court"
 	case has(subject, lexicon.Preamble, lexicon.Actor), !first.Known && len(subject) > 1 && strings.HasSuffix(first.Base, "s"):
 		return false
 	case next.Base == "of":

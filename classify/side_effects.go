@@ -20,10 +20,6 @@ func (d *definition) withSideEffects(f finding) finding {
 	if says, ok := storesOnDisk(d.description); ok {
 		return writes(says)
 	}
-	if verb, ok := d.actsAsWell(); ok {
-		f, _ = d.act(d.description, verb, nil)
-		return f
-	}
 	f = worse(f, d.readAdmissions())
 	for _, p := range d.params {
 		f = worse(f, d.readOption(p))
@@ -33,30 +29,49 @@ func (d *definition) withSideEffects(f finding) finding {
 
 func writes(because string) finding { return finding{category: policy.Write, because: because} }
 
-// readAdmissions finds, anywhere in the description, a change of which the tool
-// is the subject: "This reloads the page", "It may also delete rows".
+// readAdmissions finds, anywhere in the description, a change that the tool
+// itself makes: "It may also delete rows", "Scans for files and adds them".
 func (d *definition) readAdmissions() finding {
 	var worst finding
-	for _, clause := range split(d.description.words, lexicon.Break) {
-		for i, t := range clause {
-			if t.Is(lexicon.Persists, lexicon.Disturbs) && toolIsSubject(clause, i) {
-				worst = worse(worst, d.change(d.description, clause, i))
+	for n, sentence := range split(d.description.words, lexicon.Stop) {
+		for m, clause := range split(sentence, lexicon.Break) {
+			clause = afterCondition(clause)
+			// After the first sentence, an imperative is advice to the caller.
+			lead := mainVerb(clause)
+			isOwn := lead >= 0 && (n == 0 || m == 0 && clause[lead].Form == lexicon.S && !hasSubject(clause[:lead]))
+			for i, t := range clause {
+				// "Asks to verify it and activates it" returns from its infinitive.
+				isOwn = isOwn && (i <= lead || !endsMainClause(clause, i) || t.Base == "to" && clause[lead].Form == lexicon.S)
+				if t.Rank != lexicon.NoVerb && (toolIsSubject(clause, i) || isOwn && sharesSubject(clause, lead, i)) {
+					worst = worse(worst, d.change(d.description, clause, i))
+				}
 			}
 		}
 	}
 	return worst
 }
 
-// change returns what words[i] does, unless its object is "no" or "nothing".
+// change returns what words[i] does, if no read is described so.
 func (d *definition) change(p passage, words []lexicon.Token, i int) finding {
 	if i+1 == len(words) || words[i+1].Is(lexicon.Negation) {
+		return finding{} // "modifies nothing"
+	}
+	verb, object := words[i], objectAfter(words, i)
+	f := d.act(p, verb, object).quoting(p, object)
+	if f.category == policy.Read || verb.Category == policy.Read || verb.Is(lexicon.Shapes) {
 		return finding{}
 	}
-	f, _ := d.act(p, words[i], objectAfter(words, i))
-	if f.category == policy.Read {
-		return finding{}
+	// None of these is a change: "Makes an API request", "Commits span a week", "Starts a search".
+	isMeans := i == 0 && verb.Form == lexicon.S && f.category != policy.Write
+	mayBeNoun := (i == 0 || verb.Form == lexicon.S) && verb.Rank < lexicon.Verb && !beforeDeterminer(words, i)
+	inquires := verb.Is(lexicon.Soft) && lastNoun(words, i).Category == policy.Read
+	switch {
+	case f.paired && !isMeans && !has(d.context, lexicon.ReadOnly),
+		verb.Is(lexicon.Disturbs) && !mayBeNoun && !inquires,
+		words[i+1].Is(lexicon.Pronoun) && !verb.Is(lexicon.Yields):
+		return f
 	}
-	return f
+	return finding{}
 }
 
 // readOption returns the change that a parameter of a seeming read offers.
@@ -73,39 +88,29 @@ func (d *definition) readOption(p params.Param) finding {
 	// An action that is chosen by a free string: "GET, POST or DELETE".
 	if p.Text && len(p.Enum) == 0 && parameter(p).Is(lexicon.Selects) && has(about.words, lexicon.Retrieval) {
 		if i := slices.IndexFunc(about.words, isClearAction); i >= 0 {
-			f, _ := d.act(about, about.words[i], nil)
+			return d.act(about, about.words[i], nil)
+		}
+	}
+	if !p.Boolean {
+		return finding{}
+	}
+	// A switch that says what it does: "send_email", "If true, deletes the file".
+	name := namePassage("schema", clip(p.Name, maxParamText))
+	f := d.readSwitch(name)
+	if !f.paired && !f.verb.Is(lexicon.Persists) { // "update_available"
+		f = finding{}
+	}
+	return worse(f, d.readSwitch(about))
+}
+
+// readSwitch returns the change that the name or the description of a switch opens with.
+func (d *definition) readSwitch(p passage) finding {
+	if i := switchVerb(p.words); i >= 0 && p.words[i].Rank != lexicon.NoVerb {
+		if f := d.change(p, p.words, i); !f.soft { // not "Remove duplicate lines"
 			return f
 		}
 	}
-	// A switch that says what it does: "If true, deletes the file afterwards".
-	if i := switchVerb(about.words); p.Boolean && i >= 0 {
-		verb := about.words[i]
-		if verb.Is(lexicon.Persists, lexicon.Disturbs) && !verb.Is(lexicon.Soft) || verb.Is(lexicon.Calls) && lastNoun(about.words, i).Is(lexicon.Code) {
-			return d.change(about, about.words, i)
-		}
-	}
 	return finding{}
-}
-
-// actsAsWell finds a second verb in the first sentence that is done to what was
-// read: "Verifies an address, marking it", "Scans for files and adds them",
-// or that lasts: "Gets the room, creating a new one if needed".
-func (d *definition) actsAsWell() (lexicon.Token, bool) {
-	sentences := split(d.description.words, lexicon.Stop)
-	if len(sentences) == 0 {
-		return lexicon.Token{}, false
-	}
-	words := sentences[0]
-	for i := 1; i+1 < len(words) && !endsMainClause(words, i); i++ {
-		verb := words[i]
-		joined := isSeparator(words[i-1]) || words[i-1].Base == "by" && verb.Form == lexicon.Ing
-		acts := verb.Rank != lexicon.NoVerb && verb.Category != policy.Read && !verb.Is(lexicon.Yields)
-		lasts := verb.Form == lexicon.Ing && verb.Is(lexicon.Persists, lexicon.Disturbs) && words[i+1].Is(lexicon.Article)
-		if joined && acts && (lasts || slices.Contains([]string{"it", "its", "them", "their"}, words[i+1].Base)) {
-			return verb, true
-		}
-	}
-	return lexicon.Token{}, false
 }
 
 // storesOnDisk finds "saves it to a file" or "the path to save it to", where the

@@ -42,7 +42,10 @@ func (d *definition) withWarnings(f finding) finding {
 func (d *definition) affirms(class lexicon.Class) (lexicon.Token, bool) {
 	for _, sentence := range split(d.description.words, lexicon.Stop) {
 		for i, t := range sentence {
-			if t.Is(class) && !isNegated(sentence, i) && (i == 0 || sentence[i-1].Base != "to") {
+			if !t.Is(class) || isNegated(sentence, i) || i > 0 && sentence[i-1].Base == "to" {
+				continue
+			}
+			if class != lexicon.SideEffect || !isRelative(sentence, i) {
 				return t, true
 			}
 		}
@@ -89,7 +92,7 @@ func (d *definition) readMenu(f, name finding) finding {
 			continue
 		}
 		items++
-		if item, _ := d.act(d.description, verb, objectAfter(words, i)); item.exceeds(worst) {
+		if item := d.act(d.description, verb, objectAfter(words, i)); item.exceeds(worst) {
 			worst, worst.firm = item, true
 			worst.because = "The description lists the action " + quote(words[i].Text)
 		}

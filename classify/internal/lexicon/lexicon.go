@@ -30,6 +30,8 @@ const (
 	Yields    Class = "yields"
 	Nominal   Class = "nominal"
 	Persists  Class = "persists"
+	Shapes    Class = "shapes"
+	Edits     Class = "edits"
 	Disturbs  Class = "disturbs"
 	Records   Class = "records"
 	glues     Class = "glues"
@@ -48,6 +50,7 @@ const (
 
 	Determiner   Class = "determiner"
 	Article      Class = "article"
+	Pronoun      Class = "pronoun"
 	Preposition  Class = "preposition"
 	Conjunction  Class = "conjunction"
 	Subordinator Class = "subordinator"

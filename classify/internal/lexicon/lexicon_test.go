@@ -23,6 +23,7 @@ func TestCutting(t *testing.T) {
 	assert.Equal(t, []string{"send", "transaction"}, bases(Name("sendtransaction")))
 	assert.Equal(t, []string{"payload", "setting"}, bases(Name("payload_settings")))
 	assert.Equal(t, []string{"merge", "pull_request"}, bases(Name("merge-pull-requests")))
+	assert.Equal(t, []string{"costs_gas", "cost", "little"}, bases(Prose("Costs gas, costs little")))
 	assert.Equal(t, []string{"look_up", "delete_file", "loschen"}, bases(Prose("Looks up delete_file: LÖSCHEN")))
 	assert.Equal(t, []string{"取消关注", "", "取消"}, bases(Prose("取消关注他取消")))
 }

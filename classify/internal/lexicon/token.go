@@ -249,6 +249,9 @@ func (l *lexicon) phraseAt(text string, tokens []Token) (Token, int) {
 	first := tokens[0]
 	best, length := first, 1
 	key := first.Base
+	if written := fold(first.Text); l.starts[written] && len(tokens) > 1 && l.isPhrase(written+"_"+fold(tokens[1].Text)) {
+		key, first.Form = written, Plain // "costs gas" is listed with its ending
+	}
 	for n := 1; n < len(tokens) && l.starts[key] && tokens[n].Mark == NoMark; n++ {
 		key += "_" + fold(tokens[n].Text)
 		if word, form, ok := l.find(key); ok && (first.Form == Plain || word.Rank != NoVerb) {
@@ -257,6 +260,12 @@ func (l *lexicon) phraseAt(text string, tokens []Token) (Token, int) {
 		}
 	}
 	return best, length
+}
+
+// isPhrase reports whether words are a known phrase or the start of one.
+func (l *lexicon) isPhrase(words string) bool {
+	_, ok := l.words[words]
+	return ok || l.starts[words]
 }
 
 // fold lowers the case of a word, and drops its accents and apostrophes.
