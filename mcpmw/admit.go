@@ -20,15 +20,17 @@ const maxRounds = 32
 // The error is always a [*Violation]. Admit blocks only for the store, the tool
 // catalogue and an approver, each for a bounded time.
 func (g *Guard) Admit(ctx context.Context, call policy.Call, opts ...CallOption) (*Ticket, error) {
-	ticket, refusal := g.admit(ctx, call, opts)
+	ticket, refusal := g.admit(ctx, &call, opts)
 	if refusal != nil {
 		return nil, refusal
 	}
 	return ticket, nil
 }
 
-func (g *Guard) admit(ctx context.Context, call policy.Call, opts []CallOption) (*Ticket, *Violation) {
-	a := admission{guard: g, call: call, adapter: newAdapter(opts), record: g.newRecord(call)}
+func (g *Guard) admit(ctx context.Context, call *policy.Call, opts []CallOption) (*Ticket, *Violation) {
+	var a admission // a literal would be built and then copied
+	a.guard, a.call, a.record = g, *call, g.newRecord(call)
+	a.adapter.apply(opts)
 	refusal := a.judge(ctx)
 	if refusal != nil {
 		refusal = g.address(refusal, call.Tool)
@@ -46,7 +48,7 @@ func (g *Guard) admit(ctx context.Context, call policy.Call, opts []CallOption) 
 // reason goes to the agent.
 func (g *Guard) Refuse(ctx context.Context, call policy.Call, code policy.Code, reason string) *Violation {
 	refusal := g.address(&Violation{Code: code, Reason: reason}, call.Tool)
-	if record := g.newRecord(call); record != nil {
+	if record := g.newRecord(&call); record != nil {
 		record.refuse(refusal)
 		g.audit(ctx, record)
 	}

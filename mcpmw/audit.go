@@ -66,7 +66,7 @@ type Sink interface {
 }
 
 // newRecord starts the record of a call, or returns nil if nobody would get it.
-func (g *Guard) newRecord(call policy.Call) *Record {
+func (g *Guard) newRecord(call *policy.Call) *Record {
 	if len(g.sinks) == 0 {
 		return nil
 	}

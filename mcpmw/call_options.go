@@ -6,9 +6,10 @@ import (
 )
 
 // A CallOption gives [Guard.Admit] something that only an adapter has.
-type CallOption func(*adapter)
+type CallOption func(adapter) adapter
 
-// adapter is what the call options set.
+// adapter is what the call options set. They pass it by value, which keeps it
+// off the heap.
 type adapter struct {
 	catalogue *Catalogue
 	list      ListFunc
@@ -21,15 +22,10 @@ type adapter struct {
 	inputResponses json.RawMessage
 }
 
-func newAdapter(opts []CallOption) adapter {
-	if len(opts) == 0 {
-		return adapter{} // spares the allocation below
+func (a *adapter) apply(opts []CallOption) {
+	for _, opt := range opts {
+		*a = opt(*a)
 	}
-	var a adapter
-	for _, apply := range opts {
-		apply(&a)
-	}
-	return a
 }
 
 // A ListFunc returns one unfiltered page of the server's tools, as the current
@@ -45,31 +41,46 @@ type ElicitFunc func(ctx context.Context, params json.RawMessage) (result json.R
 // to that server; nil caches nothing. It is used only if the policy needs a
 // definition.
 func ListWith(catalogue *Catalogue, list ListFunc) CallOption {
-	return func(a *adapter) { a.catalogue, a.list = catalogue, list }
+	return func(a adapter) adapter {
+		a.catalogue, a.list = catalogue, list
+		return a
+	}
 }
 
 // AskByElicitation offers a way to ask the client's user while the call waits,
 // for clients before 2026-07-28 that declared form elicitation.
 func AskByElicitation(elicit ElicitFunc) CallOption {
-	return func(a *adapter) { a.elicit = elicit }
+	return func(a adapter) adapter {
+		a.elicit = elicit
+		return a
+	}
 }
 
 // AskByRoundTrip says that the client declared form elicitation and understands
 // input_required. The question then comes back in the violation's [Reply].
 func AskByRoundTrip() CallOption {
-	return func(a *adapter) { a.roundTrip = true }
+	return func(a adapter) adapter {
+		a.roundTrip = true
+		return a
+	}
 }
 
 // Resume passes on the requestState and inputResponses of a repeated call. A
 // state that this guard did not issue for this very call refuses it.
 // [Ticket.Resumed] says what the tool is to get instead.
 func Resume(requestState string, inputResponses json.RawMessage) CallOption {
-	return func(a *adapter) { a.requestState, a.inputResponses = requestState, inputResponses }
+	return func(a adapter) adapter {
+		a.requestState, a.inputResponses = requestState, inputResponses
+		return a
+	}
 }
 
 // WaitSlots is for servers with a fixed number of workers. A call holds a place
 // in the buffer of slots while it waits for an approval; when there is none, it
 // is treated as if nobody could be asked.
 func WaitSlots(slots chan struct{}) CallOption {
-	return func(a *adapter) { a.waitSlots = slots }
+	return func(a adapter) adapter {
+		a.waitSlots = slots
+		return a
+	}
 }

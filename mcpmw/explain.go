@@ -10,7 +10,8 @@ import (
 // and the usage of limits that the store holds. It charges, asks and audits
 // nothing, and leaves throttles out.
 func (g *Guard) Explain(ctx context.Context, call policy.Call, opts ...CallOption) policy.Explanation {
-	a := admission{guard: g, call: call, adapter: newAdapter(opts), dryRun: true}
+	a := admission{guard: g, call: call, dryRun: true}
+	a.adapter.apply(opts)
 	refusal := a.judge(ctx)
 	explanation := a.policy.Explain(call, a.facts)
 	if refusal != nil {

@@ -80,9 +80,10 @@ type standing struct {
 // resolve finds the tool's standing. The cost does not depend on how many tools
 // the policy names.
 func (s *standing) resolve(p *Policy, tool string, categories map[string]Category) {
-	s.rules, s.lookalike, s.uncategorized = s.rules[:0], false, false
-	if s.validName = validName(tool); s.validName {
-		s.addByName(p, tool)
+	s.rules, s.lookalike, s.uncategorized = append(s.rules[:0], p.byName[tool]...), false, false
+	named := len(s.rules) > 0 // and so was found valid when the policy was loaded
+	if s.validName = named || validName(tool); s.validName {
+		s.addByPattern(p, tool, named)
 		s.addByCategory(p, tool, categories)
 	}
 	if len(s.rules) > 1 {
@@ -95,9 +96,8 @@ func (s *standing) resolve(p *Policy, tool string, categories map[string]Categor
 	s.covered = p.allowByDefault || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.covers })
 }
 
-func (s *standing) addByName(p *Policy, tool string) {
-	rules, named := p.byName[tool]
-	if s.rules = append(s.rules, rules...); named && len(p.patterns) == 0 {
+func (s *standing) addByPattern(p *Policy, tool string, named bool) {
+	if named && len(p.patterns) == 0 {
 		return
 	}
 	s.name = append(s.name[:0], tool...)

@@ -44,7 +44,7 @@ func (e *CaseError) Error() string {
 type Tree struct {
 	data  []byte
 	nodes []node // in the order of the text, so that a node's children follow it
-	names []byte
+	names []byte // those that had to be unescaped
 
 	input     bytes.Buffer
 	decoder   jsontext.Decoder
@@ -56,12 +56,19 @@ type Tree struct {
 
 type node struct {
 	value span  // in data
-	name  span  // in names
+	name  span  // in data, or in names if it is negated
 	next  int32 // the node after this one's descendants
 	kind  Kind
 }
 
 type span struct{ start, end int32 }
+
+func (t *Tree) name(s span) []byte {
+	if s.end < 0 {
+		return t.names[-s.start:-s.end]
+	}
+	return t.data[s.start:s.end]
+}
 
 // Parse reads all of data into a tree of its own. Its values are safe for
 // concurrent use.
@@ -172,8 +179,8 @@ func (t *Tree) enter(kind Kind, name span, top, depth int) error {
 // counts, and is reported by the read that follows.
 func (t *Tree) more() bool {
 	// Most often the next byte tells, which is cheaper than to peek.
-	if next := t.data[t.decoder.InputOffset():]; len(next) > 0 && (next[0] == ',' || next[0] == '"') {
-		return true
+	if next := t.data[t.decoder.InputOffset():]; len(next) > 0 && next[0] > ' ' {
+		return next[0] != '}' && next[0] != ']'
 	}
 	kind := t.decoder.PeekKind()
 	return kind != '}' && kind != ']'
@@ -204,8 +211,13 @@ func (t *Tree) member(shapes []*Shape, depth int) error {
 		}
 	}
 	if wanted {
-		t.names = append(t.names, name...)
-		return t.keep(span{int32(len(t.names) - len(name)), int32(len(t.names))}, top, depth)
+		place := t.lastRead(len(quoted))
+		place = span{place.start + 1, place.end - 1}
+		if len(name) != len(quoted)-2 { // every escape is longer than what it stands for
+			t.names = append(t.names, name...)
+			place = span{-int32(len(t.names) - len(name)), -int32(len(t.names))}
+		}
+		return t.keep(place, top, depth)
 	}
 	if len(t.data) > longText && t.decoder.PeekKind() == '[' {
 		return t.skipElements(depth + 1)
@@ -215,13 +227,21 @@ func (t *Tree) member(shapes []*Shape, depth int) error {
 
 // isPlain reports whether a key as written needs neither unescaping nor folding.
 func isPlain(name []byte) bool {
+	var found byte
 	for _, c := range name {
-		if c >= utf8.RuneSelf || c-'A' <= '\\'-'A' { // the capitals, [ and \
-			return false
+		found |= notPlain[c]
+	}
+	return found == 0
+}
+
+var notPlain = func() (table [256]byte) {
+	for c := range table {
+		if c >= utf8.RuneSelf || 'A' <= c && c <= 'Z' || c == '\\' {
+			table[c] = 1
 		}
 	}
-	return true
-}
+	return table
+}()
 
 func (t *Tree) element(index int, shapes []*Shape, depth int) error {
 	top := len(t.shapes)

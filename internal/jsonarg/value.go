@@ -67,7 +67,7 @@ func unquote(quoted []byte, buffer *[]byte) []byte {
 func (v Value) Member(name string) Value {
 	t := v.tree
 	for at, end := v.at+1, t.nodes[v.at].next; at < end; at = t.nodes[at].next {
-		if n := &t.nodes[at]; string(t.names[n.name.start:n.name.end]) == name {
+		if string(t.name(t.nodes[at].name)) == name {
 			return t.value(at)
 		}
 	}
@@ -75,10 +75,7 @@ func (v Value) Member(name string) Value {
 }
 
 // Name returns the unescaped name of a value that is an object's member.
-func (v Value) Name() []byte {
-	n := &v.tree.nodes[v.at]
-	return v.tree.names[n.name.start:n.name.end]
-}
+func (v Value) Name() []byte { return v.tree.name(v.tree.nodes[v.at].name) }
 
 // Children yields the elements of an array, or the members of an object, that
 // the tree was asked to read. Of an array it has either all or none.
