@@ -11,6 +11,7 @@ import (
 // read. The zero Shape reads nothing. Once built, it is safe for concurrent use.
 type Shape struct {
 	keys     []*key
+	lengths  uint64          // has bit n%64 set if a folded key is n bytes long
 	byFold   map[string]*key // once keys are too many to search
 	each     *Shape
 	elements map[int]*Shape
@@ -58,7 +59,7 @@ func (s *Shape) addKey(name string) *Shape {
 	k := s.find(folded)
 	if k == nil {
 		k = &key{folded: string(folded)}
-		s.keys = append(s.keys, k)
+		s.keys, s.lengths = append(s.keys, k), s.lengths|1<<(len(folded)%64)
 		if len(s.keys) > fewKeys {
 			s.indexKeys()
 		}
@@ -90,6 +91,9 @@ func (s *Shape) addIndex(index int) *Shape {
 }
 
 func (s *Shape) find(folded []byte) *key {
+	if s.lengths&(1<<(len(folded)%64)) == 0 {
+		return nil
+	}
 	if s.byFold != nil {
 		return s.byFold[string(folded)]
 	}

@@ -2,31 +2,40 @@ package jsonarg
 
 import "bytes"
 
-// skip checks the next value and keeps nothing of it.
-func (t *Tree) skip(depth int) error {
-	if raw, err := t.decoder.ReadValue(); err != nil || deeperThan(MaxDepth-depth, raw) {
-		return describe(err)
-	}
-	return nil
-}
-
 // longText is the length past which an array is skipped element by element.
 // Each is then usually too short to be too deep, which saves a second look.
 const longText = 4 << 10
 
-func (t *Tree) skipElements(depth int) error {
-	if _, err := t.decoder.ReadToken(); err != nil || depth > MaxDepth {
-		return describe(err)
+// skip checks the next value and keeps nothing of it.
+func (t *Tree) skip(depth int) error {
+	switch _, first := t.peek(); {
+	case first == '[' && len(t.data) > longText:
+		return t.skipElements(depth + 1)
+	case first == '[' || first == '{':
+		return t.skipWhole(depth)
 	}
-	for t.more() {
-		if err := t.skip(depth); err != nil {
+	_, err := t.decoder.ReadToken()
+	return err
+}
+
+func (t *Tree) skipElements(depth int) error {
+	err := t.open(depth)
+	for err == nil {
+		if _, first := t.peek(); first == ']' {
+			_, err = t.decoder.ReadToken()
 			return err
 		}
+		err = t.skipWhole(depth)
 	}
-	if _, err := t.decoder.ReadToken(); err != nil {
-		return describe(err)
+	return err
+}
+
+func (t *Tree) skipWhole(depth int) error {
+	raw, err := t.decoder.ReadValue()
+	if err == nil && deeperThan(MaxDepth-depth, raw) {
+		return errDepth
 	}
-	return nil
+	return err
 }
 
 // deeperThan reports whether the well-formed value raw nests more than limit

@@ -104,7 +104,7 @@ func (t *Tree) read(data []byte) (Value, error) {
 	t.input = *bytes.NewBuffer(data) // which the decoder reads in place
 	t.decoder.Reset(&t.input)
 	if err := t.keep(span{}, 0, 0); err != nil {
-		return Value{}, err
+		return Value{}, describe(err)
 	}
 	for _, c := range data[t.nodes[0].value.end:] {
 		if c != ' ' && c != '\t' && c != '\r' && c != '\n' {
@@ -114,87 +114,87 @@ func (t *Tree) read(data []byte) (Value, error) {
 	return t.value(0), nil
 }
 
+// peek returns the place and the first byte of what comes next, or 0 at the end.
+// It is only a look ahead, and cheaper than the decoder's: whether the text is
+// well-formed is for the read that follows to say.
+func (t *Tree) peek() (at int32, first byte) {
+	for i := int(t.decoder.InputOffset()); i < len(t.data); i++ {
+		if c := t.data[i]; c > ' ' && c != ',' && c != ':' {
+			return int32(i), c
+		}
+	}
+	return 0, 0
+}
+
+func (t *Tree) offset() int32 { return int32(t.decoder.InputOffset()) }
+
 // keep reads the next value into a node. Its shapes are t.shapes[top:], and
 // depth counts the arrays and objects around it.
 func (t *Tree) keep(name span, top, depth int) error {
-	if top < len(t.shapes) || t.whole {
-		if kind := t.kindToEnter(top); kind != Null {
-			return t.enter(kind, name, top, depth+1)
+	start, first := t.peek()
+	kind, at := kindByFirstByte[first], len(t.nodes)
+	t.nodes = append(t.nodes, node{})
+	var err error
+	switch {
+	case kind < Array:
+		_, err = t.decoder.ReadToken()
+	case t.readsInside(kind, top):
+		err = t.enter(kind, top, depth+1)
+	default:
+		err = t.skipWhole(depth)
+	}
+	t.nodes[at] = node{span{start, t.offset()}, name, int32(len(t.nodes)), kind}
+	return err
+}
+
+// readsInside reports whether anything is read of the next array or object.
+func (t *Tree) readsInside(kind Kind, top int) bool {
+	for _, shape := range t.shapes[top:] {
+		if kind == Object && shape.readsMembers() || kind == Array && shape.readsElements() {
+			return true
 		}
 	}
-	raw, err := t.decoder.ReadValue()
-	if err != nil || deeperThan(MaxDepth-depth, raw) {
-		return describe(err)
-	}
-	t.nodes = append(t.nodes, node{t.lastRead(len(raw)), name, int32(len(t.nodes) + 1), kindByFirstByte[raw[0]]})
-	return nil
-}
-
-// lastRead returns the place of the last size bytes that were read.
-func (t *Tree) lastRead(size int) span {
-	end := int32(t.decoder.InputOffset())
-	return span{end - int32(size), end}
-}
-
-// kindToEnter returns the kind of the next value if something inside it is
-// read, and otherwise Null.
-func (t *Tree) kindToEnter(top int) Kind {
-	objects, arrays := t.whole, t.whole
-	for _, shape := range t.shapes[top:] {
-		objects, arrays = objects || shape.readsMembers(), arrays || shape.readsElements()
-	}
-	if kind := kindByFirstByte[t.decoder.PeekKind()]; kind == Object && objects || kind == Array && arrays {
-		return kind
-	}
-	return Null
+	return t.whole
 }
 
 // enter reads an array or an object piece by piece.
-func (t *Tree) enter(kind Kind, name span, top, depth int) error {
-	_, err := t.decoder.ReadToken()
-	if err != nil || depth > MaxDepth {
-		return describe(err)
-	}
-	at, opening, end := len(t.nodes), t.lastRead(1), len(t.shapes)
-	t.nodes = append(t.nodes, node{})
-	for i := 0; t.more(); i++ {
-		if kind == Object {
-			err = t.member(t.shapes[top:end], depth)
-		} else {
-			err = t.element(i, t.shapes[top:end], depth)
-		}
-		if err != nil {
+func (t *Tree) enter(kind Kind, top, depth int) error {
+	err := t.open(depth)
+	end := len(t.shapes)
+	for i := 0; err == nil; i++ {
+		switch start, first := t.peek(); {
+		case first == '}' || first == ']':
+			_, err = t.decoder.ReadToken()
 			return err
+		case kind == Object:
+			err = t.member(start, t.shapes[top:end], depth)
+		default:
+			err = t.element(i, t.shapes[top:end], depth)
 		}
 		t.shapes = t.shapes[:end]
 	}
+	return err
+}
+
+// open reads an opening bracket.
+func (t *Tree) open(depth int) error {
+	_, err := t.decoder.ReadToken()
+	if err == nil && depth > MaxDepth {
+		return errDepth
+	}
+	return err
+}
+
+// member reads the member whose name is at start.
+func (t *Tree) member(start int32, shapes []*Shape, depth int) error {
 	if _, err := t.decoder.ReadToken(); err != nil {
-		return describe(err)
+		return err
 	}
-	t.nodes[at] = node{span{opening.start, t.lastRead(1).end}, name, int32(len(t.nodes)), kind}
-	return nil
-}
-
-// more reports whether something other than a closing bracket is next. An error
-// counts, and is reported by the read that follows.
-func (t *Tree) more() bool {
-	// Most often the next byte tells, which is cheaper than to peek.
-	if next := t.data[t.decoder.InputOffset():]; len(next) > 0 && next[0] > ' ' {
-		return next[0] != '}' && next[0] != ']'
-	}
-	kind := t.decoder.PeekKind()
-	return kind != '}' && kind != ']'
-}
-
-func (t *Tree) member(shapes []*Shape, depth int) error {
-	quoted, err := t.decoder.ReadValue()
-	if err != nil {
-		return describe(err)
-	}
-	name := quoted[1 : len(quoted)-1]
+	place := span{start + 1, t.offset() - 1}
+	name := t.data[place.start:place.end]
 	folded, plain := name, isPlain(name)
 	if !plain {
-		name = unquote(quoted, &t.unescaped)
+		name = unquote(t.data[start:t.offset()], &t.unescaped)
 		t.folded = fold.Append(t.folded[:0], name)
 		folded = t.folded
 	}
@@ -210,19 +210,14 @@ func (t *Tree) member(shapes []*Shape, depth int) error {
 			t.push(&k.shape)
 		}
 	}
-	if wanted {
-		place := t.lastRead(len(quoted))
-		place = span{place.start + 1, place.end - 1}
-		if len(name) != len(quoted)-2 { // every escape is longer than what it stands for
-			t.names = append(t.names, name...)
-			place = span{-int32(len(t.names) - len(name)), -int32(len(t.names))}
-		}
-		return t.keep(place, top, depth)
+	if !wanted {
+		return t.skip(depth)
 	}
-	if len(t.data) > longText && t.decoder.PeekKind() == '[' {
-		return t.skipElements(depth + 1)
+	if len(name) != int(place.end-place.start) { // every escape is longer than what it stands for
+		t.names = append(t.names, name...)
+		place = span{-int32(len(t.names) - len(name)), -int32(len(t.names))}
 	}
-	return t.skip(depth)
+	return t.keep(place, top, depth)
 }
 
 // isPlain reports whether a key as written needs neither unescaping nor folding.
@@ -259,12 +254,12 @@ func (t *Tree) push(shape *Shape) {
 	}
 }
 
-// describe says why a value was refused, in place of the decoder's error, which
-// quotes the text. If the decoder had none, the value was too deep.
+// describe says why a text was refused, in place of the decoder's error, which
+// quotes it.
 func describe(err error) error {
-	switch {
-	case err == nil:
-		return errDepth
+	switch _, miscased := errors.AsType[*CaseError](err); {
+	case miscased, errors.Is(err, errDepth):
+		return err
 	case errors.Is(err, jsontext.ErrDuplicateName):
 		return errRepeated
 	}

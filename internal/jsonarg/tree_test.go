@@ -19,6 +19,7 @@ import (
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
 		`{"a": [{"k": "\u0041"}, 1, {"x": [[]], "\u006b": null}], "b": [{}, "]"]}`, `{"a": [{"\u212a": 1}]}`, `{"a""b"}`, `{,"a":1}`, `{"b":[1"x"]}`, ` [] `,
+		`{"a":1,}`, `{"a":[1,]}`, `{"a":[1}}`, `{"a"::1}`, `{"a":}`, `{"b":]`, `{1:2}`, `{{}}`, `{"a":1,,"b":2}`, "{\x01\"a\":1}", `,{}`, `{"a":1`, ``,
 		`{"b":` + strings.Repeat("[", 127) + strings.Repeat("]", 127) + `}`, `{"a":` + strings.Repeat("[", 128) + strings.Repeat("]", 128) + `}`,
 	} {
 		f.Add([]byte(seed), false)
