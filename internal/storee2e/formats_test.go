@@ -38,8 +38,7 @@ func TestFrozenSQLiteFile(t *testing.T) {
 
 // A redisSample is the keys of a store, by their type.
 type redisSample struct {
-	Strings    map[string]string // in hexadecimal
-	Hashes     map[string]map[string]string
+	Hashes     map[string]map[string]string // the values are in hexadecimal
 	SortedSets map[string][]redis.Z
 }
 
@@ -47,13 +46,12 @@ func TestFrozenRedisLayout(t *testing.T) {
 	var sample redisSample
 	require.NoError(t, json.Unmarshal(readSample(t, "counters-v1.redis.json"), &sample))
 	client := redistest.Start(t).Client()
-	for key, text := range sample.Strings {
-		value, err := hex.DecodeString(text)
-		require.NoError(t, err)
-		require.NoError(t, client.Set(t.Context(), key, value, 0).Err())
-	}
 	for key, fields := range sample.Hashes {
-		require.NoError(t, client.HSet(t.Context(), key, fields).Err())
+		for field, text := range fields {
+			value, err := hex.DecodeString(text)
+			require.NoError(t, err)
+			require.NoError(t, client.HSet(t.Context(), key, field, value).Err())
+		}
 	}
 	for key, members := range sample.SortedSets {
 		require.NoError(t, client.ZAdd(t.Context(), key, members...).Err())

@@ -13,7 +13,7 @@ import (
 )
 
 func Example() {
-	client := redis.NewClient(&redis.Options{Addr: "localhost:6379"})
+	client := redis.NewClient(&redis.Options{Addr: "localhost:6379", ContextTimeoutEnabled: true})
 	store, err := redisstore.New(client, redisstore.WithPrefix("shop"))
 	if err != nil {
 		log.Fatal(err)

@@ -1,20 +1,23 @@
--- ARGV[1] is the amount and receipt of each charge, and ARGV[2] how many
--- milliseconds to remember that they have been refunded.
-call('SET', reply_key, 'done', 'PX', ARGV[2])
+-- The request is the amount and receipt of each charge. replies_key is this
+-- request's own, and keeps it from taking effect twice. It lives far longer than
+-- a reservation's reply, since a second refund would free quota.
+if not call('SET', replies_key, '', 'NX', 'EX', 3600) then return 'done' end
 for i = 1, count do
-  local key = KEYS[KEY + i]
-  local amount, receipt = read('>dd', ARGV[1], 16 * (i - 1) + 1)
-  local counter = call('GET', key) or '' -- afresh, since a key may be repeated
+  local name = ARGV[NAME + i]
+  local amount, receipt = read('>dd', request, 16 * (i - 1) + 1)
+  local header, rest = unpack(call('HMGET', hash_key, name, name .. REST)) -- afresh, since a name may be repeated
+  local counter = header and header .. rest or ''
   local entry = LAST
   while entry < #counter do
-    local _, part, id = read('>ddd', counter, entry)
+    local expires, part, id = read('>ddd', counter, entry)
     if id == receipt then
       amount = math.min(amount, part)
-      call('SETRANGE', key, 0, pack('>d', read('>d', counter) - amount))
-      call('SETRANGE', key, entry + 7, pack('>d', part - amount)) -- Redis counts from 0
+      counter = pack('>d', read('>d', counter) - amount) .. sub(counter, 9, entry - 1) ..
+        pack('>ddd', expires, part - amount, id) .. sub(counter, entry + ENTRY)
+      call('HSET', hash_key, name, sub(counter, 1, HEADER), name .. REST, sub(counter, HEADER + 1))
       break
     end
-    entry = entry == LAST and OLDER + 1 or entry + ENTRY
+    entry = entry == LAST and HEADER + OWNER + 1 or entry + ENTRY
   end
 end
 return 'done'

@@ -1,16 +1,29 @@
--- ARGV[1] is the request: the six numbers below, the owner, then the amount,
--- minimum, maximum and window of each charge. A window is a sliding one's
--- length, a calendar period's length negated, or 0 for a month. The reply is a
--- verdict, then the used amount, wait and receipt of each charge.
+-- The request is the six numbers below, the owner, then the amount, minimum,
+-- maximum and window of each charge. A window is a sliding one's length, a
+-- calendar period's length negated, or 0 for a month. The reply is a verdict,
+-- then the used amount, wait and receipt of each charge.
 --
--- What is rare is kept inside its branch, functions too: Lua builds each
--- function anew on every run.
+-- It is one long run because Lua builds each function anew for every request.
 local ADMITTED, REFUSED, OWNER_FULL, STORE_FULL = 'A', 'R', 'O', 'S'
 local DAY, SLOTS = 86400e6, 60
-local REMEMBER_MS = '30000' -- twice the longest that a client goes on retrying
+local REMEMBER = 30e6 -- twice the longest that a client goes on retrying
 
-local request = ARGV[1]
-local clock, grace, dry_run, new_id, max_counters, max_per_owner, owner, position = read('>ddddddc32', request)
+local clock, dry_run, serial, new_id, max_counters, max_per_owner, owner, position = read('>ddddddc32', request)
+
+-- A client that lost a reply sends the same request again. The sender's field
+-- holds the serial and the id of its latest request that was charged, the time
+-- until which the field is kept, and the reply.
+local sender, remembered, kept_until = ARGV[3], values[2], 0
+if remembered then
+  local latest_serial, latest_id, start
+  latest_serial, latest_id, kept_until, start = read('>ddd', remembered)
+  if serial == latest_serial and new_id == latest_id then
+    return sub(remembered, start)
+  elseif serial <= latest_serial then
+    return redis.error_reply('ERR the request has been overtaken by a later one')
+  end
+end
+
 if clock < 0 then
   local time = call('TIME')
   clock = time[1] * 1e6 + time[2]
@@ -18,43 +31,43 @@ end
 local now = clock < latest and latest or clock
 
 -- Answer every charge and work out what to write, before anything is written.
-local verdict, created, charged = ADMITTED, 0, false
-local reply = {false, '', '', ''} -- has room for a usual request
-local rewrites -- of the counters that need more than a new header
+local verdict, created = ADMITTED, 0
+local reply = {false, '', '', ''} -- these two have room for a usual request
+local writes, written = {sender, '', '', '', '', '', '', ''}, 2 -- names and values
+local holds -- of the counters that are to be held longer
 for i = 1, count do
   local amount, low, high, window
   amount, low, high, window, position = read('>dddd', request, position)
 
-  local counter = values[VALUE + i]
+  local name, header = ARGV[NAME + i], values[VALUE + i]
   local used, held, first_expires, last_expires, last_amount, last_id = 0, 0, NEVER, 0, 0, 0
-  local older -- set if the older entries change
-  if counter then
-    if #counter < OLDER or (#counter - OLDER) % ENTRY ~= 0 then
-      return redis.error_reply('ERR the counter ' .. KEYS[KEY + i] .. ' is corrupt: reset it')
-    end
-    used, held, first_expires, last_expires, last_amount, last_id = read('>dddddd', counter)
+  if header then
+    if #header ~= HEADER then corrupt(name) end
+    used, held, first_expires, last_expires, last_amount, last_id = read('>dddddd', header)
   end
+
+  local creator, older, older_changed -- the rest, once it has been read
   if held <= now then
-    used, held, first_expires, last_amount, older = 0, 0, NEVER, 0, ''
+    used, held, first_expires, last_amount = 0, 0, NEVER, 0
+    creator, older, older_changed = owner, '', true
   elseif first_expires <= now then
-    first_expires, older = NEVER, ''
-    for entry = OLDER + 1, #counter, ENTRY do
-      local expires, part = read('>dd', counter, entry)
-      if expires > now then
-        first_expires, older = expires, sub(counter, entry)
-        break
-      end
-      used = used - part
+    creator, older = rest_of(name)
+    local entry = 1
+    while entry < #older and read('>d', older, entry) <= now do
+      used, entry = used - read('>d', older, entry + 8), entry + ENTRY
     end
+    older, older_changed = sub(older, entry), true
+    first_expires = older == '' and NEVER or read('>d', older)
   end
   if last_expires <= now then
     used, last_expires, last_amount = used - last_amount, 0, 0
   end
 
-  local wait, receipt, header = 0, 0, false
+  local wait, receipt = 0, 0
   if used < low or amount > high - used then
     verdict = REFUSED
-    local entries, left = (older or sub(counter, OLDER + 1)) .. pack('>dd', last_expires, last_amount), used
+    if not older then creator, older = rest_of(name) end
+    local entries, left = older .. pack('>dd', last_expires, last_amount), used
     for entry = 1, #entries, ENTRY do
       local expires, part = read('>dd', entries, entry)
       left = left - part
@@ -86,7 +99,8 @@ for i = 1, count do
     -- Join the last entry if it falls in the same slot, or else start another.
     if last_expires < (slot > 0 and expires - expires % slot or expires) then
       if last_amount > 0 then
-        older = (older or sub(counter, OLDER + 1)) .. pack('>ddd', last_expires, last_amount, last_id)
+        if not older then creator, older = rest_of(name) end
+        older, older_changed = older .. pack('>ddd', last_expires, last_amount, last_id), true
         if first_expires == NEVER then first_expires = last_expires end
       end
       last_amount, last_id = 0, new_id
@@ -95,36 +109,49 @@ for i = 1, count do
     end
 
     -- Hold a busy counter a slot longer than need be, so that most charges leave the books alone.
-    local hold = held
-    if held == 0 then
-      hold, created = expires, created + 1
-    elseif held < expires then
-      hold = expires + slot
+    if held < expires then
+      if held == 0 then
+        held, created = expires, created + 1
+      else
+        held = expires + slot
+      end
+      holds = holds or {}
+      holds[#holds + 1] = {held, creator or rest_of(name), name}
     end
-    header = pack('>dddddd', used + amount, hold, first_expires, expires, last_amount + amount, last_id)
-    receipt, charged = last_id, true
-    if older or hold ~= held then
-      local creator = held == 0 and owner or sub(counter, HEADER + 1, OLDER)
-      rewrites = rewrites or {}
-      rewrites[#rewrites + 1] = {KEYS[KEY + i], header .. creator .. (older or sub(counter, OLDER + 1)), creator, hold, held}
-      header = false
+
+    receipt = last_id
+    writes[written + 1], writes[written + 2] = name, pack('>dddddd', used + amount, held, first_expires, expires, last_amount + amount, last_id)
+    written = written + 2
+    if older_changed then
+      writes[written + 1], writes[written + 2] = name .. REST, creator .. older
+      written = written + 2
     end
   end
-  values[VALUE + i] = header
   reply[i + 1] = pack('>ddd', used, wait, receipt)
 end
 
--- Find room for new counters, and forget expired ones, in a bounded time.
-if verdict == ADMITTED and created > 0 then
+local charged = verdict == ADMITTED and written > 2
+local renewed = kept_until < now + REMEMBER
+
+-- Find room for new counters, and forget what has expired, in a bounded time.
+if charged and (created > 0 or renewed) then
   local batch = 128 + created
+  for _, gone in ipairs(call('ZRANGEBYSCORE', replies_key, '-inf', now, 'LIMIT', 0, batch)) do
+    call('ZREM', replies_key, gone)
+    call('HDEL', hash_key, gone)
+  end
   for _ = 1, 32 do
     local expired = call('ZRANGEBYSCORE', live_key, '-inf', now, 'LIMIT', 0, batch)
     for _, member in ipairs(expired) do
-      local creator = sub(member, 1, OLDER - HEADER)
+      local creator, name = sub(member, 1, OWNER), sub(member, OWNER + 1)
       call('ZREM', live_key, member)
       if call('HINCRBY', owners_key, creator, -1) <= 0 then call('HDEL', owners_key, creator) end
+      local header = call('HGET', hash_key, name) -- another owner may have begun it anew
+      if header and (#header ~= HEADER or read('>d', header, 9) <= now) then call('HDEL', hash_key, name, name .. REST) end
     end
-    if (call('HGET', owners_key, owner) or 0) + created > max_per_owner then
+    if created == 0 then
+      break
+    elseif (call('HGET', owners_key, owner) or 0) + created > max_per_owner then
       verdict = OWNER_FULL
     elseif call('ZCARD', live_key) + created > max_counters then
       verdict = STORE_FULL
@@ -141,34 +168,29 @@ if verdict ~= ADMITTED or dry_run == 1 or not charged then
   return reply
 end
 
-call('SET', reply_key, reply, 'PX', REMEMBER_MS)
+if renewed then kept_until = now + 2 * REMEMBER end
+writes[2] = pack('>ddd', serial, new_id, kept_until) .. reply
 if now - latest >= 1000 then
-  call('SET', meta_key, pack('>Bd', VERSION, now), 'KEEPTTL')
+  writes[written + 1], writes[written + 2] = 'meta', pack('>Bd', VERSION, now)
+  written = written + 2
 end
-for i = 1, count do
-  if values[VALUE + i] then call('SETRANGE', KEYS[KEY + i], '0', values[VALUE + i]) end
+for first = 1, written, MAX_ARGUMENTS do
+  call('HSET', hash_key, unpack(writes, first, math.min(first + MAX_ARGUMENTS - 1, written)))
 end
 
-if rewrites or not meta then
-  local function milliseconds_until(time)
-    return string.format('%.0f', (time - clock + grace) / 1000)
+if holds or renewed then
+  local longest = kept_until
+  call('ZADD', replies_key, kept_until, sender)
+  for _, hold in ipairs(holds or {}) do
+    local held, creator, name = unpack(hold)
+    if call('ZADD', live_key, held, creator .. name) == 1 then call('HINCRBY', owners_key, creator, 1) end
+    longest = math.max(longest, held)
   end
-  local longest = not meta and now
-  for _, rewrite in ipairs(rewrites or {}) do
-    local key, counter, creator, hold, held = unpack(rewrite)
-    if hold == held then
-      call('SET', key, counter, 'KEEPTTL')
-    else
-      call('SET', key, counter, 'PX', milliseconds_until(hold))
-      if call('ZADD', live_key, hold, creator .. key) == 1 then call('HINCRBY', owners_key, creator, '1') end
-      longest = math.max(longest or 0, hold)
-    end
-  end
-  -- The books outlast every counter by a day or two, in case the clock steps back.
-  for _, key in ipairs(longest and {meta_key, live_key, owners_key} or {}) do
-    if call('PTTL', key) * 1000 < longest + DAY - clock then
-      call('PEXPIRE', key, milliseconds_until(longest + 2 * DAY))
-    end
+  -- The keys outlast every counter by a day or two, in case the clock steps back.
+  local life = call('PTTL', hash_key)
+  if life * 1000 < longest + DAY - clock then life = math.ceil((longest + 2 * DAY - clock) / 1000) end
+  for _, key in ipairs(KEYS) do
+    call('PEXPIRE', key, string.format('%.0f', life))
   end
 end
 return reply

@@ -1,11 +1,10 @@
--- ARGV[1] is how many milliseconds to remember the reset.
-local key, counter = KEYS[KEY + 1], values[VALUE + 1]
-if counter then
-  call('DEL', key) -- first, since a server that is out of memory allows it
-  local creator = sub(counter, HEADER + 1, OLDER)
-  if call('ZREM', live_key, creator .. key) == 1 and call('HINCRBY', owners_key, creator, -1) <= 0 then
-    call('HDEL', owners_key, creator)
-  end
+-- replies_key is this request's own, and keeps it from taking effect twice.
+if call('EXISTS', replies_key) == 1 then return 'done' end
+local name = ARGV[NAME + 1]
+local creator = sub(call('HGET', hash_key, name .. REST) or '', 1, OWNER)
+call('HDEL', hash_key, name, name .. REST) -- first, since a server that is out of memory allows it
+if call('ZREM', live_key, creator .. name) == 1 and call('HINCRBY', owners_key, creator, -1) <= 0 then
+  call('HDEL', owners_key, creator)
 end
-call('SET', reply_key, 'done', 'PX', ARGV[1])
+call('SET', replies_key, '', 'EX', 3600)
 return 'done'

@@ -1,6 +1,7 @@
 package redisstore
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed" // the scripts
@@ -34,37 +35,44 @@ var (
 	usageScript   = redis.NewScript(commonSource + usageSource)
 )
 
-const (
-	// maxWait bounds a call whose context does not, and with it the time in
-	// which the client may send the call again.
-	maxWait = 15 * time.Second
+// maxWait bounds a call whose context does not, and with it the time in which
+// the client may send the call again.
+const maxWait = 15 * time.Second
 
-	// rememberRefund is how many milliseconds a refund or a reset is remembered.
-	// It is far longer than a charge, since running one twice would free quota.
-	rememberRefund = "3600000"
-)
-
-// keyNames are a store's keys, and the beginnings of those that it has many of.
-type keyNames struct{ meta, live, owners, reply, counter string }
+// keyNames are a store's keys, and the beginning of those that it has many of.
+type keyNames struct{ counters, live, owners, senders, done string }
 
 func namesUnder(prefix string) keyNames {
 	p := "{" + prefix + "}:c:"
-	return keyNames{meta: p + "meta", live: p + "live", owners: p + "owners", reply: p + "r:", counter: p + "n:"}
+	return keyNames{counters: p + "all", live: p + "live", owners: p + "owners", senders: p + "senders", done: p + "done:"}
 }
 
-// forScript returns the keys that every script starts with, then the charges'.
-func (n *keyNames) forScript(charges []ratelimit.Charge) []string {
-	keys := make([]string, 0, 4+len(charges))
-	keys = append(keys, n.live, n.owners, n.meta, n.reply+rand.Text())
-	for i := range charges {
-		keys = append(keys, stored.Key(n.counter, &charges[i].Key))
-	}
-	return keys
+// A sender makes one reservation at a time, and numbers them. So one field for
+// each sender is enough for the server to know a request that comes again.
+type sender struct {
+	name   string
+	serial int64
 }
+
+// An invocation is what common.lua gives a script.
+type invocation struct {
+	request    []byte
+	charges    []ratelimit.Charge // only their keys
+	sender     string             // of a reservation
+	repliesKey string             // where the script notes that it has run; by default among the senders
+}
+
+// once returns a new key, by which a script knows that it has run.
+func (n *keyNames) once() string { return n.done + rand.Text() }
 
 // run runs a script whose reply must have the given size.
-func (s *Store) run(ctx context.Context, script *redis.Script, size int, keys []string, args ...any) (string, error) {
-	reply, err := bounded(ctx, func(ctx context.Context) (string, error) {
+func (s *Store) run(ctx context.Context, script *redis.Script, in invocation, size int) (string, error) {
+	keys := []string{s.keys.counters, s.keys.live, s.keys.owners, cmp.Or(in.repliesKey, s.keys.senders)}
+	args := append(make([]any, 0, 3+len(in.charges)), in.request, "meta", in.sender)
+	for i := range in.charges {
+		args = append(args, stored.Key(&in.charges[i].Key))
+	}
+	reply, err := bounded(ctx, s.client, func(ctx context.Context) (string, error) {
 		return script.Run(ctx, s.client, keys, args...).Text()
 	})
 	if err == nil && len(reply) != size {
@@ -73,18 +81,33 @@ func (s *Store) run(ctx context.Context, script *redis.Script, size int, keys []
 	return reply, err
 }
 
-// bounded holds a command to its context, which go-redis by default does not.
-func bounded[T any](ctx context.Context, command func(context.Context) (T, error)) (T, error) {
+// bounded holds a command to its context's deadline, and to maxWait.
+func bounded[T any](ctx context.Context, client redis.UniversalClient, command func(context.Context) (T, error)) (result T, err error) {
 	if end, ok := ctx.Deadline(); !ok || time.Until(end) > maxWait {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, maxWait)
 		defer cancel()
 	}
-	result, err := deadline.Run(ctx, func() (T, error) { return command(ctx) })
+	if keepsDeadlines(client) {
+		result, err = command(ctx)
+	} else {
+		result, err = deadline.Run(ctx, func() (T, error) { return command(ctx) })
+	}
 	if err != nil {
 		err = fmt.Errorf("redisstore: %w", err)
 	}
 	return result, err
+}
+
+// keepsDeadlines reports whether the client gives up at a context's deadline,
+// which by default it does not. If so, a command needs no goroutine of its own.
+func keepsDeadlines(client redis.UniversalClient) bool {
+	single, ok := client.(*redis.Client)
+	if !ok {
+		return false
+	}
+	options := single.Options() // in which a negative time-out turns deadlines off
+	return options.ContextTimeoutEnabled && options.ReadTimeout >= 0 && options.WriteTimeout >= 0
 }
 
 // appendNumbers appends numbers as the scripts read them: big-endian doubles.

@@ -4,9 +4,11 @@ package redisstore
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -20,15 +22,16 @@ import (
 //
 // A request is one script and one round trip, and takes effect once however
 // often the client retries it. Time is the Redis server's, so the replicas'
-// clocks do not matter. Every key expires. Every method returns when its
-// context ends, whatever the client's options, and waits at most 15 seconds
-// for a reply.
+// clocks do not matter. Every key expires. Every method returns by its
+// context's deadline, whatever the client's options, and waits at most 15
+// seconds for a reply.
 type Store struct {
 	client      redis.UniversalClient
 	prefix      string
 	keys        keyNames
 	caps        stored.Caps
 	callerClock bool
+	senders     sync.Pool // of *sender
 }
 
 // An Option configures a [Store].
@@ -53,6 +56,9 @@ func WithCallerClock() Option { return func(s *Store) { s.callerClock = true } }
 
 // New returns a store that uses client, which stays the caller's to close. It
 // sends nothing yet, so it succeeds while Redis is down.
+//
+// A [redis.Client] with ContextTimeoutEnabled is the quickest. With it, a
+// context that is cancelled does not cut short the wait for a reply.
 func New(client redis.UniversalClient, opts ...Option) (*Store, error) {
 	s := &Store{client: client, prefix: "bailiff", caps: stored.DefaultCaps()}
 	for _, opt := range opts {
@@ -68,6 +74,7 @@ func New(client redis.UniversalClient, opts ...Option) (*Store, error) {
 		return nil, fmt.Errorf("redisstore: the prefix %q is empty or has a brace", s.prefix)
 	}
 	s.keys = namesUnder(s.prefix)
+	s.senders.New = func() any { return &sender{name: rand.Text()} }
 	return s, nil
 }
 
@@ -82,10 +89,14 @@ func (s *Store) Reserve(ctx context.Context, req ratelimit.Request) (bool, error
 	if len(req.Charges) == 0 {
 		return true, nil
 	}
-	reply, err := s.run(ctx, reserveScript, 1+24*len(req.Charges), s.keys.forScript(req.Charges), s.encode(&req))
+	from := s.senders.Get().(*sender)
+	from.serial++
+	in := invocation{request: s.encode(&req, from.serial), charges: req.Charges, sender: from.name}
+	reply, err := s.run(ctx, reserveScript, in, 1+24*len(req.Charges))
 	if err != nil {
-		return false, err
+		return false, err // and the sender is dropped, since its request may still be on its way
 	}
+	s.senders.Put(from)
 	verdict, answers := reply[0], reply[1:]
 	for i := range req.Charges {
 		c := &req.Charges[i]
@@ -106,17 +117,13 @@ func (s *Store) Reserve(ctx context.Context, req ratelimit.Request) (bool, error
 }
 
 // encode returns the request as reserve.lua reads it.
-func (s *Store) encode(req *ratelimit.Request) []byte {
-	grace := time.Second // how long a key outlives its charges
-	if s.callerClock {
-		grace = time.Hour // a fake clock may stand still
-	}
+func (s *Store) encode(req *ratelimit.Request, serial int64) []byte {
 	var dryRun int64
 	if req.DryRun {
 		dryRun = 1
 	}
 	data := appendNumbers(make([]byte, 0, 80+32*len(req.Charges)),
-		s.clock(req.Now), grace.Microseconds(), dryRun, tally.NewID(), int64(s.caps.InAll), int64(s.caps.PerOwner))
+		s.clock(req.Now), dryRun, serial, tally.NewID(), int64(s.caps.InAll), int64(s.caps.PerOwner))
 	data = append(data, stored.Owner(req.Owner)...)
 	for i := range req.Charges {
 		c := &req.Charges[i]
@@ -155,13 +162,13 @@ func (s *Store) Refund(ctx context.Context, _ time.Time, charges []ratelimit.Cha
 	for _, c := range charges {
 		data = appendNumbers(data, int64(max(c.Amount, 0)), c.Receipt)
 	}
-	_, err := s.run(ctx, refundScript, len("done"), s.keys.forScript(charges), data, rememberRefund)
+	_, err := s.run(ctx, refundScript, invocation{request: data, charges: charges, repliesKey: s.keys.once()}, len("done"))
 	return err
 }
 
 // Reset implements [ratelimit.Inspector].
 func (s *Store) Reset(ctx context.Context, key ratelimit.Key) error {
-	_, err := s.run(ctx, resetScript, len("done"), s.keys.forScript([]ratelimit.Charge{{Key: key}}), rememberRefund)
+	_, err := s.run(ctx, resetScript, invocation{charges: []ratelimit.Charge{{Key: key}}, repliesKey: s.keys.once()}, len("done"))
 	return err
 }
 
@@ -175,7 +182,7 @@ func (s *Store) Usage(ctx context.Context, now time.Time) ([]ratelimit.Usage, er
 		if err != nil {
 			return nil, err
 		}
-		reply, err := s.run(ctx, usageScript, 16*len(page), s.keys.forScript(page), appendNumbers(nil, s.clock(now)))
+		reply, err := s.run(ctx, usageScript, invocation{request: appendNumbers(nil, s.clock(now)), charges: page}, 16*len(page))
 		if err != nil {
 			return nil, err
 		}
@@ -193,7 +200,7 @@ func (s *Store) Usage(ctx context.Context, now time.Time) ([]ratelimit.Usage, er
 
 // scan returns a page of the live counters' keys.
 func (s *Store) scan(ctx context.Context, cursor uint64) (page []ratelimit.Charge, next uint64, err error) {
-	cmd, err := bounded(ctx, func(ctx context.Context) (*redis.ScanCmd, error) {
+	cmd, err := bounded(ctx, s.client, func(ctx context.Context) (*redis.ScanCmd, error) {
 		cmd := s.client.ZScan(ctx, s.keys.live, cursor, "", 250)
 		return cmd, cmd.Err()
 	})
@@ -202,8 +209,8 @@ func (s *Store) scan(ctx context.Context, cursor uint64) (page []ratelimit.Charg
 	}
 	membersAndScores, next := cmd.Val()
 	for i := 0; i < len(membersAndScores); i += 2 {
-		_, text, _ := strings.Cut(membersAndScores[i], s.keys.counter)
-		key, err := stored.ParseKey(text)
+		member := membersAndScores[i]
+		key, err := stored.ParseKey(member[min(stored.OwnerBytes, len(member)):])
 		if err != nil {
 			return nil, 0, fmt.Errorf("redisstore: %w", err)
 		}

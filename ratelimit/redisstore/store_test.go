@@ -1,7 +1,6 @@
 package redisstore_test
 
 import (
-	"context"
 	"crypto/rand"
 	"regexp"
 	"strconv"
@@ -105,89 +104,57 @@ func TestEveryMonthEndsAsInGo(t *testing.T) {
 	}
 }
 
+const hash = "{bailiff}:c:all"
+
 func TestKeysOutliveTheirCharges(t *testing.T) {
 	client := redistest.Start(t).Client()
 	store := newStore(t, client)
-	for range 3 {
-		charge := admit(t, store, hourly("c"))
+	weekly := hourly("w")
+	weekly.Charges[0].Key.Window = ratelimit.Sliding(7 * 24 * time.Hour)
+	for _, req := range []ratelimit.Request{hourly("c"), weekly, hourly("d")} {
+		charge := admit(t, store, req)
 		require.NoError(t, store.Refund(t.Context(), time.Now(), []ratelimit.Charge{charge}))
-		assert.InDelta(t, time.Hour+30*time.Second, client.PTTL(t.Context(), "{bailiff}:c:n:||||c||1h").Val(), float64(45*time.Second))
 	}
-	for _, name := range []string{"meta", "live", "owners"} {
-		assert.Greater(t, client.PTTL(t.Context(), "{bailiff}:c:"+name).Val(), 25*time.Hour, name)
+	for _, name := range []string{"all", "live", "owners", "senders"} {
+		assert.InDelta(t, 9*24*time.Hour, client.PTTL(t.Context(), "{bailiff}:c:"+name).Val(), float64(time.Minute), name)
 	}
 	everyKeyExpires(t, client)
 }
 
-func TestARetryTakesEffectOnce(t *testing.T) {
-	client := redistest.Start(t).LossyClient()
-	store := newStore(t, client)
-	admit(t, store, hourly("c"))
-	admit(t, store, hourly("c"))
-
-	client.LoseNextReply()
-	last := admit(t, store, hourly("c")) // run again, it would be refused
-	assert.EqualValues(t, 2, last.Used)
-	assert.Equal(t, 3, used(t, store, "c"))
-
-	client.LoseNextReply()
-	require.NoError(t, store.Refund(t.Context(), time.Now(), []ratelimit.Charge{last}))
-	assert.Equal(t, 2, used(t, store, "c"))
-	assert.Equal(t, 2, client.Lost())
-}
-
-// commandLog records the commands that a client sends.
-type commandLog struct{ names []string }
-
-func (*commandLog) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (*commandLog) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
-}
-
-func (l *commandLog) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		l.names = append(l.names, cmd.Name())
-		return next(ctx, cmd)
-	}
-}
-
-func TestOneRoundTripAndAFlushedScriptCache(t *testing.T) {
+func TestWhatHasExpiredIsFreedByAnyLaterCall(t *testing.T) {
 	client := redistest.Start(t).Client()
-	store := newStore(t, client)
-	admit(t, store, hourly("a"))
+	monthly := hourly("kept")
+	monthly.Charges[0].Key.Window = ratelimit.Sliding(30 * 24 * time.Hour)
+	for _, req := range []ratelimit.Request{monthly, hourly("a"), hourly("b")} {
+		admit(t, newStore(t, client, redisstore.WithCallerClock()), req)
+	}
+	require.EqualValues(t, 1+3*2+3, client.HLen(t.Context(), hash).Val(), "meta, the counters and the senders")
 
-	var log commandLog
-	client.AddHook(&log)
-	req := hourly("a")
-	req.Charges = append(req.Charges, hourly("b").Charges[0], hourly("c").Charges[0])
-	admit(t, store, req)
-	assert.Equal(t, []string{"evalsha"}, log.names)
-
-	require.NoError(t, client.ScriptFlush(t.Context()).Err())
-	assert.EqualValues(t, 2, admit(t, store, req).Used)
+	monthly.Now = monthly.Now.Add(2 * time.Hour)
+	admit(t, newStore(t, client, redisstore.WithCallerClock()), monthly)
+	assert.EqualValues(t, 1+2+1, client.HLen(t.Context(), hash).Val())
+	assert.EqualValues(t, 1, client.ZCard(t.Context(), "{bailiff}:c:senders").Val())
 }
 
-func TestAStalledServerKeepsToTheDeadline(t *testing.T) {
-	server := redistest.Start(t)
-	client := redis.NewClient(&redis.Options{Addr: server.Addr, ReadTimeout: -1, WriteTimeout: -1}) // waits for ever
-	defer client.Close()
-	store := newStore(t, client)
-	charge := admit(t, store, hourly("c"))
-
-	resume := server.Stall()
-	for name, call := range map[string]func(context.Context) error{
-		"Reserve": func(ctx context.Context) error { _, err := store.Reserve(ctx, hourly("d")); return err },
-		"Refund":  func(ctx context.Context) error { return store.Refund(ctx, time.Now(), hourly("d").Charges) },
-		"Reset":   func(ctx context.Context) error { return store.Reset(ctx, hourly("d").Charges[0].Key) },
-		"Usage":   func(ctx context.Context) error { _, err := store.Usage(ctx, time.Now()); return err },
-	} {
-		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
-		assert.ErrorIs(t, call(ctx), context.DeadlineExceeded, name)
-		cancel()
+// One request sweeps only so much, so a counter can begin anew while the books
+// still list it as expired under its former owner.
+func TestASweepSparesACounterThatBeganAnew(t *testing.T) {
+	store := newStore(t, redistest.Start(t).Client(), redisstore.WithCallerClock())
+	start := time.Now()
+	at := func(minutes time.Duration, owner string, req ratelimit.Request) ratelimit.Charge {
+		req.Now, req.Owner = start.Add(minutes*time.Minute), owner
+		return admit(t, store, req)
 	}
-	resume()
-	assert.Equal(t, 1, used(t, store, charge.Key.Name))
+	var crowd ratelimit.Request
+	for i := range 200 {
+		crowd.Charges = append(crowd.Charges, hourly(strconv.Itoa(i)).Charges...)
+	}
+	at(0, "ada", crowd)
+	at(1, "ada", hourly("shared"))
+
+	at(120, "bob", hourly("shared"))
+	at(121, "bob", hourly("another"))
+	assert.EqualValues(t, 1, at(122, "bob", hourly("shared")).Used)
 }
 
 func TestCountsSurviveAFailover(t *testing.T) {
@@ -240,14 +207,18 @@ func TestDataThatCannotBeReadRefuses(t *testing.T) {
 	req := hourly("fine")
 	req.Charges = append(req.Charges, hourly("c").Charges...)
 
-	require.NoError(t, client.Set(t.Context(), "{bailiff}:c:n:||||c||1h", "7", 0).Err())
+	require.NoError(t, client.HSet(t.Context(), hash, "||||c||1h", "7").Err())
 	_, err := store.Reserve(t.Context(), req)
 	require.ErrorContains(t, err, "corrupt")
 	assert.Zero(t, used(t, store, "fine"))
 	require.NoError(t, store.Reset(t.Context(), req.Charges[1].Key), "a reset mends it")
 	admit(t, store, req)
 
-	require.NoError(t, client.Set(t.Context(), "{bailiff}:c:meta", "\x02 whatever comes next", 0).Err())
+	require.NoError(t, client.HDel(t.Context(), hash, "||||c||1h rest").Err())
+	_, err = store.Usage(t.Context(), time.Now())
+	require.ErrorContains(t, err, "corrupt")
+
+	require.NoError(t, client.HSet(t.Context(), hash, "meta", "\x02 whatever comes next").Err())
 	_, err = store.Reserve(t.Context(), req)
 	require.ErrorContains(t, err, "layout other than version 1")
 }

@@ -1,6 +1,6 @@
--- ARGV[1] is the time, as for a reservation. The reply is the used amount and
+-- The request is the time, as for a reservation. The reply is the used amount and
 -- the last expiry of each counter.
-local now = read('>d', ARGV[1])
+local now = read('>d', request)
 if now < 0 then
   local time = call('TIME')
   now = time[1] * 1e6 + time[2]
@@ -9,8 +9,8 @@ now = math.max(now, latest)
 
 local reply = {}
 for i = 1, count do
-  local counter, used, last = values[VALUE + i] or '', 0, 0
-  local entries = sub(counter, OLDER + 1) .. sub(counter, LAST, HEADER)
+  local header, used, last = values[VALUE + i], 0, 0
+  local entries = header and select(2, rest_of(ARGV[NAME + i])) .. sub(header, LAST) or ''
   for entry = 1, #entries, ENTRY do
     local expires, part = read('>dd', entries, entry)
     if expires > now and part > 0 then

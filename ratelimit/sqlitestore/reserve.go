@@ -142,7 +142,7 @@ type counter struct {
 }
 
 func load(tx *sqlitedb.Tx, key *ratelimit.Key) (counter, error) {
-	c := counter{key: stored.Key("", key)}
+	c := counter{key: stored.Key(key)}
 	var entries []byte
 	err := tx.Get("SELECT held, entries FROM counters WHERE key = ?", []any{c.key}, &c.held, &entries)
 	if err == nil || errors.Is(err, sql.ErrNoRows) {

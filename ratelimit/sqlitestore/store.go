@@ -143,7 +143,7 @@ func readPage(tx *sqlitedb.Tx, after string, now time.Time) (page usagePage, err
 // Reset implements [ratelimit.Inspector].
 func (s *Store) Reset(ctx context.Context, key ratelimit.Key) error {
 	_, err := sqlitedb.Write(ctx, s.db, func(tx *sqlitedb.Tx) (int64, error) {
-		return tx.Exec("DELETE FROM counters WHERE key = ?", stored.Key("", &key))
+		return tx.Exec("DELETE FROM counters WHERE key = ?", stored.Key(&key))
 	})
 	return wrap(err)
 }

@@ -18,11 +18,11 @@ func fields(k *ratelimit.Key) [6]*string {
 	return [...]*string{&k.Namespace, &k.Subject, &k.Session, &k.Kind, &k.Name, &k.Partition}
 }
 
-// Key returns prefix followed by the key as printable ASCII, such as
+// Key returns the key as printable ASCII, such as
 // "payments|ci||limit/grant|refunds||24h". Different keys give different text.
-func Key(prefix string, k *ratelimit.Key) string {
+func Key(k *ratelimit.Key) string {
 	const digits = "0123456789ABCDEF"
-	text := append(make([]byte, 0, 256), prefix...)
+	text := make([]byte, 0, 256)
 	for _, field := range fields(k) {
 		for _, b := range []byte(*field) {
 			if b <= ' ' || b > '~' || b == '%' || b == '|' {
@@ -36,7 +36,7 @@ func Key(prefix string, k *ratelimit.Key) string {
 	return string(append(text, k.Window.String()...))
 }
 
-// ParseKey reads what [Key] wrote after its prefix.
+// ParseKey reads what [Key] wrote.
 func ParseKey(text string) (k ratelimit.Key, err error) {
 	rest := text
 	for _, field := range fields(&k) {
@@ -52,10 +52,13 @@ func ParseKey(text string) (k ratelimit.Key, err error) {
 	return k, nil
 }
 
-// Owner returns 32 characters that stand for an owner of any length.
+// OwnerBytes is the length of what [Owner] returns.
+const OwnerBytes = 32
+
+// Owner returns the text that stands for an owner of any length.
 func Owner(owner string) string {
 	sum := sha256.Sum256([]byte(owner))
-	return hex.EncodeToString(sum[:16])
+	return hex.EncodeToString(sum[:OwnerBytes/2])
 }
 
 // Caps are the caps on live counters.

@@ -19,7 +19,7 @@ func FuzzKey(f *testing.F) {
 		if key.Window = ratelimit.Sliding(time.Duration(length)); key.Window == (ratelimit.Window{}) {
 			key.Window = ratelimit.Calendar(ratelimit.Week)
 		}
-		text := stored.Key("", &key)
+		text := stored.Key(&key)
 		require.Regexp(t, `^[ -~]+$`, text)
 		parsed, err := stored.ParseKey(text)
 		require.NoError(t, err)

@@ -1,0 +1,149 @@
+package redisstore_test
+
+import (
+	"context"
+	"net"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/internal/redistest"
+	"github.com/toolbailiff/bailiff/ratelimit"
+)
+
+func TestARetryTakesEffectOnce(t *testing.T) {
+	client := redistest.Start(t).LossyClient()
+	store := newStore(t, client)
+	admit(t, store, hourly("c"))
+	admit(t, store, hourly("c"))
+
+	client.LoseNextReply()
+	last := admit(t, store, hourly("c")) // run again, it would be refused
+	assert.EqualValues(t, 2, last.Used)
+	assert.Equal(t, 3, used(t, store, "c"))
+
+	client.LoseNextReply()
+	require.NoError(t, store.Refund(t.Context(), time.Now(), []ratelimit.Charge{last}))
+	assert.Equal(t, 2, used(t, store, "c"))
+	assert.Equal(t, 2, client.Lost())
+}
+
+// commandLog records the commands that a client sends.
+type commandLog struct{ commands []redis.Cmder }
+
+func (*commandLog) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (*commandLog) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (l *commandLog) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		l.commands = append(l.commands, cmd)
+		return next(ctx, cmd)
+	}
+}
+
+func TestOneRoundTripAndAFlushedScriptCache(t *testing.T) {
+	client := redistest.Start(t).Client()
+	store := newStore(t, client)
+	admit(t, store, hourly("a"))
+
+	var log commandLog
+	client.AddHook(&log)
+	req := hourly("a")
+	req.Charges = append(req.Charges, hourly("b").Charges[0], hourly("c").Charges[0])
+	admit(t, store, req)
+	require.Len(t, log.commands, 1)
+	assert.Equal(t, "evalsha", log.commands[0].Name())
+
+	require.NoError(t, client.ScriptFlush(t.Context()).Err())
+	assert.EqualValues(t, 2, admit(t, store, req).Used)
+}
+
+// The network may hold a request up until its retry, and more, have been served.
+func TestALateCopyOfARequestTakesNoEffect(t *testing.T) {
+	client := redistest.Start(t).Client()
+	store := newStore(t, client)
+	admit(t, store, hourly("loads the script"))
+
+	var log commandLog
+	client.AddHook(&log)
+	const calls = 20
+	for range calls {
+		req := hourly("c")
+		req.Charges[0].Max = 1000
+		admit(t, store, req)
+	}
+	for _, sent := range slices.Clone(log.commands) {
+		if err := client.Do(t.Context(), sent.Args()...).Err(); err != nil {
+			require.ErrorContains(t, err, "overtaken")
+		}
+	}
+	check := hourly("c")
+	check.Charges[0].Amount, check.Charges[0].Max = 0, 1000
+	assert.EqualValues(t, calls, admit(t, store, check).Used)
+}
+
+func TestAStalledServerKeepsToTheDeadline(t *testing.T) {
+	server := redistest.Start(t)
+	for kind, options := range map[string]redis.Options{
+		"waits for ever":      {ReadTimeout: -1, WriteTimeout: -1},
+		"keeps deadlines":     {ReadTimeout: -1, WriteTimeout: -1, ContextTimeoutEnabled: true},
+		"never sets deadline": {ReadTimeout: -2, WriteTimeout: -2, ContextTimeoutEnabled: true},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			options.Addr = server.Addr
+			client := redis.NewClient(&options)
+			defer client.Close()
+			store := newStore(t, client)
+			admit(t, store, hourly(kind))
+
+			resume := server.Stall()
+			for name, call := range map[string]func(context.Context) error{
+				"Reserve": func(ctx context.Context) error { _, err := store.Reserve(ctx, hourly("d")); return err },
+				"Refund":  func(ctx context.Context) error { return store.Refund(ctx, time.Now(), hourly("d").Charges) },
+				"Reset":   func(ctx context.Context) error { return store.Reset(ctx, hourly("d").Charges[0].Key) },
+				"Usage":   func(ctx context.Context) error { _, err := store.Usage(ctx, time.Now()); return err },
+			} {
+				ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
+				assert.ErrorIs(t, call(ctx), context.DeadlineExceeded, name)
+				cancel()
+			}
+			resume()
+			assert.Equal(t, 1, used(t, store, kind))
+		})
+	}
+}
+
+func TestAServerThatNeverGreetsKeepsToTheDeadline(t *testing.T) {
+	mute, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer mute.Close()
+	addr := mute.Addr().String()
+
+	for kind, client := range map[string]*redis.Client{
+		"single": redis.NewClient(&redis.Options{Addr: addr, ReadTimeout: -1, ContextTimeoutEnabled: true}),
+		"sentinel": redis.NewFailoverClient(&redis.FailoverOptions{
+			MasterName: "m", SentinelAddrs: []string{addr}, ReadTimeout: -1, ContextTimeoutEnabled: true, DialTimeout: time.Hour,
+		}),
+	} {
+		store := newStore(t, client)
+		var calls sync.WaitGroup
+		for range 8 {
+			calls.Go(func() {
+				ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
+				defer cancel()
+				_, err := store.Reserve(ctx, hourly("c"))
+				assert.Error(t, err, kind)
+			})
+		}
+		calls.Wait()
+		assert.NoError(t, client.Close())
+	}
+}
