@@ -133,6 +133,7 @@ func TestAServerThatNeverGreetsKeepsToTheDeadline(t *testing.T) {
 			MasterName: "m", SentinelAddrs: []string{addr}, ReadTimeout: -1, ContextTimeoutEnabled: true, DialTimeout: time.Hour,
 		}),
 	} {
+		t.Cleanup(func() { client.Close() }) // after the listener, since it waits for the greeting
 		store := newStore(t, client)
 		var calls sync.WaitGroup
 		for range 8 {
@@ -144,6 +145,5 @@ func TestAServerThatNeverGreetsKeepsToTheDeadline(t *testing.T) {
 			})
 		}
 		calls.Wait()
-		assert.NoError(t, client.Close())
 	}
 }
