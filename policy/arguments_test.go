@@ -159,7 +159,7 @@ func TestSchemaChecksHaveABudget(t *testing.T) {
 	p := ruleForT(t, `"validate_args": true`)
 	const refused = "invalid_call /tools/t/validate_args"
 	assertVerdicts(t, p, stepsEach(132), map[string]string{elements(990): "allow", elements(1010): refused})
-	assertVerdicts(t, p, stepsEach(32), map[string]string{elements(124_900): "allow", elements(125_000): refused})
+	assertVerdicts(t, p, stepsEach(32), map[string]string{elements(31_200): "allow", elements(31_250): refused})
 
 	chain := func(length int) policy.Facts {
 		definitions := fmt.Sprintf(`"d%d": true`, length)

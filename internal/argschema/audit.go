@@ -20,7 +20,7 @@ import (
 const (
 	baseSteps    = 100_000
 	stepsPerByte = 16
-	maxSteps     = 4_000_000
+	maxSteps     = 1_000_000
 	stepsToStart = 16  // what it costs to begin on a value
 	maxHops      = 256 // from schema to schema, at one place in the value
 )
