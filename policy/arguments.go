@@ -21,7 +21,7 @@ var emptyObject = []byte("{}")
 func (c *judgement) readArguments(args arguments) bool {
 	if args.unknown {
 		c.args = cursor{unreadable: true}
-		return c.validateArguments()
+		return true
 	}
 	limit := c.e.facts.MaxArgumentBytes
 	if limit <= 0 {
@@ -35,7 +35,11 @@ func (c *judgement) readArguments(args arguments) bool {
 		return c.refuseArguments("", err)
 	}
 	c.args = cursor{value: root}
-	return c.validateArguments() && c.auditSchemaConditions()
+	return true
+}
+
+func (c *judgement) checkSchemas() bool {
+	return c.validateArguments() && (c.args.unreadable || c.auditSchemaConditions())
 }
 
 func (c *judgement) readObject(raw []byte) (jsonarg.Value, error) {

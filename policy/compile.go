@@ -183,7 +183,7 @@ func (c *compiler) rule(pointer, place string, source *Rule) *rule {
 	for i, name := range source.Records {
 		r.records = append(r.records, c.history(pointer+"/records/"+strconv.Itoa(i), name))
 	}
-	r.shape = b.shape()
+	r.shape, r.parts = b.shape(), partsOf(r)
 	c.rules = append(c.rules, r)
 	c.policy.needsDefinitions = c.policy.needsDefinitions || r.pin != "" || r.validateArgs
 	return r

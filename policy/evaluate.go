@@ -28,22 +28,23 @@ func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer) (d Decision) 
 // in their order. The first to fail records why and ends it. A check that only
 // adds to the decision, such as a charge or the need for approval, passes.
 func (c *judgement) judge(args arguments) bool {
-	return c.checkName() &&
-		c.checkHidden() &&
+	rules := c.parts
+	return (c.validName || c.refuseName()) &&
+		(rules.lack(withRefusal) || c.checkHidden()) &&
 		c.checkListed() &&
-		c.checkDenied() &&
-		c.checkPins() &&
+		(rules.lack(withRefusal) || c.checkDenied()) &&
+		(rules.lack(withPin) || c.checkPins()) &&
 		c.readArguments(args) &&
-		c.checkEntries(func(r *rule) []entry { return r.require }, operator.True) &&
-		c.checkEntries(func(r *rule) []entry { return r.denyIf }, operator.False) &&
-		c.recordHistory() &&
-		c.judgeForwards() &&
-		c.chargeLimits() &&
-		c.checkApproval()
+		(rules.lack(withSchema) || c.checkSchemas()) &&
+		c.checkConditions() &&
+		(rules.lack(withRecords) || c.recordHistory()) &&
+		(rules.lack(withForwards) || c.judgeForwards()) &&
+		(rules.lack(withLimits) || c.chargeLimits()) &&
+		(rules.lack(withApproval) || c.checkApproval())
 }
 
-func (c *judgement) checkName() bool {
-	return c.validName || c.refuse(InvalidCall, "",
+func (c *judgement) refuseName() bool {
+	return c.refuse(InvalidCall, "",
 		"A tool's name must be 1 to 1,024 bytes of UTF-8, with no control character and no space at either end.")
 }
 
@@ -96,21 +97,29 @@ func (c *judgement) checkPins() bool {
 	return true
 }
 
-// checkEntries checks that every entry of one kind comes out as wanted.
-func (c *judgement) checkEntries(of func(*rule) []entry, wanted operator.Outcome) bool {
-	for _, r := range c.rules {
-		entries := of(r)
-		for i := range entries {
-			switch outcome, cause := c.decide(&entries[i]); outcome {
-			case wanted:
-			case operator.Undecidable:
-				return c.refuse(InvalidCall, entries[i].pointer, cause.undecidedReason())
-			default:
-				return c.refuse(ConditionFailed, entries[i].pointer, entries[i].refusalReason(cause))
+// checkConditions checks every require entry, and then every deny_if entry.
+func (c *judgement) checkConditions() bool {
+	for _, wanted := range [...]operator.Outcome{operator.True, operator.False} {
+		for _, r := range c.rules {
+			entries := r.require
+			if wanted == operator.False {
+				entries = r.denyIf
+			}
+			for i := range entries {
+				if outcome, cause := c.decide(&entries[i]); outcome != wanted {
+					return c.refuseEntry(&entries[i], outcome, cause)
+				}
 			}
 		}
 	}
 	return true
+}
+
+func (c *judgement) refuseEntry(en *entry, outcome operator.Outcome, cause *condition) bool {
+	if outcome == operator.Undecidable {
+		return c.refuse(InvalidCall, en.pointer, cause.undecidedReason())
+	}
+	return c.refuse(ConditionFailed, en.pointer, en.refusalReason(cause))
 }
 
 // checkApproval notes the first need for approval. It goes on to the end, since
@@ -124,7 +133,7 @@ func (c *judgement) checkApproval() bool {
 		for i := range r.approvalIf {
 			switch outcome, cause := c.decide(&r.approvalIf[i]); outcome {
 			case operator.Undecidable:
-				return c.refuse(InvalidCall, r.approvalIf[i].pointer, cause.undecidedReason())
+				return c.refuseEntry(&r.approvalIf[i], outcome, cause)
 			case operator.True:
 				c.askApproval(r, r.approvalIf[i].pointer, &r.approvalIf[i])
 			}

@@ -93,7 +93,7 @@ func (e *evaluation) begin(depth int, tool string) *judgement {
 	e.deepest = max(e.deepest, depth)
 	c.resolve(e.policy, tool, e.facts.Categories)
 	for _, r := range c.rules {
-		if r.throttles != nil {
+		if !r.parts.lack(withThrottle) {
 			e.throttled = append(e.throttled, r)
 		}
 	}
@@ -103,8 +103,14 @@ func (e *evaluation) begin(depth int, tool string) *judgement {
 
 // conclude fills in the decision.
 func (e *evaluation) conclude(passed bool, d *Decision) {
-	d.Throttles, d.Inner = e.throttles(), e.inner
-	d.MissingTools, d.MissingHistory = e.missingTools, e.missingHistory()
+	d.Inner, d.MissingTools = e.inner, e.missingTools
+	if len(e.throttled) > 0 {
+		d.Throttles = e.throttles()
+	}
+	usesHistory := len(e.reads)+len(e.recorded) > 0
+	if usesHistory {
+		d.MissingHistory = e.missingHistory()
+	}
 	outcome := &e.approval
 	switch {
 	case d.MissingHistory != nil:
@@ -117,7 +123,10 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 		e.ledger.reset()
 	}
 	d.Code, d.Rule, d.Reason, d.Tool = outcome.code, outcome.rule, outcome.reason, outcome.tool
-	if e.chargeHistory(passed); len(e.ledger.charges) > 0 {
+	if usesHistory {
+		e.chargeHistory(passed)
+	}
+	if len(e.ledger.charges) > 0 {
 		d.Charges = slices.Clone(e.ledger.charges)
 	}
 }
@@ -125,8 +134,6 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 // throttles allocates only for combinations that compile did not prepare.
 func (e *evaluation) throttles() []Throttle {
 	switch rules := e.throttled; {
-	case len(rules) == 0:
-		return nil
 	case len(rules) == 1:
 		return rules[0].throttles[:1:1]
 	case len(rules) == 2 && rules[1] == e.policy.allTools && rules[0] != rules[1]:

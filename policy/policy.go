@@ -29,17 +29,19 @@ type Policy struct {
 
 // A rule is a compiled [Rule], or an entry of hide.
 type rule struct {
-	rank   int  // orders the rules in force
-	covers bool // it takes its tools out of the policy's default
-	exact  bool // it is under a tool's exact name
+	// What every call reads comes first, to share a cache line.
+	parts  parts
+	covers bool           // it takes its tools out of the policy's default
+	exact  bool           // it is under a tool's exact name
+	shape  *jsonarg.Shape // what it reads of the arguments
 
+	require, denyIf, approvalIf []entry
+
+	rank         int // orders the rules in force
 	action       Action
 	validateArgs bool
 	pin          string
-	shape        *jsonarg.Shape // what it reads of the arguments
 	schemas      []schemaCondition
-
-	require, denyIf, approvalIf []entry
 
 	limits    []*limit
 	records   []*history
@@ -69,6 +71,7 @@ func (p *Policy) NeedsDefinitions() bool { return p != nil && p.needsDefinitions
 // A standing is what a policy says of a tool, whatever its arguments.
 type standing struct {
 	rules         []*rule // in force, in order
+	parts         parts   // of all of them
 	validName     bool
 	covered       bool // by tools, by categories or by default
 	lookalike     bool // the policy names the tool only in another letter case
@@ -83,8 +86,12 @@ func (s *standing) resolve(p *Policy, tool string, categories map[string]Categor
 	s.rules, s.lookalike, s.uncategorized = append(s.rules[:0], p.byName[tool]...), false, false
 	named := len(s.rules) > 0 // and so was found valid when the policy was loaded
 	if s.validName = named || validName(tool); s.validName {
-		s.addByPattern(p, tool, named)
-		s.addByCategory(p, tool, categories)
+		if !named || len(p.patterns) > 0 {
+			s.addByPattern(p, tool, named)
+		}
+		if p.needsDefinitions {
+			s.addByCategory(p, tool, categories)
+		}
 	}
 	if len(s.rules) > 1 {
 		slices.SortFunc(s.rules, func(a, b *rule) int { return a.rank - b.rank })
@@ -93,13 +100,13 @@ func (s *standing) resolve(p *Policy, tool string, categories map[string]Categor
 	if p.allTools != nil {
 		s.rules = append(s.rules, p.allTools)
 	}
-	s.covered = p.allowByDefault || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.covers })
+	s.covered, s.parts = p.allowByDefault, 0
+	for _, r := range s.rules {
+		s.covered, s.parts = s.covered || r.covers, s.parts|r.parts
+	}
 }
 
 func (s *standing) addByPattern(p *Policy, tool string, named bool) {
-	if named && len(p.patterns) == 0 {
-		return
-	}
 	s.name = append(s.name[:0], tool...)
 	s.folded = fold.Append(s.folded[:0], s.name)
 	s.lookalike = !named && p.foldedNames[string(s.folded)]

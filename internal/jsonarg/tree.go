@@ -55,19 +55,22 @@ type Tree struct {
 }
 
 type node struct {
-	value span  // in data
-	name  span  // in data, or in names if it is negated
+	value span // in data
+	name  namePlace
 	next  int32 // the node after this one's descendants
 	kind  Kind
 }
 
 type span struct{ start, end int32 }
 
-func (t *Tree) name(s span) []byte {
-	if s.end < 0 {
-		return t.names[-s.start:-s.end]
+// A namePlace is in data, or in names if start is complemented.
+type namePlace struct{ start, size int32 }
+
+func (t *Tree) name(p namePlace) []byte {
+	if p.start < 0 {
+		return t.names[^p.start:][:p.size]
 	}
-	return t.data[s.start:s.end]
+	return t.data[p.start:][:p.size]
 }
 
 // Parse reads all of data into a tree of its own. Its values are safe for
@@ -103,7 +106,7 @@ func (t *Tree) read(data []byte) (Value, error) {
 	t.data, t.nodes, t.names = data, t.nodes[:0], t.names[:0]
 	t.input = *bytes.NewBuffer(data) // which the decoder reads in place
 	t.decoder.Reset(&t.input)
-	if err := t.keep(span{}, 0, 0); err != nil {
+	if err := t.keep(namePlace{}, 0, 0); err != nil {
 		return Value{}, describe(err)
 	}
 	for _, c := range data[t.nodes[0].value.end:] {
@@ -130,7 +133,7 @@ func (t *Tree) offset() int32 { return int32(t.decoder.InputOffset()) }
 
 // keep reads the next value into a node. Its shapes are t.shapes[top:], and
 // depth counts the arrays and objects around it.
-func (t *Tree) keep(name span, top, depth int) error {
+func (t *Tree) keep(name namePlace, top, depth int) error {
 	start, first := t.peek()
 	kind, at := kindByFirstByte[first], len(t.nodes)
 	t.nodes = append(t.nodes, node{})
@@ -190,11 +193,11 @@ func (t *Tree) member(start int32, shapes []*Shape, depth int) error {
 	if _, err := t.decoder.ReadToken(); err != nil {
 		return err
 	}
-	place := span{start + 1, t.offset() - 1}
-	name := t.data[place.start:place.end]
+	quoted := t.data[start:t.offset()]
+	name := quoted[1 : len(quoted)-1]
 	folded, plain := name, isPlain(name)
 	if !plain {
-		name = unquote(t.data[start:t.offset()], &t.unescaped)
+		name = unquote(quoted, &t.unescaped)
 		t.folded = fold.Append(t.folded[:0], name)
 		folded = t.folded
 	}
@@ -213,9 +216,9 @@ func (t *Tree) member(start int32, shapes []*Shape, depth int) error {
 	if !wanted {
 		return t.skip(depth)
 	}
-	if len(name) != int(place.end-place.start) { // every escape is longer than what it stands for
-		t.names = append(t.names, name...)
-		place = span{-int32(len(t.names) - len(name)), -int32(len(t.names))}
+	place := namePlace{start + 1, int32(len(name))}
+	if len(name) < len(quoted)-2 { // it had an escape
+		place.start, t.names = ^int32(len(t.names)), append(t.names, name...)
 	}
 	return t.keep(place, top, depth)
 }
@@ -244,7 +247,7 @@ func (t *Tree) element(index int, shapes []*Shape, depth int) error {
 		t.push(shape.each)
 		t.push(shape.elements[index])
 	}
-	return t.keep(span{}, top, depth)
+	return t.keep(namePlace{}, top, depth)
 }
 
 // push adds a shape for the next value, if it reads anything inside it.

@@ -67,7 +67,7 @@ func unquote(quoted []byte, buffer *[]byte) []byte {
 func (v Value) Member(name string) Value {
 	t := v.tree
 	for at, end := v.at+1, t.nodes[v.at].next; at < end; at = t.nodes[at].next {
-		if string(t.name(t.nodes[at].name)) == name {
+		if n := t.nodes[at].name; int(n.size) == len(name) && string(t.name(n)) == name {
 			return t.value(at)
 		}
 	}
