@@ -29,13 +29,17 @@ func (g *Guard) Admit(ctx context.Context, call policy.Call, opts ...CallOption)
 
 func (g *Guard) admit(ctx context.Context, call *policy.Call, opts []CallOption) (*Ticket, *Violation) {
 	var a admission // a literal would be built and then copied
-	a.guard, a.call, a.record = g, *call, g.newRecord(call)
+	a.guard = g
+	a.call = *call
+	a.record = g.newRecord(call)
 	a.adapter.apply(opts)
 	refusal := a.judge(ctx)
 	if refusal != nil {
 		refusal = g.address(refusal, call.Tool)
 	}
-	a.recordDecision(refusal)
+	if a.record != nil {
+		a.recordDecision(refusal)
+	}
 	if refusal != nil && !g.shadow {
 		g.audit(ctx, a.record)
 		return nil, refusal
@@ -77,13 +81,19 @@ type admission struct {
 func (a *admission) judge(ctx context.Context) (refusal *Violation) {
 	defer a.guard.refuseOnPanic(&refusal)
 
-	badState := a.resume()
+	var badState *Violation
+	if a.adapter.requestState != "" {
+		badState = a.resume()
+	}
 	for range maxRounds {
 		if refusal := a.evaluate(ctx); refusal != nil {
 			return refusal
 		}
 		if badState != nil {
 			return badState
+		}
+		if a.decision.Allowed() && !a.needsStore() {
+			return nil
 		}
 		if refusal, again := a.enforce(ctx); !again {
 			return refusal
@@ -104,8 +114,10 @@ func (a *admission) evaluate(ctx context.Context) (refusal *Violation) {
 	a.facts.Server, a.facts.MaxArgumentBytes = g.server, g.maxArgumentBytes
 	for {
 		a.decision = a.policy.Evaluate(a.call, a.facts)
-		if refusal := a.payThrottles(); refusal != nil {
-			return refusal
+		if len(a.decision.Throttles) > 0 && !a.dryRun {
+			if refusal := a.payThrottles(); refusal != nil {
+				return refusal
+			}
 		}
 		if len(a.decision.MissingTools)+len(a.decision.MissingHistory) == 0 {
 			return nil
@@ -154,9 +166,6 @@ func (a *admission) setHistory(name string, count int64) {
 // call is evaluated, and also from those behind one that refuses.
 func (a *admission) payThrottles() (refusal *Violation) {
 	due := a.decision.Throttles
-	if len(due) == 0 || a.dryRun {
-		return nil
-	}
 	if a.throttled == nil {
 		a.throttled = slices.Clip(due)
 	} else {

@@ -70,6 +70,10 @@ func (g *Guard) newRecord(call *policy.Call) *Record {
 	if len(g.sinks) == 0 {
 		return nil
 	}
+	return g.recordOf(call)
+}
+
+func (g *Guard) recordOf(call *policy.Call) *Record {
 	record := &Record{
 		Time:    g.now(),
 		Server:  g.server,
@@ -98,9 +102,6 @@ func (r *Record) refuse(v *Violation) {
 
 func (a *admission) recordDecision(refusal *Violation) {
 	record := a.record
-	if record == nil {
-		return
-	}
 	if a.policy != nil {
 		record.PolicyDigest = a.policy.Digest()
 	}

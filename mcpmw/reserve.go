@@ -16,10 +16,14 @@ import (
 // cost every limited call an allocation.
 var chargeBuffers = sync.Pool{New: func() any { return new([]ratelimit.Charge) }}
 
+func (a *admission) needsStore() bool {
+	return len(a.decision.Charges) > 0 || a.state != nil || a.consent != nil
+}
+
 // reserve settles everything that the call needs of the store in one
 // transaction: its limits, its history, and whatever it may use only once.
 func (a *admission) reserve(ctx context.Context, dryRun bool) (refusal *Violation, again bool) {
-	if len(a.decision.Charges) == 0 && a.state == nil && a.consent == nil {
+	if !a.needsStore() {
 		return nil, false
 	}
 	now := a.guard.now()

@@ -80,9 +80,6 @@ func (g *Guard) issueState(digest string, lifetime time.Duration, admitted *admi
 
 // resume takes up the state that came with the call, if any did.
 func (a *admission) resume() *Violation {
-	if a.adapter.requestState == "" {
-		return nil
-	}
 	state, err := a.guard.sealer.Open(a.digest(), a.adapter.requestState)
 	if err != nil {
 		return &Violation{Code: policy.InvalidCall, Reason: "The requestState was not issued for this call.", cause: err}

@@ -119,7 +119,9 @@ func (t *Ticket) Done(ctx context.Context, outcome Outcome) {
 	}
 	switch outcome {
 	case Succeeded:
-		t.recordSuccess(ctx)
+		if len(t.onSuccess) > 0 {
+			t.recordSuccess(ctx)
+		}
 	case Failed:
 		t.refund(ctx)
 	default:
@@ -171,9 +173,6 @@ func paidCharges(charges []policy.Charge) map[string]paidCharge {
 }
 
 func (t *Ticket) recordSuccess(ctx context.Context) {
-	if len(t.onSuccess) == 0 {
-		return
-	}
 	g := t.guard
 	defer g.reportPanic("recording a success")
 	ok, err := g.reserve(context.WithoutCancel(ctx), ratelimit.Request{Now: g.now(), Owner: t.grant, Charges: t.onSuccess})

@@ -67,7 +67,9 @@ const maxPooledBytes = 4 << 20
 
 func newEvaluation(p *Policy, caller *Caller, facts *Facts, trace *tracer) *evaluation {
 	e := evaluations.Get().(*evaluation)
-	e.policy, e.caller, e.facts, e.tracer = p, *caller, *facts, trace
+	e.policy, e.tracer = p, trace
+	e.caller = *caller
+	e.facts = *facts
 	return e
 }
 

@@ -37,7 +37,7 @@ func compileRegex(operand jsonarg.Value, o Options) (Operator, error) {
 		problem := strings.TrimPrefix(err.Error(), "error parsing regexp: ")
 		return Operator{}, fmt.Errorf("is not an RE2 pattern: %s", problem)
 	}
-	return Operator{Test: onText(false, re.test), Needs: "a string"}, nil
+	return Operator{Test: re.test, Needs: "a string"}, nil
 }
 
 func newRegex(pattern string) (*regex, error) {
@@ -57,7 +57,11 @@ func newRegex(pattern string) (*regex, error) {
 	return re, nil
 }
 
-func (re *regex) test(text []byte, s *Scratch) Outcome {
+func (re *regex) test(v jsonarg.Value, s *Scratch) Outcome {
+	if v.Kind() != jsonarg.String {
+		return Undecidable
+	}
+	text := v.Text(&s.value.unescaped)
 	if re.words != nil {
 		folded := s.value.fold(text)
 		found := slices.ContainsFunc(re.words, func(word []byte) bool { return bytes.Contains(folded, word) })
