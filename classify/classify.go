@@ -71,6 +71,7 @@ const (
 )
 
 // An Option changes how tools are classified, or which policy is recommended.
+// Only [Recommend] heeds those of the second kind.
 type Option func(*options)
 
 type options struct {

@@ -126,6 +126,6 @@ func (c classified) stricter(other classified) bool {
 
 // nameable reports whether a rule can name this tool and no other, and a call can reach it.
 func nameable(name string) bool {
-	return len(name) <= maxNameBytes && name == strings.TrimSpace(name) &&
+	return name != "" && len(name) <= maxNameBytes && name == strings.TrimSpace(name) &&
 		!strings.ContainsFunc(name, func(r rune) bool { return r == '*' || unicode.IsControl(r) })
 }

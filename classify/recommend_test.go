@@ -146,7 +146,7 @@ func TestGrades(t *testing.T) {
 func TestRecord(t *testing.T) {
 	tools, err := policy.ParseDefinitions([]byte(`[{ "name": "get_x" }, {"name":"drop_删除"}]`))
 	require.NoError(t, err)
-	assert.Equal(t, classify.Record{
+	assert.Equal(t, classify.ServerRecord{
 		Tools:        2,
 		Counts:       map[policy.Category]int{"read": 1, "write": 0, "execute": 0, "destructive": 1, "financial": 0},
 		Grade:        "D",

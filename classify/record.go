@@ -8,8 +8,8 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// A Record sums up a server's tools.
-type Record struct {
+// A ServerRecord sums up a server's tools.
+type ServerRecord struct {
 	Tools        int                     `json:"tools"`
 	Counts       map[policy.Category]int `json:"counts"` // has all five categories
 	Multiplexers int                     `json:"multiplexers"`
@@ -32,9 +32,9 @@ type Record struct {
 
 // Summarize returns the record of a server. The list "with policy" is the one
 // that p shows to an anonymous caller; a nil p shows nothing.
-func Summarize(tools []*policy.Definition, p *policy.Policy, opts ...Option) Record {
+func Summarize(tools []*policy.Definition, p *policy.Policy, opts ...Option) ServerRecord {
 	all := classifyAll(tools, opts)
-	r := Record{Tools: len(all), Counts: map[policy.Category]int{}, Capabilities: []string{}}
+	r := ServerRecord{Tools: len(all), Counts: map[policy.Category]int{}, Capabilities: []string{}}
 	for _, t := range traits {
 		r.Counts[t.category] = 0
 	}
@@ -65,7 +65,7 @@ func Summarize(tools []*policy.Definition, p *policy.Policy, opts ...Option) Rec
 	return r
 }
 
-func (r Record) grade() string {
+func (r ServerRecord) grade() string {
 	grave := min(r.Counts[policy.Destructive], 1) + min(r.Counts[policy.Financial], 1) + min(r.Multiplexers, 1)
 	switch {
 	case grave > 1:

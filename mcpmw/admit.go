@@ -70,7 +70,7 @@ type admission struct {
 	policy    *policy.Policy
 	facts     policy.Facts
 	decision  policy.Decision
-	throttled []policy.Throttle // those that this call has already paid
+	throttled []policy.Bucket // those that this call has already paid
 
 	state     *callState // what an earlier round trip left, if any
 	consent   *consent
@@ -188,7 +188,7 @@ func (a *admission) payThrottles() (refusal *Violation) {
 }
 
 // unpaid returns due less paid. Both may hold a throttle several times.
-func unpaid(due, paid []policy.Throttle) (rest []policy.Throttle) {
+func unpaid(due, paid []policy.Bucket) (rest []policy.Bucket) {
 	credit := make(map[string]int, len(paid))
 	for _, throttle := range paid {
 		credit[throttle.Name]++

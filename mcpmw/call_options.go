@@ -5,7 +5,8 @@ import (
 	"encoding/json"
 )
 
-// A CallOption gives [Guard.Admit] something that only an adapter has.
+// A CallOption gives [Guard.Admit] something that only an adapter has. A nil
+// one gives nothing.
 type CallOption func(adapter) adapter
 
 // adapter is what the call options set. They pass it by value, which keeps it
@@ -24,7 +25,9 @@ type adapter struct {
 
 func (a *adapter) apply(opts []CallOption) {
 	for _, opt := range opts {
-		*a = opt(*a)
+		if opt != nil {
+			*a = opt(*a)
+		}
 	}
 }
 

@@ -151,3 +151,21 @@ func TestFilterList(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []bool{false}, keep)
 }
+
+func TestTheServerHasTenSecondsToListItsTools(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		listingAfter := func(delay time.Duration) mcpmw.CallOption {
+			return mcpmw.ListWith(nil, func(ctx context.Context, _ string) ([]json.RawMessage, string, error) {
+				select {
+				case <-time.After(delay):
+					return rawTools(harmless), "", nil
+				case <-ctx.Done():
+					return nil, "", ctx.Err()
+				}
+			})
+		}
+		r, call := newRig(t, readsOnly), aliceCalls("item", "")
+		r.runs(call, listingAfter(10*time.Second-1))
+		r.refuses(policy.Unavailable, call, listingAfter(10*time.Second+1))
+	})
+}

@@ -62,15 +62,15 @@ func newConfig(opts []Option) (config, error) {
 		apply(&c)
 	}
 
-	c.require(c.stateKey == nil || c.store != nil,
-		"WithStateKey needs WithStore: without shared counters, each replica would honour the same state once")
-	if c.stateKey == nil {
-		c.stateKey = []byte(rand.Text() + rand.Text())
-	}
 	if c.store == nil {
 		c.store = ratelimit.NewMemory()
 	}
 	_, c.storeIsLocal = c.store.(*ratelimit.Memory)
+	c.require(c.stateKey == nil || !c.storeIsLocal,
+		"WithStateKey needs a shared store (WithStore), or each replica would honour the same state once")
+	if c.stateKey == nil {
+		c.stateKey = []byte(rand.Text() + rand.Text())
+	}
 	c.require(c.storeIsLocal || c.server != "",
 		"a shared store needs WithServerName, so that two servers never share counters by accident")
 	c.require(c.queue == nil || !c.queue.Shared() || !c.storeIsLocal,

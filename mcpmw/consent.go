@@ -2,6 +2,7 @@ package mcpmw
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -58,6 +59,7 @@ func (a *admission) askApprover(ctx context.Context) *Violation {
 	case err != nil:
 		return a.guard.unavailable("The approver cannot be reached.", fmt.Errorf("asking the approver: %w", err))
 	}
+	verdict.By = cmp.Or(verdict.By, "callback")
 	return a.accept(verdict, consent{id: request.ID})
 }
 

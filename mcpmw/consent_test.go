@@ -168,3 +168,11 @@ func TestAQueuedApprovalIsUsedOnceAndOutlastsALimit(t *testing.T) {
 	assert.Contains(t, r.refusal(policy.ApprovalDenied, call).Reason, "Wrong account.")
 	assert.Equal(t, "on-call", r.lastRecord().DeniedBy)
 }
+
+func TestAnApproverThatNamesNobodyIsAuditedAsTheCallback(t *testing.T) {
+	r := newRig(t, storeUsers, mcpmw.WithApprover(func(context.Context, approval.Request) (approval.Verdict, error) {
+		return approval.Verdict{Approved: true}, nil
+	}))
+	r.runs(aliceCalls("held", ""))
+	assert.Equal(t, "callback", r.lastRecord().ApprovedBy)
+}

@@ -14,8 +14,9 @@ import (
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
-// A Guard enforces a policy on tool calls. It is safe for concurrent use,
-// starts no goroutine and needs no closing. Make one with [New].
+// A Guard enforces a policy on tool calls. It is safe for concurrent use and
+// needs no closing: no goroutine that it starts outlives a call or a connection.
+// Make one with [New].
 type Guard struct {
 	config
 	policy   atomic.Pointer[policy.Policy]
@@ -52,7 +53,8 @@ func New(p *policy.Policy, opts ...Option) (*Guard, error) {
 func (g *Guard) Policy() *policy.Policy { return g.policy.Load() }
 
 // SetPolicy replaces the policy atomically. Counters carry over, and calls that
-// are already running finish. A nil policy refuses everything.
+// are already running finish. A nil policy refuses everything, except where
+// [WithPolicyFor] chooses another.
 func (g *Guard) SetPolicy(p *policy.Policy) {
 	g.policy.Store(p)
 

@@ -13,6 +13,7 @@ import (
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
 const echoOnce = `"tools": {"echo": {"limits": [{"counter": "c", "window": "minute", "max": 1, "refund": "on_error"}]}}`
@@ -37,6 +38,21 @@ func TestNewRefusesWhatCannotWork(t *testing.T) {
 	}
 	_, err := mcpmw.New(nil)
 	assert.ErrorContains(t, err, "no policy")
+	_, err = mcpmw.New(denyingPolicy(t, echoOnce), mcpmw.WithStateKey(make([]byte, 32)), mcpmw.WithStore(ratelimit.NewMemory()))
+	assert.ErrorContains(t, err, "WithStateKey needs a shared store")
+	_, err = mcpmw.New(denyingPolicy(t, echoOnce), mcpmw.WithApprovalTimeout(24*time.Hour))
+	assert.NoError(t, err)
+}
+
+// An unset function must not pass for an option that was left out.
+func TestNilIsNoWayToLeaveAnOptionOut(t *testing.T) {
+	r := newRig(t, echoOnce)
+	assert.PanicsWithValue(t, "mcpmw: WithHTTPCaller was given nil", func() { mcpmw.WithHTTPCaller(nil) })
+	assert.PanicsWithValue(t, "mcpmw: Guard.HTTP was given nil", func() { r.HTTP(nil) })
+	assert.PanicsWithValue(t, "mcpmw: RefuseWith was given nil", func() { mcpmw.RefuseWith[string](nil) })
+	assert.PanicsWithValue(t, "mcpmw: FailedWhen was given nil", func() { mcpmw.FailedWhen[string](nil) })
+	assert.PanicsWithValue(t, "approval: WithStore was given nil", func() { approval.WithStore(nil) })
+	assert.ErrorContains(t, r.Watch(t.Context(), "policy.json", mcpmw.WatchParser(nil)), "the function is nil")
 }
 
 func TestSetPolicyKeepsCountersAndTellsListeners(t *testing.T) {

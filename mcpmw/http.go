@@ -18,6 +18,7 @@ import (
 // refused, so mount it on the MCP endpoints alone. Authentication and CORS
 // belong outside it: a refused request never reaches next.
 func (g *Guard) HTTP(next http.Handler, opts ...HTTPOption) http.Handler {
+	mustBeGiven("Guard.HTTP", next != nil)
 	config := g.wireDefaults()
 	for _, opt := range opts {
 		opt.applyHTTP(&config)

@@ -64,7 +64,7 @@ type httpRig struct {
 func httpTest(t *testing.T, test func(*testing.T, *httpRig), opts ...mcpmw.HTTPOption) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &httpRig{wireGuard: newWireGuard(t, mcpmw.WithClientApproval()), t: t, release: make(chan struct{})}
-		r.handler = r.HTTP(r, append(opts, mcpmw.WithCaller(func(r *http.Request) (policy.Caller, error) {
+		r.handler = r.HTTP(r, append(opts, mcpmw.WithHTTPCaller(func(r *http.Request) (policy.Caller, error) {
 			if r.Header.Get("User") == "" {
 				return policy.Caller{}, errors.New("secret detail")
 			}
@@ -320,7 +320,7 @@ func TestHTTPKeepsNothingOfCallersWhoHaveGone(t *testing.T) {
 	require.NoError(t, err)
 	h := guard.HTTP(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Mcp-Session-Id", r.Header.Get("User"))
-	}), mcpmw.WithMaxSessions(10), mcpmw.WithCaller(func(r *http.Request) (policy.Caller, error) {
+	}), mcpmw.WithMaxSessions(10), mcpmw.WithHTTPCaller(func(r *http.Request) (policy.Caller, error) {
 		return policy.Caller{Grant: r.Header.Get("User")}, nil
 	}))
 	heapAfter := func(prefix string, callers int) int64 {

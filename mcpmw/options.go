@@ -143,7 +143,8 @@ func WithTrustedAnnotations() Option {
 
 // WithApprover has approve decide on calls that need an approval, while the
 // call waits. It must return when its context ends. It takes precedence over
-// [WithClientApproval] and [WithApprovalQueue].
+// [WithClientApproval] and [WithApprovalQueue]. A verdict that names nobody is
+// audited as given by "callback".
 func WithApprover(approve approval.Func) Option {
 	return func(c *config) {
 		c.require(approve != nil, "WithApprover: the function is nil")
@@ -178,7 +179,8 @@ func WithApprovalTimeout(d time.Duration) Option {
 
 // WithStateKey sets the secret, of at least 32 bytes, that signs the state of
 // continued calls and client approvals. Replicas that share it, a store and a
-// name can finish each other's calls. The default is random for each guard.
+// name can finish each other's calls. It needs a shared store, which is what
+// makes a state single-use. The default is random for each guard.
 func WithStateKey(key []byte) Option {
 	return func(c *config) {
 		c.require(len(key) >= minStateKeyBytes, "WithStateKey: the key has %d bytes and needs %d", len(key), minStateKeyBytes)

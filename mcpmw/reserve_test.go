@@ -134,3 +134,29 @@ func TestAFailureToSettleIsReported(t *testing.T) {
 		assert.ErrorIs(t, r.reports()[0], errStoreDown)
 	}
 }
+
+// A fickleStore says, so many times, that history is not what the guard took it for.
+type fickleStore struct {
+	*remoteStore
+	changes int
+}
+
+func (s *fickleStore) Reserve(ctx context.Context, request ratelimit.Request) (bool, error) {
+	if s.changes == 0 {
+		return s.remoteStore.Reserve(ctx, request)
+	}
+	s.changes--
+	history := &request.Charges[0]
+	history.Used = ratelimit.Unit - history.Min
+	return false, nil
+}
+
+func TestACallIsJudgedAtMost32Times(t *testing.T) {
+	store := &fickleStore{remoteStore: newRemoteStore()}
+	r := newRig(t, storeUsers, mcpmw.WithStore(store), mcpmw.WithServerName("test"))
+	r.runs(aliceCalls("test", ""))
+	store.changes = 31
+	r.runs(aliceCalls("deploy", ""))
+	store.changes = 32
+	r.refuses(policy.Unavailable, aliceCalls("deploy", ""))
+}

@@ -1,6 +1,7 @@
 package mcpmw
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -49,8 +50,8 @@ func (s *jsonLinesSink) Audit(_ context.Context, record Record) error {
 
 // SlogSink logs each record as "tool call", under the names that
 // [JSONLinesSink] uses. The level is Warn for a call that was not allowed or
-// failed open, and Info otherwise.
-func SlogSink(logger *slog.Logger) Sink { return slogSink{logger.Handler()} }
+// failed open, and Info otherwise. A nil logger stands for [slog.Default].
+func SlogSink(logger *slog.Logger) Sink { return slogSink{cmp.Or(logger, slog.Default()).Handler()} }
 
 type slogSink struct{ handler slog.Handler }
 

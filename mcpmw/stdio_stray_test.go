@@ -79,11 +79,13 @@ func TestStdioAnswersAClientThatHungUpBeforeTheServerHadStarted(t *testing.T) {
 	stdioTest(t, func(t *testing.T, r *stdioRig) {
 		r.client.send(wireCall(1, "typed"), wireCall(2, "ask"))
 		require.NoError(t, r.client.out.Close())
+		hungUp := time.Now()
 		time.Sleep(8 * time.Second)
 		r.server.send(wireResult(wireID(r.server.got()[0]), wireTyped))
 		assert.Equal(t, wireCall(1, "typed"), <-r.server.lines)
 		_, open := <-r.server.lines
 		assert.False(t, open)
+		assert.InDelta(t, 12*time.Second, time.Since(hungUp), float64(100*time.Millisecond), "on the bubble's clock")
 		assert.Contains(t, r.client.one(), `"id":2,"result"`, "the call that nobody approved gets its refusal")
 	}, nil)
 }

@@ -23,7 +23,7 @@ const (
 	// Unknown is for a call that may have had its effect: one that was
 	// cancelled, timed out, panicked or became a task. It stays charged.
 	Unknown Outcome = "unknown"
-	// Continued is in the audit record of a round that [Ticket.Continue] ended.
+	// Continued is only for the audit record of a round that [Ticket.Continue] ended.
 	Continued Outcome = "continued"
 )
 

@@ -34,7 +34,7 @@ func ExampleGuard_HTTP() {
 		fmt.Fprint(w, `{"jsonrpc":"2.0","id":1,"result":{"tools":[{"name":"echo"},{"name":"wipe"}]}}`)
 	})
 
-	handler := guard.HTTP(server, mcpmw.WithCaller(func(r *http.Request) (policy.Caller, error) {
+	handler := guard.HTTP(server, mcpmw.WithHTTPCaller(func(r *http.Request) (policy.Caller, error) {
 		grant, ok := grants[r.Header.Get("Authorization")]
 		if !ok {
 			return policy.Caller{}, errors.New("unknown token")

@@ -47,13 +47,16 @@ type wireOption func(*wireConfig)
 func (o wireOption) applyHTTP(c *wireConfig)  { o(c) }
 func (o wireOption) applyStdio(c *wireConfig) { o(c) }
 
-// WithCaller says who sent a request; without it all share the anonymous grant.
-// identify runs for every request and must rely only on what has been verified.
-// If it fails, the request gets HTTP 401 and goes no further.
+// WithHTTPCaller says who sent a request; without it all share the anonymous
+// grant. identify runs for every request and must rely only on what has been
+// verified. If it fails, the request gets HTTP 401 and goes no further.
 //
 // An empty Session is filled in with the request's session id, provided that
 // this handler saw the server give that id to the same grant.
-func WithCaller(identify func(*http.Request) (policy.Caller, error)) HTTPOption {
+//
+// It panics if identify is nil.
+func WithHTTPCaller(identify func(*http.Request) (policy.Caller, error)) HTTPOption {
+	mustBeGiven("WithHTTPCaller", identify != nil)
 	return wireOption(func(c *wireConfig) { c.httpCaller = identify })
 }
 
@@ -92,6 +95,12 @@ func WithMaxInFlight(n int) WireOption {
 func WithMaxSessions(n int) HTTPOption {
 	mustBePositive("WithMaxSessions", n)
 	return wireOption(func(c *wireConfig) { c.sessions = n })
+}
+
+func mustBeGiven(to string, given bool) {
+	if !given {
+		panic("mcpmw: " + to + " was given nil")
+	}
 }
 
 func mustBePositive(option string, n int) {

@@ -128,12 +128,9 @@ func (l *link) admit(ctx context.Context, m *jsonrpc.Message, list listFunc, toC
 		call.Arguments, edits = nil, append(edits, jsonrpc.Remove(jsonrpc.Arguments))
 	}
 
-	opts := append(make([]CallOption, 0, 4), WaitSlots(l.waitSlots))
+	opts := append(make([]CallOption, 0, 4), WaitSlots(l.waitSlots), l.wayToAsk(m, toClient))
 	if list != nil {
 		opts = append(opts, ListWith(&l.catalogue, listPages(m, list)))
-	}
-	if ask := l.wayToAsk(m, toClient); ask != nil {
-		opts = append(opts, ask)
 	}
 	state, _ := jsonrpc.String(m.Get(jsonrpc.RequestState))
 	if state != "" {

@@ -19,12 +19,14 @@ type wrapConfig[Res any] struct {
 // FailedWhen tells [Wrap] which results stand for a tool error. Without it,
 // only a returned error does.
 func FailedWhen[Res any](failed func(Res) bool) WrapOption[Res] {
+	mustBeGiven("FailedWhen", failed != nil)
 	return func(c *wrapConfig[Res]) { c.failed = failed }
 }
 
 // RefuseWith sets what a wrapped handler returns for a refused call. The
 // default is the zero result, and the [*Violation] as the error.
 func RefuseWith[Res any](refuse func(*Violation) (Res, error)) WrapOption[Res] {
+	mustBeGiven("RefuseWith", refuse != nil)
 	return func(c *wrapConfig[Res]) { c.refuse = refuse }
 }
 

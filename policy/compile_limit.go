@@ -146,7 +146,7 @@ func lengthOf(text string) (length time.Duration, ok bool) {
 	return length, err == nil
 }
 
-func (b *ruleBuilder) throttle(source *ThrottleRate, place string) []Throttle {
+func (b *ruleBuilder) throttle(source *Throttle, place string) []Bucket {
 	if source == nil {
 		return nil
 	}
@@ -165,5 +165,5 @@ func (b *ruleBuilder) throttle(source *ThrottleRate, place string) []Throttle {
 	if b.throttles[name]++; b.throttles[name] > 1 {
 		name += "#" + strconv.Itoa(b.throttles[name])
 	}
-	return []Throttle{{Name: name, Rule: pointer, Rate: ratelimit.Rate{PerSecond: perSecond, Burst: int(burst)}}}
+	return []Bucket{{Name: name, Rule: pointer, Rate: ratelimit.Rate{PerSecond: perSecond, Burst: int(burst)}}}
 }

@@ -24,8 +24,8 @@ const (
 // A policy keeps no counters, so an answer is conditional: it stands if the
 // throttles have room and the charges fit. Package mcpmw sees to both.
 type Decision struct {
-	// Code is empty if the call is allowed. [ApprovalRequired] means that every
-	// other check passed, for forwarded calls too.
+	// Code says why the call is refused; ask [Decision.Allowed] whether it is.
+	// [ApprovalRequired] means that every other check passed, for forwarded calls too.
 	Code Code `json:"code,omitempty"`
 
 	// Rule is a JSON Pointer to what refused the call. It is empty if no rule
@@ -47,7 +47,7 @@ type Decision struct {
 
 	// Throttles each lose a token, whatever the Code. One is repeated for every
 	// forwarded call that it covers. The slice is shared: do not change it.
-	Throttles []Throttle `json:"-"`
+	Throttles []Bucket `json:"-"`
 
 	// Charges have distinct keys and are reserved together. For a call that is
 	// allowed or needs approval they are its limits, its history records and
@@ -66,6 +66,16 @@ type Decision struct {
 // Allowed reports whether the call may run, given room for its throttles and
 // charges.
 func (d Decision) Allowed() bool { return d.allowed && d.Code == "" }
+
+// MarshalJSON writes the decision for a reader, with "allowed" and without its
+// charges. What is read back from it refuses.
+func (d Decision) MarshalJSON() ([]byte, error) {
+	type fields Decision
+	return marshal(struct {
+		Allowed bool `json:"allowed"`
+		fields
+	}{d.Allowed(), fields(d)})
+}
 
 // Exceeded returns the refusal for a call whose charges did not fit, once the
 // store's answers have been copied into d.Charges. It names the first limit, in
@@ -87,8 +97,8 @@ func (d Decision) Exceeded() Decision {
 	return refusal
 }
 
-// A Throttle is a token bucket that each grant has one of.
-type Throttle struct {
+// A Bucket is the token bucket of a [Throttle]. Each grant has its own.
+type Bucket struct {
 	Name string // identifies the bucket, however the document is reordered
 	Rule string // a JSON Pointer
 	Rate ratelimit.Rate

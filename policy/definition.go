@@ -96,6 +96,15 @@ func (d *Definition) JSON() json.RawMessage { return bytes.Clone(d.raw) }
 // MarshalJSON returns [Definition.JSON].
 func (d *Definition) MarshalJSON() ([]byte, error) { return d.JSON(), nil }
 
+// UnmarshalJSON reads a new definition as [ParseDefinition] does.
+func (d *Definition) UnmarshalJSON(data []byte) error {
+	parsed, err := ParseDefinition(data)
+	if err == nil {
+		*d = Definition{name: parsed.name, raw: parsed.raw, fields: parsed.fields}
+	}
+	return err
+}
+
 // Pin returns the value for [Rule.Pin] that holds a tool to this definition:
 // "sha256:" and the hash of the canonical JSON (RFC 8785) of its name, title,
 // description, inputSchema, outputSchema and annotations.

@@ -50,19 +50,19 @@ type ToolRule struct {
 
 // A Rule is what must hold for a call. The zero Rule allows it.
 type Rule struct {
-	Description  string        `json:"description,omitempty"`
-	Action       Action        `json:"action,omitempty"`
-	Reason       string        `json:"reason,omitempty"`
-	Pin          string        `json:"pin,omitempty"` // see [Definition.Pin]
-	ValidateArgs bool          `json:"validate_args,omitempty"`
-	Require      []Entry       `json:"require,omitempty"`
-	DenyIf       []Entry       `json:"deny_if,omitempty"`
-	ApprovalIf   []Entry       `json:"approval_if,omitempty"`
-	Limits       []Limit       `json:"limits,omitempty"`
-	RateLimit    *RateLimit    `json:"rate_limit,omitempty"`
-	Throttle     *ThrottleRate `json:"throttle,omitempty"`
-	Forwards     *Forwards     `json:"forwards,omitempty"`
-	Records      []string      `json:"records,omitempty"`
+	Description  string     `json:"description,omitempty"`
+	Action       Action     `json:"action,omitempty"`
+	Reason       string     `json:"reason,omitempty"`
+	Pin          string     `json:"pin,omitempty"` // see [Definition.Pin]
+	ValidateArgs bool       `json:"validate_args,omitempty"`
+	Require      []Entry    `json:"require,omitempty"`
+	DenyIf       []Entry    `json:"deny_if,omitempty"`
+	ApprovalIf   []Entry    `json:"approval_if,omitempty"`
+	Limits       []Limit    `json:"limits,omitempty"`
+	RateLimit    *RateLimit `json:"rate_limit,omitempty"`
+	Throttle     *Throttle  `json:"throttle,omitempty"`
+	Forwards     *Forwards  `json:"forwards,omitempty"`
+	Records      []string   `json:"records,omitempty"`
 }
 
 // A Restriction adds the checks of its rule to the tools and the categories
@@ -114,8 +114,8 @@ type RateLimit struct {
 	OnDeny string      `json:"on_deny,omitempty"`
 }
 
-// A ThrottleRate is a token bucket for each grant. It counts refused calls too.
-type ThrottleRate struct {
+// A Throttle is a token bucket for each grant. It counts refused calls too.
+type Throttle struct {
 	PerSecond json.Number `json:"per_second,omitempty"` // required
 	Burst     json.Number `json:"burst,omitempty"`      // required
 }

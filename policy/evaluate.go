@@ -8,7 +8,8 @@ import (
 )
 
 // Evaluate decides a call. It does no I/O, reads no clock and changes nothing,
-// so the same call and facts always get the same decision.
+// so the same call and facts always get the same decision. It therefore
+// enforces no limit or throttle: it names them, and mcpmw.Guard enforces them.
 func (p *Policy) Evaluate(call Call, facts Facts) Decision {
 	return p.evaluate(&call, &facts, nil)
 }

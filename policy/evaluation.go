@@ -134,14 +134,14 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 }
 
 // throttles allocates only for combinations that compile did not prepare.
-func (e *evaluation) throttles() []Throttle {
+func (e *evaluation) throttles() []Bucket {
 	switch rules := e.throttled; {
 	case len(rules) == 1:
 		return rules[0].throttles[:1:1]
 	case len(rules) == 2 && rules[1] == e.policy.allTools && rules[0] != rules[1]:
 		return rules[0].throttles[:2:2]
 	}
-	throttles := make([]Throttle, len(e.throttled))
+	throttles := make([]Bucket, len(e.throttled))
 	for i, r := range e.throttled {
 		throttles[i] = r.throttles[0]
 	}

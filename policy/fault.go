@@ -17,7 +17,7 @@ type Fault struct {
 	Pointer string `json:"pointer"`
 	Message string `json:"message"`
 	// Check names the linter's check that gave a warning. It is empty in a load fault.
-	Check string `json:"check,omitempty"`
+	Check Check `json:"check,omitempty"`
 }
 
 // String gives the fault as "line:column: message (at pointer)".

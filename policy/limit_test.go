@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"testing"
@@ -120,4 +121,15 @@ func TestManyChargesStayDistinct(t *testing.T) {
 	for range 2 {
 		assert.Len(t, p.Evaluate(callOf("t", ""), policy.Facts{}).Charges, 300)
 	}
+}
+
+func TestLongTextIsStoredAsItsDigest(t *testing.T) {
+	keyFor := func(text string) ratelimit.Key {
+		p := ruleForT(t, `"limits": [{"counter": "`+text+`", "max": 1, "window": 60, "per": "args.a"}]`)
+		return p.Evaluate(callOf("t", `{"a": "`+text+`"}`), policy.Facts{}).Charges[0].Key
+	}
+	longest := strings.Repeat("x", 128)
+	assert.Equal(t, [2]string{longest, "args.a=" + longest}, [2]string{keyFor(longest).Name, keyFor(longest).Partition})
+	digest := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(longest+"x")))
+	assert.Equal(t, [2]string{digest, "args.a#" + digest}, [2]string{keyFor(longest + "x").Name, keyFor(longest + "x").Partition})
 }

@@ -9,24 +9,27 @@ import (
 	"github.com/toolbailiff/bailiff/internal/termtext"
 )
 
-// The linter's checks, as [Fault.Check] names them. These need only the policy.
+// A Check names one of the linter's checks.
+type Check string
+
+// The linter's checks that need only the policy.
 const (
-	CheckUnanchoredRegex = "unanchored-regex" // a regex in require that matches part of a string
-	CheckRenewableLimit  = "renewable-limit"  // a limit that a client can start afresh, with no firm one behind it
-	CheckPerClaim        = "per-claim"        // per on a claim, in a scope that is one caller's anyway
-	CheckNoEffect        = "no-effect"        // a part that cannot do what it seems to, such as history that nothing records
+	CheckUnanchoredRegex Check = "unanchored-regex" // a regex in require that matches part of a string
+	CheckRenewableLimit  Check = "renewable-limit"  // a limit that a client can start afresh, with no firm one behind it
+	CheckPerClaim        Check = "per-claim"        // per on a claim, in a scope that is one caller's anyway
+	CheckNoEffect        Check = "no-effect"        // a part that cannot do what it seems to, such as history that nothing records
 )
 
 // The linter's checks that need the server's tools.
 const (
-	CheckNoMatch            = "no-match"            // a name or pattern that matches no tool
-	CheckUnknownPath        = "unknown-path"        // a path that the input schema lacks
-	CheckOptionalArgument   = "optional-argument"   // deny_if or approval_if on an argument that can be left out
-	CheckDestructivePattern = "destructive-pattern" // a pattern that allows a destructive tool
-	CheckLeftOpen           = "left-open"           // a destructive or financial tool with no check
-	CheckNoForwards         = "no-forwards"         // a multiplexer whose inner calls are not judged
-	CheckBadSchema          = "bad-schema"          // validate_args on a schema that does not compile
-	CheckStalePin           = "stale-pin"           // a pin that the definition does not match
+	CheckNoMatch            Check = "no-match"            // a name or pattern that matches no tool
+	CheckUnknownPath        Check = "unknown-path"        // a path that the input schema lacks
+	CheckOptionalArgument   Check = "optional-argument"   // deny_if or approval_if on an argument that can be left out
+	CheckDestructivePattern Check = "destructive-pattern" // a pattern that allows a destructive tool
+	CheckLeftOpen           Check = "left-open"           // a destructive or financial tool with no check
+	CheckNoForwards         Check = "no-forwards"         // a multiplexer whose inner calls are not judged
+	CheckBadSchema          Check = "bad-schema"          // validate_args on a schema that does not compile
+	CheckStalePin           Check = "stale-pin"           // a pin that the definition does not match
 )
 
 // A LintTool is one of a server's tools, as the linter needs to know it.
@@ -65,7 +68,7 @@ func (p *Policy) Lint(tools ...LintTool) []Fault {
 	return relocate(l.warnings, p.locate)
 }
 
-func (l *linter) warn(check, pointer, format string, args ...any) {
+func (l *linter) warn(check Check, pointer, format string, args ...any) {
 	l.warnings = append(l.warnings, Fault{Pointer: pointer, Message: fmt.Sprintf(format, args...), Check: check})
 }
 

@@ -27,7 +27,7 @@ func assertWarnings(t *testing.T, tools []policy.LintTool, cases map[string][]st
 	for members, want := range cases {
 		var got []string
 		for _, warning := range parsed(t, denying(members)).Lint(tools...) {
-			got = append(got, warning.Check+" "+warning.Pointer)
+			got = append(got, string(warning.Check)+" "+warning.Pointer)
 		}
 		assert.Equal(t, want, got, members)
 	}

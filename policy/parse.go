@@ -41,8 +41,10 @@ func (d Document) Compile() (*Policy, error) {
 	if err != nil {
 		return nil, &LoadError{Faults: []Fault{{Message: "the document cannot be written as JSON: " + err.Error()}}}
 	}
-	return load(data, func(string) (line, column int) { return 0, 0 })
+	return load(data, nowhere)
 }
+
+func nowhere(string) (line, column int) { return 0, 0 }
 
 // JSON returns the document as indented JSON that ends in a newline. It does
 // not check the document: [Document.Compile] does.
@@ -56,17 +58,6 @@ func (d Document) JSON() ([]byte, error) {
 		return nil, err
 	}
 	return append(out.Bytes(), '\n'), nil
-}
-
-// UnmarshalJSON reads a document as strictly as [Parse] does, so that a policy
-// inside a host's own configuration cannot lose a misspelt field.
-func (d *Document) UnmarshalJSON(data []byte) error {
-	p, err := Parse(data)
-	if err != nil {
-		return err
-	}
-	*d = p.Document()
-	return nil
 }
 
 // Document returns a copy of the policy's document, with the fixed words in

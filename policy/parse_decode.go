@@ -100,8 +100,8 @@ func decodeRateLimit(n *jsondoc.Node) RateLimit {
 	}
 }
 
-func decodeThrottle(n *jsondoc.Node) ThrottleRate {
-	return ThrottleRate{PerSecond: decodeNumber(n.Get("per_second")), Burst: decodeNumber(n.Get("burst"))}
+func decodeThrottle(n *jsondoc.Node) Throttle {
+	return Throttle{PerSecond: decodeNumber(n.Get("per_second")), Burst: decodeNumber(n.Get("burst"))}
 }
 
 func decodeForwards(n *jsondoc.Node) Forwards {

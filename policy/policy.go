@@ -46,7 +46,7 @@ type rule struct {
 	limits    []*limit
 	records   []*history
 	forwards  *forwarding
-	throttles []Throttle // its own, followed by that of all_tools; nil if it has none
+	throttles []Bucket // its own, followed by that of all_tools; nil if it has none
 
 	pointer       string
 	actionPointer string

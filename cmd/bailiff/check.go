@@ -13,10 +13,17 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-var lintChecks = []string{
+var lintChecks = namesOf(
 	policy.CheckUnanchoredRegex, policy.CheckRenewableLimit, policy.CheckPerClaim, policy.CheckNoEffect,
 	policy.CheckNoMatch, policy.CheckUnknownPath, policy.CheckOptionalArgument, policy.CheckDestructivePattern,
 	policy.CheckLeftOpen, policy.CheckNoForwards, policy.CheckBadSchema, policy.CheckStalePin,
+)
+
+func namesOf(checks ...policy.Check) (names []string) {
+	for _, check := range checks {
+		names = append(names, string(check))
+	}
+	return names
 }
 
 type checkOptions struct {
@@ -114,7 +121,7 @@ func (o *checkOptions) check(path string, tools []*policy.Definition) (checkRepo
 	}
 	report.Digest = p.Digest()
 	for _, warning := range classify.Lint(p, tools) {
-		if !slices.Contains(o.ignored, warning.Check) {
+		if !slices.Contains(o.ignored, string(warning.Check)) {
 			report.Warnings = append(report.Warnings, warning)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/policy"
 )
 
 const (
@@ -47,7 +49,7 @@ func TestCheckAgainstTools(t *testing.T) {
 	var reports []checkReport
 	require.NoError(t, json.Unmarshal([]byte(got.stdout), &reports))
 	require.Len(t, reports[0].Warnings, 2)
-	assert.Equal(t, "left-open", reports[0].Warnings[0].Check)
+	assert.Equal(t, policy.CheckLeftOpen, reports[0].Warnings[0].Check)
 	assert.Contains(t, reports[0].Warnings[1].Message, `did you mean "get_user"`)
 }
 

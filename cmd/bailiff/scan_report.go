@@ -15,11 +15,11 @@ import (
 
 // A scanReport is what a scan found. Its exported fields are the --json output.
 type scanReport struct {
-	Server   scannedServer   `json:"server"`
-	Record   classify.Record `json:"record"`
-	Tools    []scannedTool   `json:"tools"` // most dangerous first
-	Warnings []string        `json:"warnings"`
-	Drift    *drift          `json:"drift,omitempty"`
+	Server   scannedServer         `json:"server"`
+	Record   classify.ServerRecord `json:"record"`
+	Tools    []scannedTool         `json:"tools"` // most dangerous first
+	Warnings []string              `json:"warnings"`
+	Drift    *drift                `json:"drift,omitempty"`
 
 	source      string // the name of the file, if it came from one
 	definitions []*policy.Definition

@@ -48,7 +48,7 @@ func newGateway(upstream *url.URL) http.Handler {
 		r.SetURL(upstream)
 		r.Out.Header.Del("Authorization") // the token is for the gateway alone
 	}}
-	return guard.HTTP(proxy, mcpmw.WithCaller(identify))
+	return guard.HTTP(proxy, mcpmw.WithHTTPCaller(identify))
 }
 
 func main() {

@@ -228,7 +228,7 @@ func TestApprovalIsFollowedByAFreshJudgement(t *testing.T) {
 
 func startBankWithQueue(t *testing.T, stack Stack, options ...mcpmw.Option) (bank, *approval.Queue, *mcptest.Clock) {
 	clock := approvalClock()
-	queue := approval.NewQueue(approval.WithClock(clock.Now), approval.WithBounds(approval.Bounds{Grant: approval.Bound{Requests: 2}}))
+	queue := approval.NewQueue(approval.WithClock(clock.Now), approval.WithBounds(approval.Bounds{Grant: approval.Quota{Requests: 2}}))
 	return startBank(t, stack, append(options, mcpmw.WithApprovalQueue(queue), mcpmw.WithClock(clock.Now))...), queue, clock
 }
 

@@ -164,7 +164,7 @@ func (s *Server) onWire() bool { return s.Guard != nil && s.Adapter == OnWire }
 func (s *Server) listen() {
 	handler := s.backend.handler()
 	if s.onWire() {
-		identify := mcpmw.WithCaller(func(r *http.Request) (policy.Caller, error) {
+		identify := mcpmw.WithHTTPCaller(func(r *http.Request) (policy.Caller, error) {
 			return s.callerOf(r.Context(), r.Header), nil
 		})
 		handler = s.Guard.HTTP(handler, append([]mcpmw.HTTPOption{identify}, s.config.HTTPOptions...)...)

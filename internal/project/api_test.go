@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,7 +74,7 @@ func declarations(pkg *types.Package, qualify types.Qualifier) (lines []string) 
 		case *types.TypeName:
 			lines = append(lines, typeDeclarations(object, qualify)...)
 		default:
-			lines = append(lines, types.ObjectString(object, qualify))
+			lines = append(lines, describe(object, qualify))
 		}
 	}
 	return lines
@@ -82,9 +84,13 @@ func typeDeclarations(name *types.TypeName, qualify types.Qualifier) (lines []st
 	switch underlying := name.Type().Underlying().(type) {
 	case *types.Struct:
 		lines = append(lines, fmt.Sprintf("type %s struct", name.Name()))
+		if types.Comparable(underlying) && slices.ContainsFunc(slices.Collect(underlying.Fields()), (*types.Var).Exported) {
+			lines = append(lines, fmt.Sprintf("type %s is comparable", name.Name()))
+		}
 		for i := range underlying.NumFields() {
 			if field := underlying.Field(i); field.Exported() {
-				line := fmt.Sprintf("field %s.%s %s %s", name.Name(), field.Name(), types.TypeString(field.Type(), qualify), underlying.Tag(i))
+				kind := map[bool]string{false: "field", true: "embedded field"}[field.Embedded()]
+				line := fmt.Sprintf("%s %s.%s %s %s", kind, name.Name(), field.Name(), types.TypeString(field.Type(), qualify), underlying.Tag(i))
 				lines = append(lines, strings.TrimSpace(line))
 			}
 		}
@@ -92,16 +98,44 @@ func typeDeclarations(name *types.TypeName, qualify types.Qualifier) (lines []st
 		lines = append(lines, fmt.Sprintf("type %s interface", name.Name()))
 		for method := range underlying.Methods() {
 			if method.Exported() {
-				lines = append(lines, types.ObjectString(method, qualify))
+				lines = append(lines, describe(method, qualify))
 			}
 		}
 	default:
-		lines = append(lines, types.ObjectString(name, qualify))
+		lines = append(lines, describe(name, qualify))
 	}
 	for method := range types.NewMethodSet(types.NewPointer(name.Type())).Methods() {
 		if method.Obj().Exported() {
-			lines = append(lines, types.ObjectString(method.Obj(), qualify))
+			lines = append(lines, describe(method.Obj(), qualify))
 		}
 	}
 	return lines
+}
+
+var (
+	parameterName = regexp.MustCompile(`([(]|, )(?:[a-z]\w*|_) `)
+	opaqueOption  = regexp.MustCompile(`^(type \w+)(\[.*\])? func.*`)
+)
+
+// describe leaves out what no caller can depend on: the names of parameters, and
+// the private type that an option works on.
+func describe(object types.Object, qualify types.Qualifier) string {
+	text := parameterName.ReplaceAllString(types.ObjectString(object, qualify), "$1")
+	if function, ok := object.Type().Underlying().(*types.Signature); ok && takesPrivateType(function) {
+		return opaqueOption.ReplaceAllString(text, "$1$2 func(private)")
+	}
+	return text
+}
+
+func takesPrivateType(function *types.Signature) bool {
+	for parameter := range function.Params().Variables() {
+		t := parameter.Type()
+		if pointer, ok := t.(*types.Pointer); ok {
+			t = pointer.Elem()
+		}
+		if named, ok := t.(*types.Named); ok && named.Obj().Pkg() != nil && !named.Obj().Exported() {
+			return true
+		}
+	}
+	return false
 }

@@ -8,12 +8,13 @@ import (
 )
 
 // Memory is a [Store] that lasts as long as the process. It is the default.
+// Make one with [NewMemory].
 type Memory struct {
 	mu       sync.Mutex
 	requests map[string]Request // by ID
 	ids      map[string]string  // by digest
-	held     map[owner]Bound
-	total    Bound
+	held     map[owner]Quota
+	total    Quota
 	sweepAt  time.Time // nothing expires before it
 }
 
@@ -21,7 +22,7 @@ type owner struct{ server, grant string }
 
 // NewMemory returns an empty store.
 func NewMemory() *Memory {
-	return &Memory{requests: map[string]Request{}, ids: map[string]string{}, held: map[owner]Bound{}}
+	return &Memory{requests: map[string]Request{}, ids: map[string]string{}, held: map[owner]Quota{}}
 }
 
 // Add implements [Store].
@@ -125,7 +126,7 @@ func (m *Memory) drop(r Request) {
 }
 
 func (m *Memory) count(r Request, sign int) {
-	add := func(b Bound) Bound { return Bound{b.Requests + sign, b.Bytes + sign*r.Size()} }
+	add := func(b Quota) Quota { return Quota{b.Requests + sign, b.Bytes + sign*r.Size()} }
 	who := owner{r.Server, r.Grant}
 	m.total, m.held[who] = add(m.total), add(m.held[who])
 	if m.held[who].Requests == 0 {

@@ -2,24 +2,31 @@ package approval
 
 import "time"
 
-// An Option configures a [Queue]. A value that is nil, zero or negative keeps
-// the default.
-type Option func(*Queue)
-
-// WithStore keeps the requests in s. The default is a [Memory].
-func WithStore(s Store) Option {
-	return func(q *Queue) {
-		if s != nil {
-			q.store = s
-		}
-	}
+type config struct {
+	store     Store
+	clock     func() time.Time
+	lifetimes Lifetimes
+	bounds    Bounds
+	timeout   time.Duration
 }
 
-// WithClock sets the source of time. The default is [time.Now].
+// An Option configures a [Queue]. A number or a duration that is not positive
+// keeps the default.
+type Option func(*config)
+
+// WithStore keeps the requests in s. The default is a [Memory]. It panics if s is nil.
+func WithStore(s Store) Option {
+	if s == nil {
+		panic("approval: WithStore was given nil")
+	}
+	return func(c *config) { c.store = s }
+}
+
+// WithClock sets the source of time. The default, and nil, is [time.Now].
 func WithClock(now func() time.Time) Option {
-	return func(q *Queue) {
+	return func(c *config) {
 		if now != nil {
-			q.clock = now
+			c.clock = now
 		}
 	}
 }
@@ -37,26 +44,26 @@ type Lifetimes struct {
 
 // WithLifetimes sets how long requests last.
 func WithLifetimes(l Lifetimes) Option {
-	return func(q *Queue) {
-		override(&q.lifetimes.Pending, l.Pending)
-		override(&q.lifetimes.Approved, l.Approved)
-		override(&q.lifetimes.Denied, l.Denied)
+	return func(c *config) {
+		override(&c.lifetimes.Pending, l.Pending)
+		override(&c.lifetimes.Approved, l.Approved)
+		override(&c.lifetimes.Denied, l.Denied)
 	}
 }
 
 // WithBounds sets how much the queue holds.
 func WithBounds(b Bounds) Option {
-	return func(q *Queue) {
-		override(&q.bounds.Grant.Requests, b.Grant.Requests)
-		override(&q.bounds.Grant.Bytes, b.Grant.Bytes)
-		override(&q.bounds.Total.Requests, b.Total.Requests)
-		override(&q.bounds.Total.Bytes, b.Total.Bytes)
+	return func(c *config) {
+		override(&c.bounds.Grant.Requests, b.Grant.Requests)
+		override(&c.bounds.Grant.Bytes, b.Grant.Bytes)
+		override(&c.bounds.Total.Requests, b.Total.Requests)
+		override(&c.bounds.Total.Bytes, b.Total.Bytes)
 	}
 }
 
 // WithStoreTimeout bounds each use of the store. The default is 5 seconds.
 func WithStoreTimeout(d time.Duration) Option {
-	return func(q *Queue) { override(&q.timeout, d) }
+	return func(c *config) { override(&c.timeout, d) }
 }
 
 func override[T int | time.Duration](setting *T, value T) {

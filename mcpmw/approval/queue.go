@@ -20,28 +20,22 @@ const maxVerdictText = 1000
 var errVerdict = errors.New("approval: invalid verdict")
 
 // A Queue holds requests until a person decides them. It is safe for
-// concurrent use and starts no goroutine.
-type Queue struct {
-	store     Store
-	clock     func() time.Time
-	lifetimes Lifetimes
-	bounds    Bounds
-	timeout   time.Duration
-}
+// concurrent use and starts no goroutine. Make one with [NewQueue].
+type Queue struct{ config }
 
 // NewQueue returns a queue, by default in memory.
 func NewQueue(options ...Option) *Queue {
-	q := &Queue{
+	c := config{
 		store:     NewMemory(),
 		clock:     time.Now,
 		lifetimes: Lifetimes{Pending: time.Hour, Approved: 15 * time.Minute, Denied: 15 * time.Minute},
-		bounds:    Bounds{Grant: Bound{Requests: 20, Bytes: 5 << 20}, Total: Bound{Requests: 1000, Bytes: 64 << 20}},
+		bounds:    Bounds{Grant: Quota{Requests: 20, Bytes: 5 << 20}, Total: Quota{Requests: 1000, Bytes: 64 << 20}},
 		timeout:   5 * time.Second,
 	}
 	for _, option := range options {
-		option(q)
+		option(&c)
 	}
-	return q
+	return &Queue{c}
 }
 
 // Shared reports whether other processes may see the queue: whether its store

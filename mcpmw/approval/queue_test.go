@@ -129,7 +129,7 @@ func TestBounds(t *testing.T) {
 	full(q, sized("h", "h", 1<<20+1))
 	submit(t, q, sized("h", "h", 1<<20))
 
-	q = NewQueue(WithBounds(Bounds{Grant: Bound{Requests: 1, Bytes: 100}, Total: Bound{Requests: 2, Bytes: 150}}))
+	q = NewQueue(WithBounds(Bounds{Grant: Quota{Requests: 1, Bytes: 100}, Total: Quota{Requests: 2, Bytes: 150}}))
 	full(q, sized("a", "1", 101))
 	submit(t, q, sized("a", "1", 80))
 	full(q, sized("a", "2", 20))
@@ -204,7 +204,7 @@ func TestAStalledStoreFailsInBoundedTime(t *testing.T) {
 }
 
 func TestShared(t *testing.T) {
-	assert.False(t, NewQueue(WithStore(nil), WithClock(nil)).Shared())
+	assert.False(t, NewQueue(WithClock(nil)).Shared())
 	assert.False(t, NewQueue(WithStore(NewMemory())).Shared())
 	assert.True(t, NewQueue(WithStore(stalled{})).Shared())
 }

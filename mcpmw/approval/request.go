@@ -46,7 +46,7 @@ type Request struct {
 	Verdict Verdict `json:"verdict,omitzero"`
 }
 
-// Size returns the bytes that r counts against a [Bound]: the length of its
+// Size returns the bytes that r counts against a [Quota]: the length of its
 // arguments and of the text that came with them. Deciding does not change it.
 func (r Request) Size() int {
 	return len(r.Server) + len(r.Grant) + len(r.Session) + len(r.Tool) + len(r.Arguments) +

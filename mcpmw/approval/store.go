@@ -44,18 +44,18 @@ type Store interface {
 type Bounds struct {
 	// Grant bounds the requests with the same Server and Grant.
 	// The default is 20 requests and 5 MiB.
-	Grant Bound
+	Grant Quota
 	// Total bounds them all. The default is 1,000 requests and 64 MiB.
-	Total Bound
+	Total Quota
 }
 
-// A Bound is a number of requests and the sum of their [Request.Size].
-type Bound struct {
+// A Quota is a number of requests and the sum of their [Request.Size].
+type Quota struct {
 	Requests int
 	Bytes    int
 }
 
-// Admits reports whether r fits within b beside what is already held.
-func (b Bound) Admits(r Request, held Bound) bool {
-	return held.Requests < b.Requests && r.Size() <= b.Bytes-held.Bytes
+// Admits reports whether r fits within q beside what is already held.
+func (q Quota) Admits(r Request, held Quota) bool {
+	return held.Requests < q.Requests && r.Size() <= q.Bytes-held.Bytes
 }

@@ -21,7 +21,12 @@ var (
 // request.GetExtra(): on a stateful session ctx belongs to the request that
 // opened it. A Session left empty is filled in. An error refuses the request,
 // and its text is shown to the agent.
+//
+// It panics if identify is nil.
 func WithCaller(identify func(ctx context.Context, request mcp.Request) (policy.Caller, error)) Option {
+	if identify == nil {
+		panic("gosdk: WithCaller was given nil")
+	}
 	return func(p *protector) { p.identify = identify }
 }
 

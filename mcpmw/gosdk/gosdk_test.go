@@ -292,3 +292,7 @@ func TestAGuardKeepsNoServerAlive(t *testing.T) {
 	}, patience, time.Millisecond)
 	f.guard.SetPolicy(f.guard.Policy())
 }
+
+func TestANilWayToTellTheCallerPanicsAtOnce(t *testing.T) {
+	assert.PanicsWithValue(t, "gosdk: WithCaller was given nil", func() { gosdk.WithCaller(nil) })
+}

@@ -17,7 +17,12 @@ const stdioSession = "stdio"
 //
 // Take the caller only from what the host has verified. A Session left empty is
 // filled in. An error refuses the request, and its text is shown to the agent.
+//
+// It panics if identify is nil.
 func WithCaller(identify func(ctx context.Context, header http.Header) (policy.Caller, error)) Option {
+	if identify == nil {
+		panic("mcpgo: WithCaller was given nil")
+	}
 	return func(p *protector) { p.identify = identify }
 }
 

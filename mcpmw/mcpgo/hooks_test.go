@@ -163,3 +163,7 @@ func TestTwoGuardsMustBothAgree(t *testing.T) {
 	assert.Equal(t, []string{"echo"}, f.list())
 	assert.EqualValues(t, 1, f.runs.Load())
 }
+
+func TestANilWayToTellTheCallerPanicsAtOnce(t *testing.T) {
+	assert.PanicsWithValue(t, "mcpgo: WithCaller was given nil", func() { mcpgo.WithCaller(nil) })
+}

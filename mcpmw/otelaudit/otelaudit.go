@@ -9,6 +9,7 @@ package otelaudit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -29,6 +30,9 @@ const (
 
 // New returns a sink that reports to a meter of provider.
 func New(provider metric.MeterProvider) (mcpmw.Sink, error) {
+	if provider == nil {
+		return nil, errors.New("otelaudit: the provider is nil")
+	}
 	meter := provider.Meter("github.com/toolbailiff/bailiff/mcpmw/otelaudit")
 	calls, err := meter.Int64Counter("bailiff.calls",
 		metric.WithUnit("{call}"), metric.WithDescription("Tool calls that were judged."))

@@ -113,3 +113,15 @@ func TestTheSpanGetsTheDecisionAndNoValue(t *testing.T) {
 	set := attribute.NewSet(attrs...)
 	assert.NotContains(t, set.Encoded(attribute.DefaultEncoder()), "secret")
 }
+
+func TestToolsThatSucceedHaveACapOfTheirOwn(t *testing.T) {
+	reader := sdkmetric.NewManualReader()
+	sink, err := otelaudit.New(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)))
+	require.NoError(t, err)
+	for i := range 510 {
+		require.NoError(t, sink.Audit(t.Context(), mcpmw.Record{Tool: fmt.Sprint("tool", i), Allowed: true, Outcome: mcpmw.Succeeded}))
+	}
+	var collected metricdata.ResourceMetrics
+	require.NoError(t, reader.Collect(t.Context(), &collected))
+	assert.Len(t, collected.ScopeMetrics[0].Metrics[0].Data.(metricdata.Sum[int64]).DataPoints, 500+1)
+}

@@ -81,7 +81,7 @@ func retriesJoin(f *fixture) {
 	first := f.add(f.request("a", "g"))
 	f.now = f.now.Add(time.Minute)
 	f.wantSame("retry while pending", f.add(f.retry(first, "b")), first)
-	one := approval.Bound{Requests: 1, Bytes: first.Size()}
+	one := approval.Quota{Requests: 1, Bytes: first.Size()}
 	f.wantAdd(f.retry(first, "c"), approval.Bounds{Grant: one, Total: one}, nil)
 	denied := f.decide("a", no, lifetime)
 	f.wantSame("retry once decided", f.add(f.retry(first, "d")), denied)
@@ -118,7 +118,7 @@ func requestsExpire(f *fixture) {
 
 	// Add must see an expiry that no other method has met.
 	f.now = again.Expires
-	last, one := f.retry(first, "d"), approval.Bound{Requests: 1, Bytes: first.Size()}
+	last, one := f.retry(first, "d"), approval.Quota{Requests: 1, Bytes: first.Size()}
 	f.wantAdd(last, approval.Bounds{Grant: one, Total: one}, nil)
 	f.wantLive(last)
 }
@@ -148,19 +148,19 @@ func removes(f *fixture) {
 
 func boundsRequests(f *fixture) {
 	f.fill(approval.Bounds{
-		Grant: approval.Bound{Requests: 2, Bytes: roomy.Bytes},
-		Total: approval.Bound{Requests: 3, Bytes: roomy.Bytes},
+		Grant: approval.Quota{Requests: 2, Bytes: roomy.Bytes},
+		Total: approval.Quota{Requests: 3, Bytes: roomy.Bytes},
 	})
 }
 
 func boundsBytes(f *fixture) {
 	r := f.request("a", "g")
-	short := approval.Bound{Requests: roomy.Requests, Bytes: r.Size() - 1}
+	short := approval.Quota{Requests: roomy.Requests, Bytes: r.Size() - 1}
 	f.wantAdd(r, approval.Bounds{Grant: short, Total: roomy}, approval.ErrFull)
 	f.wantAdd(r, approval.Bounds{Grant: roomy, Total: short}, approval.ErrFull)
 	f.fill(approval.Bounds{
-		Grant: approval.Bound{Requests: roomy.Requests, Bytes: 2 * r.Size()},
-		Total: approval.Bound{Requests: roomy.Requests, Bytes: 3 * r.Size()},
+		Grant: approval.Quota{Requests: roomy.Requests, Bytes: 2 * r.Size()},
+		Total: approval.Quota{Requests: roomy.Requests, Bytes: 3 * r.Size()},
 	})
 }
 
@@ -185,7 +185,7 @@ func (f *fixture) fill(bounds approval.Bounds) {
 }
 
 func tellsGrantsApart(f *fixture) {
-	bounds := approval.Bounds{Grant: approval.Bound{Requests: 1, Bytes: roomy.Bytes}, Total: roomy}
+	bounds := approval.Bounds{Grant: approval.Quota{Requests: 1, Bytes: roomy.Bytes}, Total: roomy}
 	owners := [][2]string{{"", ""}, {"a", "b"}, {"a", "B"}, {"c", "b"}, {"ab", ""}, {"", "ab"}, {"a:", "b"}, {"a", ":b"}, {"a\x00", "b"}, {"a", "\x00b"}}
 	for i, owner := range owners {
 		r := f.request(strconv.Itoa(i), owner[1])
@@ -228,7 +228,7 @@ func racingRetries(f *fixture) {
 }
 
 func racingRequests(f *fixture) {
-	bounds := approval.Bounds{Grant: approval.Bound{Requests: 5, Bytes: roomy.Bytes}, Total: roomy}
+	bounds := approval.Bounds{Grant: approval.Quota{Requests: 5, Bytes: roomy.Bytes}, Total: roomy}
 	added := f.race(approval.ErrFull, func(id string) error {
 		_, err := f.store.Add(f.Context(), f.request(id, "g"), bounds)
 		return err

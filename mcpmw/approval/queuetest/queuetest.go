@@ -26,7 +26,7 @@ func Run(t *testing.T, open func(t *testing.T) approval.Store) {
 const lifetime = time.Hour
 
 var (
-	roomy = approval.Bound{Requests: 1000, Bytes: 64 << 20}
+	roomy = approval.Quota{Requests: 1000, Bytes: 64 << 20}
 	yes   = approval.Verdict{Approved: true, By: "ada", Note: "Expected."}
 	no    = approval.Verdict{By: "grace"}
 )

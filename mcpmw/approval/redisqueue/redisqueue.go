@@ -32,24 +32,26 @@ const width = 14
 type Store struct {
 	client redis.Scripter
 	script *redis.Script
-	prefix string
+	config
 }
 
+type config struct{ prefix string }
+
 // An Option configures a [Store].
-type Option func(*Store)
+type Option func(*config)
 
 // WithPrefix names the queue; the default is "bailiff". The prefix is the hash
 // tag of the queue's keys, so it may not be empty or hold a brace.
 func WithPrefix(prefix string) Option {
-	return func(s *Store) { s.prefix = prefix }
+	return func(c *config) { c.prefix = prefix }
 }
 
 // New returns a store that uses client, which remains the caller's to close.
 // It does not connect.
 func New(client redis.UniversalClient, options ...Option) (*Store, error) {
-	s := &Store{client: client, script: redis.NewScript(source), prefix: "bailiff"}
+	s := &Store{client: client, script: redis.NewScript(source), config: config{prefix: "bailiff"}}
 	for _, option := range options {
-		option(s)
+		option(&s.config)
 	}
 	if client == nil {
 		return nil, errors.New("redisqueue: the client is nil")

@@ -80,7 +80,7 @@ func TestOpensTheFrozenSample(t *testing.T) {
 	var want []approval.Request
 	readSample(t, "approvals-v1.json", &want)
 	q := queueOn(t, client, approval.WithClock(func() time.Time { return want[2].Created }),
-		approval.WithBounds(approval.Bounds{Grant: approval.Bound{Requests: 3}}))
+		approval.WithBounds(approval.Bounds{Grant: approval.Quota{Requests: 3}}))
 
 	assert.Equal(t, want, list(t, q))
 	retry := submit(t, q, want[0].Digest)
@@ -121,7 +121,7 @@ func TestEveryKeyExpiresWithItsLastRequest(t *testing.T) {
 
 func TestACommandSentTwiceCountsOnce(t *testing.T) {
 	client := redistest.Start(t).LossyClient()
-	q := queueOn(t, client.Client, approval.WithBounds(approval.Bounds{Grant: approval.Bound{Requests: 2}}))
+	q := queueOn(t, client.Client, approval.WithBounds(approval.Bounds{Grant: approval.Quota{Requests: 2}}))
 
 	client.LoseNextReply()
 	a := submit(t, q, "a")
@@ -163,7 +163,7 @@ func TestOutagesFailInTimeAndPass(t *testing.T) {
 
 func TestAnEvictedKeyEmptiesTheQueue(t *testing.T) {
 	client := redistest.Start(t).Client()
-	q := queueOn(t, client, approval.WithBounds(approval.Bounds{Grant: approval.Bound{Requests: 1}}))
+	q := queueOn(t, client, approval.WithBounds(approval.Bounds{Grant: approval.Quota{Requests: 1}}))
 	for _, key := range []string{expiriesKey, dataKey} {
 		lost := submit(t, q, "a")
 		require.NoError(t, client.Del(t.Context(), key).Err())

@@ -90,7 +90,7 @@ func (s *Store) Add(ctx context.Context, r approval.Request, bounds approval.Bou
 }
 
 func checkRoom(tx *sqlitedb.Tx, r approval.Request, bounds approval.Bounds) error {
-	var grant, total approval.Bound
+	var grant, total approval.Quota
 	err := errors.Join(
 		tx.Get(selectHeld+" WHERE server = ? AND grant_name = ?", []any{r.Server, r.Grant}, &grant.Requests, &grant.Bytes),
 		tx.Get(selectHeld, nil, &total.Requests, &total.Bytes))

@@ -48,7 +48,7 @@ func TestOpensTheFrozenSample(t *testing.T) {
 	var want []approval.Request
 	require.NoError(t, json.Unmarshal(sample(t, "approvals-v1.json"), &want))
 	q := approval.NewQueue(approval.WithStore(open(t, path)), approval.WithClock(func() time.Time { return want[2].Created }),
-		approval.WithBounds(approval.Bounds{Grant: approval.Bound{Requests: 3}}))
+		approval.WithBounds(approval.Bounds{Grant: approval.Quota{Requests: 3}}))
 
 	got, err := q.List(t.Context())
 	require.NoError(t, err)

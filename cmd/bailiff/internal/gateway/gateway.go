@@ -186,7 +186,7 @@ func (g *Gateway) handlerFor(grant grants.Grant) (http.Handler, error) {
 		}
 		return nil, err
 	}
-	g.handlers[grant.Policy] = guard.HTTP(g.upstream, mcpmw.WithCaller(callerOf))
+	g.handlers[grant.Policy] = guard.HTTP(g.upstream, mcpmw.WithHTTPCaller(callerOf))
 	return g.handlers[grant.Policy], nil
 }
 

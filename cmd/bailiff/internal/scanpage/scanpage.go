@@ -31,7 +31,7 @@ type Page struct {
 	Server         string
 	Authentication string
 	GradeMeaning   string
-	Record         classify.Record
+	Record         classify.ServerRecord
 	Categories     []policy.Category
 	Tools          []Tool
 	Policy         policy.Document // the recommended one
