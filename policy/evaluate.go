@@ -10,19 +10,20 @@ import (
 // Evaluate decides a call. It does no I/O, reads no clock and changes nothing,
 // so the same call and facts always get the same decision. It therefore
 // enforces no limit or throttle: it names them, and mcpmw.Guard enforces them.
-func (p *Policy) Evaluate(call Call, facts Facts) Decision {
-	return p.evaluate(&call, &facts, nil)
+func (p *Policy) Evaluate(call Call, facts Facts) (d Decision) {
+	p.evaluate(&call, &facts, nil, &d)
+	return d
 }
 
-func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer) (d Decision) {
+func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer, d *Decision) {
 	if p == nil {
-		return Decision{Code: NotListed, Reason: "No policy applies to this caller.", Tool: call.Tool}
+		d.Code, d.Reason, d.Tool = NotListed, "No policy applies to this caller.", call.Tool
+		return
 	}
 	e := newEvaluation(p, &call.Caller, facts, trace)
 	passed := e.begin(0, call.Tool).judge(arguments{raw: call.Arguments})
-	e.conclude(passed, &d)
+	e.conclude(passed, d)
 	e.release()
-	return d
 }
 
 // judge takes one call, the client's own or a forwarded one, through the checks

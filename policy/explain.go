@@ -39,7 +39,8 @@ type Trace struct {
 // each of its checks came out.
 func (p *Policy) Explain(call Call, facts Facts) Explanation {
 	var t tracer
-	explanation := Explanation{Decision: p.evaluate(&call, &facts, &t), Calls: []Trace{}}
+	explanation := Explanation{Calls: []Trace{}}
+	p.evaluate(&call, &facts, &t, &explanation.Decision)
 	for _, c := range t.calls {
 		explanation.Calls = append(explanation.Calls, c.describe())
 	}

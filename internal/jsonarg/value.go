@@ -52,12 +52,15 @@ func (v Value) Raw() []byte {
 func (v Value) True() bool { return v.Raw()[0] == 't' }
 
 // Text returns what a string holds. If it has escapes, the result is in *buffer.
-func (v Value) Text(buffer *[]byte) []byte { return unquote(v.Raw(), buffer) }
-
-func unquote(quoted []byte, buffer *[]byte) []byte {
+func (v Value) Text(buffer *[]byte) []byte {
+	quoted := v.Raw()
 	if bytes.IndexByte(quoted, '\\') < 0 {
 		return quoted[1 : len(quoted)-1]
 	}
+	return unquote(quoted, buffer)
+}
+
+func unquote(quoted []byte, buffer *[]byte) []byte {
 	*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], quoted) // the decoder has found it valid
 	return *buffer
 }

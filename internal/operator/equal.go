@@ -135,7 +135,11 @@ func (m *set) types() string {
 func (m *set) has(v jsonarg.Value, s *Scratch) Outcome {
 	switch kind := v.Kind(); {
 	case kind == jsonarg.String && m.texts != nil:
-		return Of(m.hasText(s.value.text(v, m.ignoreCase)))
+		text := v.Text(&s.value.unescaped)
+		if m.ignoreCase {
+			text = s.value.fold(text)
+		}
+		return Of(m.hasText(text))
 	case kind == jsonarg.Bool && m.bools != nil:
 		return Of(slices.Contains(m.bools, v.True()))
 	}
