@@ -147,7 +147,13 @@ if charged and (created > 0 or renewed) then
       call('ZREM', live_key, member)
       if call('HINCRBY', owners_key, creator, -1) <= 0 then call('HDEL', owners_key, creator) end
       local header = call('HGET', hash_key, name) -- another owner may have begun it anew
-      if header and (#header ~= HEADER or read('>d', header, 9) <= now) then call('HDEL', hash_key, name, name .. REST) end
+      if header and (#header ~= HEADER or read('>d', header, 9) <= now) then
+        if latest < now then -- even if nothing is charged: the clock may step back to when the counter was live
+          latest = now
+          call('HSET', hash_key, 'meta', pack('>Bd', VERSION, now))
+        end
+        call('HDEL', hash_key, name, name .. REST)
+      end
     end
     if created == 0 then
       break

@@ -196,3 +196,19 @@ func clockStepsBack(f *fixture) {
 	f.advance(time.Minute)
 	f.admit(sliding, fresh)
 }
+
+// A store that frees a counter in a dry run must note the time at which it did.
+func clockStepsBackAfterADryRun(f *fixture) {
+	once := charge(perMinute("once"), 1, 1)
+	f.admit(once)
+	f.advance(time.Hour)
+	dry := f.request(charge(perMinute("fresh"), 1, 1))
+	dry.DryRun = true
+	f.reserve(dry)
+
+	f.advance(-time.Hour)
+	if f.reserve(f.request(once)) { // so the store's time is an hour ahead
+		f.advance(time.Hour)
+		f.refuse(once, time.Minute)
+	}
+}

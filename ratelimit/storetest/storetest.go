@@ -36,6 +36,7 @@ func Run(t *testing.T, open func(t *testing.T, config Config) ratelimit.Store) {
 		{"ManyCharges", roomy, manyCharges},
 		{"InvalidRequests", roomy, invalidRequests},
 		{"ClockStepsBack", roomy, clockStepsBack},
+		{"ClockStepsBackAfterADryRun", roomy, clockStepsBackAfterADryRun},
 		{"Refunds", roomy, refunds},
 		{"LateRefund", roomy, lateRefund},
 		{"RefundAfterReset", roomy, refundAfterReset},
