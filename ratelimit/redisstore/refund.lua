@@ -6,7 +6,8 @@ for i = 1, count do
   local name = ARGV[NAME + i]
   local amount, receipt = read('>dd', request, 16 * (i - 1) + 1)
   local header, rest = unpack(call('HMGET', hash_key, name, name .. REST)) -- afresh, since a name may be repeated
-  local counter = header and header .. rest or ''
+  local sound = header and rest and #header == HEADER and #rest >= OWNER and (#rest - OWNER) % ENTRY == 0
+  local counter = sound and header .. rest or '' -- a corrupt one must not stop the script halfway
   local entry = LAST
   while entry < #counter do
     local expires, part, id = read('>ddd', counter, entry)

@@ -193,10 +193,13 @@ if holds or renewed then
     longest = math.max(longest, held)
   end
   -- The keys outlast every counter by a day or two, in case the clock steps back.
+  -- They end at one instant, so that no part of the books is left without the rest.
   local life = call('PTTL', hash_key)
   if life * 1000 < longest + DAY - clock then life = math.ceil((longest + 2 * DAY - clock) / 1000) end
+  local time = call('TIME')
+  local ends = string.format('%.0f', time[1] * 1000 + math.floor(time[2] / 1000) + life)
   for _, key in ipairs(KEYS) do
-    call('PEXPIRE', key, string.format('%.0f', life))
+    call('PEXPIREAT', key, ends)
   end
 end
 return reply

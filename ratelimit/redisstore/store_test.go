@@ -223,6 +223,39 @@ func TestDataThatCannotBeReadRefuses(t *testing.T) {
 	require.ErrorContains(t, err, "layout other than version 1")
 }
 
+func TestARefundPassesOverACorruptCounter(t *testing.T) {
+	client := redistest.Start(t).Client()
+	store := newStore(t, client)
+	req := hourly("no rest")
+	for _, name := range []string{"bad header", "bad rest", "fine"} {
+		req.Charges = append(req.Charges, hourly(name).Charges...)
+	}
+	admit(t, store, req)
+	require.NoError(t, client.HDel(t.Context(), hash, "||||no%20rest||1h rest").Err())
+	require.NoError(t, client.HSet(t.Context(), hash, "||||bad%20header||1h", "7", "||||bad%20rest||1h rest", "7").Err())
+	before := client.HGetAll(t.Context(), hash).Val()
+
+	require.NoError(t, store.Refund(t.Context(), time.Now(), req.Charges))
+	assert.Zero(t, used(t, store, "fine"))
+	after := client.HGetAll(t.Context(), hash).Val()
+	delete(before, "||||fine||1h")
+	delete(after, "||||fine||1h")
+	assert.Equal(t, before, after)
+}
+
+// If the owners' counts outlived the list of live counters, nothing would ever lower them.
+func TestTheKeysExpireTogether(t *testing.T) {
+	client := redistest.Start(t).Client()
+	store := newStore(t, client)
+	for i := range 1000 {
+		admit(t, store, hourly(strconv.Itoa(i)))
+		end := client.PExpireTime(t.Context(), hash).Val()
+		for _, name := range []string{"live", "owners", "senders"} {
+			require.Equal(t, end, client.PExpireTime(t.Context(), "{bailiff}:c:"+name).Val(), name)
+		}
+	}
+}
+
 func TestNewRefuses(t *testing.T) {
 	client := redis.NewClient(&redis.Options{Addr: "127.0.0.1:0"}) // never used
 	defer client.Close()
