@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/auth"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -145,5 +146,35 @@ func TestAServerThatNeverGreetsKeepsToTheDeadline(t *testing.T) {
 			})
 		}
 		calls.Wait()
+	}
+}
+
+// A stuck is a callback that is given no context, and waits until it is closed.
+type stuck chan struct{}
+
+func (s stuck) credentials() (user, password string) { <-s; return "", "" }
+func (s stuck) Allow() error                         { <-s; return nil }
+func (stuck) ReportResult(error)                     {}
+
+func (s stuck) Subscribe(auth.CredentialsListener) (auth.Credentials, auth.UnsubscribeFunc, error) {
+	<-s
+	return nil, nil, assert.AnError
+}
+
+func TestAStuckCallbackKeepsToTheDeadline(t *testing.T) {
+	server, callback := redistest.Start(t), make(stuck)
+	defer close(callback)
+	for kind, options := range map[string]redis.Options{
+		"credentials": {CredentialsProvider: callback.credentials},
+		"streaming":   {StreamingCredentialsProvider: callback},
+		"limiter":     {Limiter: callback},
+	} {
+		options.Addr, options.ContextTimeoutEnabled = server.Addr, true
+		client := redis.NewClient(&options)
+		t.Cleanup(func() { client.Close() })
+		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
+		_, err := newStore(t, client).Reserve(ctx, hourly("c"))
+		cancel()
+		assert.ErrorIs(t, err, context.DeadlineExceeded, kind)
 	}
 }

@@ -106,7 +106,11 @@ func keepsDeadlines(client redis.UniversalClient) bool {
 	if !ok {
 		return false
 	}
-	options := single.Options() // in which a negative time-out turns deadlines off
+	options := single.Options()
+	if options.CredentialsProvider != nil || options.StreamingCredentialsProvider != nil || options.Limiter != nil {
+		return false // the client waits for these, and may give them no context
+	}
+	// A negative time-out turns deadlines off.
 	return options.ContextTimeoutEnabled && options.ReadTimeout >= 0 && options.WriteTimeout >= 0
 }
 

@@ -58,7 +58,8 @@ func WithCallerClock() Option { return func(s *Store) { s.callerClock = true } }
 // sends nothing yet, so it succeeds while Redis is down.
 //
 // A [redis.Client] with ContextTimeoutEnabled is the quickest. With it, a
-// context that is cancelled does not cut short the wait for a reply.
+// context that is cancelled does not cut short the wait for a reply, and the
+// client's hooks and callbacks must keep to the contexts that they are given.
 func New(client redis.UniversalClient, opts ...Option) (*Store, error) {
 	s := &Store{client: client, prefix: "bailiff", caps: stored.DefaultCaps()}
 	for _, opt := range opts {
