@@ -55,18 +55,20 @@ func (r *reservation) run(tx *sqlitedb.Tx) (ok bool, err error) {
 		return ok, nil // nothing is written, so nothing waits for the disk
 	}
 
-	if _, err := tx.Exec("UPDATE counter_state SET latest = ?", r.now); err != nil {
-		return false, err
-	}
-	if created > 0 || firstFree <= r.now {
-		if err := r.makeRoom(created); err != nil || r.full != nil {
+	sweeps := firstFree != 0 && firstFree <= r.now
+	if created > 0 || sweeps {
+		if err := r.makeRoom(created); err != nil {
 			return false, err
 		}
 	}
-	for i := 0; i < len(counters) && !r.DryRun && err == nil; i++ {
+	charges := r.full == nil && !r.DryRun
+	if charges || sweeps {
+		_, err = tx.Exec("UPDATE counter_state SET latest = ?", r.now)
+	}
+	for i := 0; i < len(counters) && charges && err == nil; i++ {
 		err = r.charge(&r.Charges[i], &counters[i])
 	}
-	return true, err
+	return r.full == nil, err
 }
 
 // answer reads the charge's counter, and says how the charge stands with it.

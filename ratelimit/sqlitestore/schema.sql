@@ -14,7 +14,7 @@ CREATE TABLE counter_owners (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE counter_state (
-	latest INTEGER NOT NULL, -- the latest time of a charge
+	latest INTEGER NOT NULL, -- the latest time of a charge or a sweep
 	live   INTEGER NOT NULL
 ) STRICT;
 

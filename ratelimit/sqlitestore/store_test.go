@@ -102,6 +102,26 @@ func TestTheFileDoesNotGrowWithExpiredCounters(t *testing.T) {
 	assert.Equal(t, 1, owners)
 }
 
+func TestWhatChargesNothingWritesNothing(t *testing.T) {
+	path := tempPath(t)
+	store := open(t, path, sqlitestore.WithMaxCountersPerOwner(1))
+	require.True(t, reserve(t, store, hourly(start, "c", 1)))
+	before, err := os.Stat(path + "-wal")
+	require.NoError(t, err)
+
+	later := start.Add(time.Minute)
+	require.False(t, reserve(t, store, hourly(later, "c", 1)))
+	dry := hourly(later, "d", 1)
+	dry.DryRun = true
+	require.True(t, reserve(t, store, dry))
+	_, err = store.Reserve(t.Context(), hourly(later, "d", 2))
+	require.ErrorIs(t, err, ratelimit.ErrFull)
+
+	after, err := os.Stat(path + "-wal")
+	require.NoError(t, err)
+	assert.Equal(t, before.Size(), after.Size())
+}
+
 func TestUsageSpansPages(t *testing.T) {
 	store := open(t, tempPath(t))
 	require.True(t, reserve(t, store, hourly(start, "c", 1001)))
