@@ -3,7 +3,10 @@ package sqlitedb_test
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -76,4 +79,32 @@ func TestALostTransactionFailsEveryWriteInIt(t *testing.T) {
 		assert.NoError(t, errs[3], "%s: the next write has a transaction of its own", name)
 		assert.Equal(t, 1, stored, name)
 	}
+}
+
+func TestASharedCommitNeedsNoTemporaryFile(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it lists the open files through /proc")
+	}
+	// SQLite's temporary files are open but have no name.
+	nameless := func() (files []string) {
+		descriptors, _ := filepath.Glob("/proc/self/fd/*")
+		for _, d := range descriptors {
+			if file, _ := os.Readlink(d); strings.HasSuffix(file, " (deleted)") {
+				files = append(files, file)
+			}
+		}
+		return files
+	}
+	before := nameless()
+	errs, _ := writeTogether(t,
+		func(tx *sqlitedb.Tx, _ context.CancelFunc) error {
+			_, err := tx.Exec("INSERT INTO notes VALUES (hex(zeroblob(200000)))")
+			return err
+		},
+		func(tx *sqlitedb.Tx, _ context.CancelFunc) error {
+			_, err := tx.Exec("UPDATE notes SET text = replace(text, '0', '1')")
+			assert.Subset(t, before, nameless())
+			return err
+		})
+	require.NoError(t, errors.Join(errs...))
 }

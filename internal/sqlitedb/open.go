@@ -75,7 +75,9 @@ func open(path string, schema Schema) (*DB, error) {
 		}
 	}
 
-	db, err := connect(path, "rw", "journal_mode(wal)", "synchronous(full)", "journal_size_limit(8388608)", "secure_delete(fast)")
+	// Without temp_store, a savepoint copies pages to a temporary folder, which may not be writable.
+	db, err := connect(path, "rw", "journal_mode(wal)", "synchronous(full)", "journal_size_limit(8388608)",
+		"secure_delete(fast)", "temp_store(memory)")
 	if err != nil {
 		return nil, err
 	}
