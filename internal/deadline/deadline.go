@@ -33,13 +33,27 @@ func Run[T any](ctx context.Context, work func() (T, error)) (T, error) {
 			run()
 		}()
 	}
-	select {
-	case r := <-done:
-		return r.value, r.err
-	case <-ctx.Done():
-		var zero T
-		return zero, ctx.Err()
+	r, err := Await(ctx, done)
+	if err != nil {
+		return r.value, err
 	}
+	return r.value, r.err
+}
+
+// Await returns what done delivers, or the context's error if it ends first. On
+// a busy machine both may have happened by the time that the caller runs again.
+// The answer then wins, since the work has taken effect.
+func Await[T any](ctx context.Context, done <-chan T) (answer T, err error) {
+	select {
+	case answer = <-done:
+	case <-ctx.Done():
+		select {
+		case answer = <-done:
+		default:
+			err = ctx.Err()
+		}
+	}
+	return answer, err
 }
 
 // growStack grows a new goroutine's stack in one step, while there is nothing

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/internal/deadline"
 )
@@ -27,5 +28,19 @@ func TestRunLeavesSlowWorkBehind(t *testing.T) {
 		<-t.Context().Done()
 		return 7, nil
 	})
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestAnAnswerWinsOverAContextThatHasEnded(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	done := make(chan int, 1)
+	for i := range 100 { // select picks at random
+		done <- i
+		n, err := deadline.Await(ctx, done)
+		require.NoError(t, err)
+		require.Equal(t, i, n)
+	}
+	_, err := deadline.Await(ctx, done)
 	assert.ErrorIs(t, err, context.Canceled)
 }

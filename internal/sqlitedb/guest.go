@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+
+	"github.com/toolbailiff/bailiff/internal/deadline"
 )
 
 // maxGuests keeps a transaction short, since other processes wait for it.
@@ -20,12 +22,8 @@ type guest struct {
 
 // wait returns nil once the guest's changes are on the disk.
 func (g *guest) wait(ctx context.Context) error {
-	select {
-	case err := <-g.committed:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	outcome, err := deadline.Await(ctx, g.committed)
+	return cmp.Or(err, outcome)
 }
 
 // host runs body and then the guests that are waiting, in one transaction.
