@@ -17,7 +17,7 @@ func Example() {
 	}
 	now := time.Now()
 	for range 3 {
-		retryAfter, ok, err := logins.Allow(context.Background(), now, "ada", ratelimit.Unit)
+		retryAfter, ok, err := logins.Allow(context.Background(), now, "ada")
 		fmt.Println(ok, retryAfter, err)
 	}
 	// Output:

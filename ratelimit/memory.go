@@ -20,14 +20,14 @@ const (
 )
 
 // Memory is a [Store] and an [Inspector] for one process. Its counts are lost
-// when the process ends.
+// when the process ends. Make one with [NewMemory].
 //
 // A counter takes bounded memory, however often it is charged, and later
 // requests free it once it has expired. Memory never waits for anything but
 // its own locks, so it ignores contexts.
 type Memory struct {
-	seed                     maphash.Seed
-	maxCounters, maxPerOwner int
+	seed maphash.Seed
+	memoryConfig
 
 	latest    atomic.Int64 // the latest time seen, to a millisecond
 	nextSweep atomic.Int64 // a copy of expiries.next()
@@ -48,25 +48,29 @@ type shard struct {
 	_ [56]byte // shares no cache line with the next
 }
 
-// A MemoryOption configures a [Memory].
-type MemoryOption func(*Memory)
+type memoryConfig struct{ maxCounters, maxPerOwner int }
+
+// A MemoryOption configures a [Memory]. A cap that is not positive leaves room
+// for no counter.
+type MemoryOption func(*memoryConfig)
 
 // WithMaxCounters caps the live counters in all. The default is 2,000,000.
-func WithMaxCounters(n int) MemoryOption { return func(m *Memory) { m.maxCounters = n } }
+func WithMaxCounters(n int) MemoryOption { return func(c *memoryConfig) { c.maxCounters = n } }
 
 // WithMaxCountersPerOwner caps the live counters that requests with one Owner
 // have created. The default is 20,000.
-func WithMaxCountersPerOwner(n int) MemoryOption { return func(m *Memory) { m.maxPerOwner = n } }
+func WithMaxCountersPerOwner(n int) MemoryOption {
+	return func(c *memoryConfig) { c.maxPerOwner = n }
+}
 
 // NewMemory returns an empty store.
 func NewMemory(opts ...MemoryOption) *Memory {
 	m := &Memory{
-		seed:        maphash.MakeSeed(),
-		maxCounters: tally.DefaultMaxCounters,
-		maxPerOwner: tally.DefaultMaxPerOwner,
+		seed:         maphash.MakeSeed(),
+		memoryConfig: memoryConfig{maxCounters: tally.DefaultMaxCounters, maxPerOwner: tally.DefaultMaxPerOwner},
 	}
 	for _, opt := range opts {
-		opt(m)
+		opt(&m.memoryConfig)
 	}
 	return m
 }

@@ -52,7 +52,7 @@ func TestMemoryAgainstAListOfTimes(t *testing.T) {
 			if clock = clock.Add(time.Duration(step).Truncate(time.Millisecond)); clock.After(latest) {
 				latest = clock
 			}
-			_, ok, err := limiter.Allow(t.Context(), clock, "caller", 1)
+			_, ok, err := limiter.AllowN(t.Context(), clock, "caller", 1)
 			require.NoError(t, err)
 			if ok {
 				admitted = append(admitted, latest)
@@ -113,7 +113,7 @@ func TestAMillionOneOffCallers(t *testing.T) {
 	store := ratelimit.NewMemory()
 	daily := ratelimit.Limiter{Store: store, Max: 1, Window: ratelimit.Sliding(24 * time.Hour)}
 	allowed := func(now time.Time) bool {
-		_, ok, err := daily.Allow(t.Context(), now, "at the cap", 1)
+		_, ok, err := daily.AllowN(t.Context(), now, "at the cap", 1)
 		require.NoError(t, err)
 		return ok
 	}

@@ -26,11 +26,12 @@ func (r Rate) limit() rate.Limit {
 
 // A Throttle is a set of token buckets, local to the process and safe for
 // concurrent use. A bucket that has filled up again is freed by later calls.
+// Make one with [NewThrottle].
 type Throttle struct {
-	seed       maphash.Seed
-	maxBuckets int64
-	live       atomic.Int64
-	shards     [shardCount]throttleShard
+	seed maphash.Seed
+	throttleConfig
+	live   atomic.Int64
+	shards [shardCount]throttleShard
 }
 
 type throttleShard struct {
@@ -43,18 +44,22 @@ type throttleShard struct {
 
 type bucketKey struct{ name, subject string }
 
+type throttleConfig struct{ maxBuckets int64 }
+
 // A ThrottleOption configures a [Throttle].
-type ThrottleOption func(*Throttle)
+type ThrottleOption func(*throttleConfig)
 
 // WithMaxBuckets caps the buckets that are not full. At the cap, an attempt
 // that needs a new one is refused. The default is 1,000,000.
-func WithMaxBuckets(n int) ThrottleOption { return func(t *Throttle) { t.maxBuckets = int64(n) } }
+func WithMaxBuckets(n int) ThrottleOption {
+	return func(c *throttleConfig) { c.maxBuckets = int64(n) }
+}
 
 // NewThrottle returns a throttle whose buckets are all full.
 func NewThrottle(opts ...ThrottleOption) *Throttle {
-	t := &Throttle{seed: maphash.MakeSeed(), maxBuckets: 1_000_000}
+	t := &Throttle{seed: maphash.MakeSeed(), throttleConfig: throttleConfig{maxBuckets: 1_000_000}}
 	for _, opt := range opts {
-		opt(t)
+		opt(&t.throttleConfig)
 	}
 	return t
 }

@@ -33,8 +33,8 @@ var sections = []struct {
 func main() {
 	var s schedule
 	only := flag.String("only", "", "run one section: decisions, store or scaling")
-	flag.IntVar(&s.rounds, "rounds", 21, "turns that each contender gets; the median counts")
-	flag.DurationVar(&s.turn, "turn", 20*time.Millisecond, "length of a turn")
+	flag.IntVar(&s.rounds, "rounds", 101, "turns that each contender gets; the median counts")
+	flag.DurationVar(&s.turn, "turn", 4*time.Millisecond, "length of a turn")
 	flag.Parse()
 	log.SetFlags(0)
 	if s.rounds < 1 {

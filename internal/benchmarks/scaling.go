@@ -29,7 +29,7 @@ const everyRecordPolicy = `{"version": "1", "default": "allow", "all_tools": {
 	"require": [{"conditions": [{"path": "args.items[*].price", "op": "lte", "value": 20}]}]}}`
 
 func measureScaling(w io.Writer, s schedule) error {
-	s.rounds = (s.rounds + 1) / 2 // the largest jobs overrun their turns
+	s.rounds = (s.rounds + 4) / 5 // the largest jobs overrun their turns
 	writeHeader(w, "Work", "Size", "Time", "At ten times", "Ratio", "Bytes allocated", "At ten times", "Ratio")
 	for _, growth := range growths {
 		var jobs []job

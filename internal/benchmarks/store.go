@@ -105,7 +105,7 @@ func compareStores(w io.Writer, s schedule) error {
 		}
 		jobs = append(jobs, inParallel(limit, callers))
 	}
-	s.turn *= 5 // to bring 100,000 counters back into the cache
+	s.turn *= 25 // to bring 100,000 counters back into the cache
 	costs, err := s.measure(jobs...)
 	if err != nil {
 		return err

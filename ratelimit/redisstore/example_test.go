@@ -19,5 +19,5 @@ func Example() {
 		log.Fatal(err)
 	}
 	deploys := ratelimit.Limiter{Store: store, Max: 5 * ratelimit.Unit, Window: ratelimit.Calendar(ratelimit.Day)}
-	fmt.Println(deploys.Allow(context.Background(), time.Now(), "ci", ratelimit.Unit))
+	fmt.Println(deploys.Allow(context.Background(), time.Now(), "ci"))
 }

@@ -26,33 +26,38 @@ import (
 // context's deadline, whatever the client's options, and waits at most 15
 // seconds for a reply.
 type Store struct {
-	client      redis.UniversalClient
-	prefix      string
-	keys        keyNames
-	caps        stored.Caps
-	callerClock bool
-	senders     sync.Pool // of *sender
+	config
+	client  redis.UniversalClient
+	keys    keyNames
+	senders sync.Pool // of *sender
 }
 
-// An Option configures a [Store].
-type Option func(*Store)
+type config struct {
+	prefix      string
+	caps        stored.Caps
+	callerClock bool
+}
+
+// An Option configures a [Store]. A cap that is not positive leaves room for no
+// counter.
+type Option func(*config)
 
 // WithPrefix sets the name under which the keys are kept, by default "bailiff".
 // Stores with the same prefix share their counters. It is also the keys' hash
 // tag, so in a cluster one prefix lives on one node.
-func WithPrefix(prefix string) Option { return func(s *Store) { s.prefix = prefix } }
+func WithPrefix(prefix string) Option { return func(c *config) { c.prefix = prefix } }
 
 // WithMaxCounters caps the live counters under the prefix. The default is 2,000,000.
-func WithMaxCounters(n int) Option { return func(s *Store) { s.caps.InAll = n } }
+func WithMaxCounters(n int) Option { return func(c *config) { c.caps.InAll = n } }
 
 // WithMaxCountersPerOwner caps the live counters that requests with one Owner
 // have created. The default is 20,000.
-func WithMaxCountersPerOwner(n int) Option { return func(s *Store) { s.caps.PerOwner = n } }
+func WithMaxCountersPerOwner(n int) Option { return func(c *config) { c.caps.PerOwner = n } }
 
 // WithCallerClock takes the time from each request and not from the server. It
 // is for tests with a fake clock: with it, a replica whose clock runs ahead
 // expires everyone's charges early.
-func WithCallerClock() Option { return func(s *Store) { s.callerClock = true } }
+func WithCallerClock() Option { return func(c *config) { c.callerClock = true } }
 
 // New returns a store that uses client, which stays the caller's to close. It
 // sends nothing yet, so it succeeds while Redis is down.
@@ -61,9 +66,9 @@ func WithCallerClock() Option { return func(s *Store) { s.callerClock = true } }
 // context that is cancelled does not cut short the wait for a reply, and the
 // client's hooks and callbacks must keep to the contexts that they are given.
 func New(client redis.UniversalClient, opts ...Option) (*Store, error) {
-	s := &Store{client: client, prefix: "bailiff", caps: stored.DefaultCaps()}
+	s := &Store{client: client, config: config{prefix: "bailiff", caps: stored.DefaultCaps()}}
 	for _, opt := range opts {
-		opt(s)
+		opt(&s.config)
 	}
 	if client == nil {
 		return nil, errors.New("redisstore: the client is nil")

@@ -26,7 +26,7 @@ func Example() {
 			log.Panic(err)
 		}
 		deploys := ratelimit.Limiter{Store: store, Max: ratelimit.Unit, Window: ratelimit.Sliding(time.Hour)}
-		_, ok, err := deploys.Allow(context.Background(), time.Now(), "ci", ratelimit.Unit)
+		_, ok, err := deploys.Allow(context.Background(), time.Now(), "ci")
 		fmt.Println(ok, err)
 		store.Close()
 	}

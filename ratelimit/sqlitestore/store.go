@@ -25,19 +25,22 @@ const schemaVersion = 1
 // charge is on the disk before Reserve returns. Every method returns when its
 // context ends, even if another process holds the file.
 type Store struct {
-	db   *sqlitedb.DB
-	caps stored.Caps
+	db *sqlitedb.DB
+	config
 }
 
-// An Option configures a [Store].
-type Option func(*Store)
+type config struct{ caps stored.Caps }
+
+// An Option configures a [Store]. A cap that is not positive leaves room for no
+// counter.
+type Option func(*config)
 
 // WithMaxCounters caps the live counters in the file. The default is 2,000,000.
-func WithMaxCounters(n int) Option { return func(s *Store) { s.caps.InAll = n } }
+func WithMaxCounters(n int) Option { return func(c *config) { c.caps.InAll = n } }
 
 // WithMaxCountersPerOwner caps the live counters that requests with one Owner
 // have created. The default is 20,000.
-func WithMaxCountersPerOwner(n int) Option { return func(s *Store) { s.caps.PerOwner = n } }
+func WithMaxCountersPerOwner(n int) Option { return func(c *config) { c.caps.PerOwner = n } }
 
 // Open opens the file at path, creating it and its folder if need be, and makes
 // it private to its owner. The file must be on a local disk, and may be the one
@@ -48,9 +51,9 @@ func Open(path string, opts ...Option) (*Store, error) {
 	if err != nil {
 		return nil, wrap(err)
 	}
-	s := &Store{db: db, caps: stored.DefaultCaps()}
+	s := &Store{db: db, config: config{caps: stored.DefaultCaps()}}
 	for _, opt := range opts {
-		opt(s)
+		opt(&s.config)
 	}
 	return s, nil
 }
