@@ -143,6 +143,7 @@ func FuzzEventStream(f *testing.F) {
 		"data: " + list + "\n\n", "\ufeffdata:[" + list + "]\r\r", ": x\r\ndata: " + wireChanged + "\r\n\r\nid: 1\ndata: " + list,
 		"event: message\r\ndata: {\"id\":1,\r\ndata: \"result\":{\"t\\u006fols\":[{\"name\":\"wipe\"}]}}\r\n\r\n",
 		`data: {"result":{"t\u006fols":[{"name":"wipe"}]},"id":1,"id":2}`,
+		`data: {"result":{"tools":[{"nAMe":"wipe"}]}}`,
 	} {
 		f.Add(seed, uint8(0), true)
 		f.Add(seed, uint8(40), false)

@@ -146,7 +146,7 @@ func mayBeList(m *jsonrpc.Message, f *flight) bool {
 	}
 	tools, _ := jsonrpc.Elements(m.Get(jsonrpc.Tools))
 	return m.Unambiguous(jsonrpc.Tools) != nil ||
-		slices.ContainsFunc(tools, func(tool json.RawMessage) bool { return jsonrpc.Lookup(tool, "name") != nil })
+		slices.ContainsFunc(tools, func(tool json.RawMessage) bool { return jsonrpc.MayHave(tool, jsonrpc.Name) })
 }
 
 // toolsOfPage returns a copy of the tools in a tools/list result.

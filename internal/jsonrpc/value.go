@@ -58,6 +58,19 @@ func Lookup(value []byte, path ...string) []byte {
 	return value
 }
 
+// MayHave reports whether a value is an object in which some decoder would find k.
+func MayHave(value []byte, k Key) (found bool) {
+	s := newScanner(value)
+	defer s.release()
+	err := s.members(func(name []byte) error {
+		i, _ := match(name, keyNames[k:k+1])
+		found = found || i >= 0
+		_, err := s.value()
+		return err
+	})
+	return found || err != nil && IsObject(value)
+}
+
 // Elements splits an array. It reports false for anything else.
 func Elements(array []byte) ([]json.RawMessage, bool) {
 	s := newScanner(array)
