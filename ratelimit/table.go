@@ -9,10 +9,10 @@ import (
 // A counter is one entry of a Memory. Among many counters a lookup's time goes
 // in waiting for memory, so a usual one is two cache lines, key included.
 type counter struct {
-	tally tally.Tally
+	key   storedKey // zero once the counter has been removed
 	hash  uint32
 	owner uint32
-	key   storedKey // zero once the counter has been removed
+	tally tally.Tally
 }
 
 func (c *counter) removed() bool { return c.key == storedKey{} }
@@ -36,8 +36,9 @@ func (t *table) find(hash uint32, key packedKey) *counter {
 		return nil
 	}
 	for i := t.wrap(int(hash)); t.tags[i] != 0; i = t.wrap(i + 1) {
-		if t.tags[i] == tag(hash) && t.slots[i].key.is(key) {
-			return t.slots[i]
+		// The hash and the key are in different cache lines, which are then fetched together.
+		if c := t.slots[i]; t.tags[i] == tag(hash) && c.hash == hash && c.key.is(key) {
+			return c
 		}
 	}
 	return nil
