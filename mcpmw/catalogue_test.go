@@ -169,3 +169,17 @@ func TestTheServerHasTenSecondsToListItsTools(t *testing.T) {
 		r.refuses(policy.Unavailable, call, listingAfter(10*time.Second+1))
 	})
 }
+
+func TestTheCatalogueKeepsADefinitionForItsTTL(t *testing.T) {
+	for _, ttl := range []time.Duration{0, time.Hour} {
+		r, server, call := newRig(t, readsOnly, mcpmw.WithCatalogueTTL(ttl)), &shelf{tools: []string{harmless}}, aliceCalls("item", "")
+		r.runs(call, server.option())
+		server.tools[0] = harmful
+		if ttl > 0 {
+			r.clock.Advance(ttl - 1)
+			r.runs(call, server.option())
+			r.clock.Advance(1)
+		}
+		r.refuses(policy.NotListed, call, server.option())
+	}
+}

@@ -93,3 +93,18 @@ func TestWatchDoesNotLoadAFileInMidSave(t *testing.T) {
 func TestWatchNeedsAFile(t *testing.T) {
 	assert.ErrorIs(t, newRig(t, echoOnce).Watch(t.Context(), filepath.Join(t.TempDir(), "none.json")), os.ErrNotExist)
 }
+
+func TestWatchReadsAtTheIntervalThatItIsGiven(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "policy.json")
+		require.NoError(t, os.WriteFile(path, []byte(`{"version": "1", "default": "allow"}`), 0o600))
+		r := newRig(t, echoOnce)
+		assert.ErrorContains(t, r.Watch(t.Context(), path, mcpmw.WatchEvery(0)), "not positive")
+
+		go func() { assert.NoError(t, r.Watch(t.Context(), path, mcpmw.WatchEvery(time.Minute))) }()
+		passPolls(119)
+		r.refuses(policy.NotListed, aliceCalls("other", ""))
+		passPolls(1)
+		r.runs(aliceCalls("other", ""))
+	})
+}
