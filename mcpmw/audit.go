@@ -102,9 +102,7 @@ func (r *Record) refuse(v *Violation) {
 
 func (a *admission) recordDecision(refusal *Violation) {
 	record := a.record
-	if a.policy != nil {
-		record.PolicyDigest = a.policy.Digest()
-	}
+	record.PolicyDigest = a.policy.Digest()
 	for _, name := range a.decision.Inner {
 		record.Inner = append(record.Inner, shorten(name, maxNameBytes))
 	}

@@ -52,7 +52,7 @@ type config struct {
 func newConfig(opts []Option) (config, error) {
 	c := config{
 		now:              time.Now,
-		maxArgumentBytes: 4 << 20,
+		maxArgumentBytes: policy.DefaultMaxArgumentBytes,
 		onError:          logSometimes(),
 		storeTimeout:     2 * time.Second,
 		catalogueTTL:     30 * time.Second,

@@ -5,16 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"time"
 
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
 	"github.com/toolbailiff/bailiff/policy"
 )
-
-// maxWatchedBytes lies just over the size of the largest policy, so that the
-// parser refuses a larger file without all of it being read.
-const maxWatchedBytes = 16<<20 + 1
 
 // A WatchOption configures [Guard.Watch].
 type WatchOption func(*watcher)
@@ -80,12 +75,7 @@ type reading struct {
 }
 
 func (w *watcher) read() reading {
-	file, err := os.Open(w.path)
-	if err != nil {
-		return reading{err: err}
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxWatchedBytes))
+	data, err := jsondoc.ReadFile(w.path)
 	return reading{data, err}
 }
 

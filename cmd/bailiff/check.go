@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbailiff/bailiff/classify"
+	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/suggest"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -100,7 +101,7 @@ func (o *checkOptions) tools() ([]*policy.Definition, error) {
 	if o.toolsPath == "" {
 		return nil, nil
 	}
-	tools, err := loadTools(o.toolsPath)
+	tools, err := policyfile.LoadTools(o.toolsPath)
 	if err == nil && len(tools) == 0 {
 		return nil, errors.New(o.toolsPath + " lists no tools, so there is nothing to lint against")
 	}
@@ -110,7 +111,7 @@ func (o *checkOptions) tools() ([]*policy.Definition, error) {
 // check returns an error only if the file cannot be read.
 func (o *checkOptions) check(path string, tools []*policy.Definition) (checkReport, error) {
 	report := checkReport{File: path, Faults: []policy.Fault{}, Warnings: []policy.Fault{}}
-	p, err := loadPolicy(path)
+	p, err := policyfile.Load(path)
 	if invalid, ok := errors.AsType[*policy.LoadError](err); ok {
 		report.Faults = invalid.Faults
 		return report, nil

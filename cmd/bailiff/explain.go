@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/state"
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/termtext"
 	"github.com/toolbailiff/bailiff/internal/textenc"
@@ -98,13 +99,13 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *explainFlags) explain(ctx context.Context, call policy.Call) (explanation policy.Explanation, trouble error) {
-	p, err := loadPolicy(f.policy)
+	p, err := policyfile.Load(f.policy)
 	if err != nil {
 		return explanation, err
 	}
 	var tools []*policy.Definition
 	if f.tools != "" {
-		if tools, err = loadTools(f.tools); err != nil {
+		if tools, err = policyfile.LoadTools(f.tools); err != nil {
 			return explanation, err
 		}
 	}
@@ -139,7 +140,7 @@ func (f *explainFlags) explain(ctx context.Context, call policy.Call) (explanati
 // readArguments leaves the JSON as it is, for the policy to judge.
 func readArguments(arg string, stdin io.Reader) (text []byte, err error) {
 	if path, ok := strings.CutPrefix(arg, "@"); ok {
-		text, err = policyfile.Read(path)
+		text, err = jsondoc.ReadFile(path)
 	} else if arg == "-" {
 		text, err = io.ReadAll(stdin)
 	} else {

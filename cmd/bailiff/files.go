@@ -6,16 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-
-	"github.com/toolbailiff/bailiff/internal/policyfile"
-	"github.com/toolbailiff/bailiff/policy"
 )
-
-// loadPolicy reads a policy file, as YAML or JSON by its extension.
-func loadPolicy(path string) (*policy.Policy, error) { return policyfile.Load(path) }
-
-// loadTools reads a saved tool list.
-func loadTools(path string) ([]*policy.Definition, error) { return policyfile.LoadTools(path) }
 
 // expand does for patterns what the shells of Windows leave undone.
 func expand(args []string) (paths []string) {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/grants"
+	"github.com/toolbailiff/bailiff/internal/policyfile"
 )
 
 func newGrantCommand() *cobra.Command {
@@ -45,7 +46,7 @@ func newGrantAddCommand(path *string) *cobra.Command {
 			}
 			grant := grants.Grant{Label: args[0], Scopes: caller.scopes, Claims: claims}
 			if policyFile != "" {
-				if _, err := loadPolicy(policyFile); err != nil {
+				if _, err := policyfile.Load(policyFile); err != nil {
 					return err
 				}
 				if grant.Policy, err = seenFrom(filepath.Dir(*path), policyFile); err != nil {

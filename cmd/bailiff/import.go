@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbailiff/bailiff/internal/intercept"
-	"github.com/toolbailiff/bailiff/internal/policyfile"
+	"github.com/toolbailiff/bailiff/internal/jsondoc"
 	"github.com/toolbailiff/bailiff/internal/termtext"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -45,7 +45,7 @@ writes no policy, and exits with status 1.`,
 }
 
 func (o *importOptions) run(cmd *cobra.Command, path string) error {
-	data, err := policyfile.Read(path)
+	data, err := jsondoc.ReadFile(path)
 	if err != nil {
 		return err
 	}

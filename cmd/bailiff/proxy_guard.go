@@ -127,7 +127,7 @@ func (p *proxy) newGuard(path string) (*mcpmw.Guard, error) {
 	if path = cmp.Or(path, p.flags.policy); path == "" {
 		return nil, errors.New("it has no policy of its own, and the gateway has no --policy")
 	}
-	first, err := loadPolicy(path)
+	first, err := policyfile.Load(path)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/classify"
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/toollist"
+	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -71,7 +72,7 @@ func (f *scanFlags) run(cmd *cobra.Command, argv []string) error {
 	var current *policy.Policy
 	if f.policy != "" {
 		var err error
-		if current, err = loadPolicy(f.policy); err != nil {
+		if current, err = policyfile.Load(f.policy); err != nil {
 			return err
 		}
 	}
@@ -139,7 +140,7 @@ func (f *scanFlags) options() []classify.Option {
 
 func (f *scanFlags) fetch(cmd *cobra.Command, argv []string) (toollist.Listing, error) {
 	if f.tools != "" {
-		tools, err := loadTools(f.tools)
+		tools, err := policyfile.LoadTools(f.tools)
 		return toollist.Listing{Tools: tools}, err
 	}
 	// The server has a process group of its own, so it is for us to end it on a signal.

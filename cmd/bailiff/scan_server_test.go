@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/child"
+	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/testenv"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/gosdk"
@@ -133,7 +134,7 @@ func TestScanTimesOutOverHTTP(t *testing.T) {
 func TestTheRecommendedPolicyOnARealServer(t *testing.T) {
 	shop, out := newScannedShop(), filepath.Join(t.TempDir(), "policy.json")
 	scanJSON(t, 0, "--pin", "--out", out, "--url", scanAddress(t, mcp.NewStreamableHTTPHandler(shop.get, nil)))
-	p, err := loadPolicy(out)
+	p, err := policyfile.Load(out)
 	require.NoError(t, err)
 	clock := mcptest.NewClock(time.Date(2030, 1, 7, 0, 0, 0, 0, time.UTC))
 	guard, err := mcpmw.New(p, mcpmw.WithClock(clock.Now))
@@ -175,7 +176,7 @@ func TestScanPinsAgreeWithTheGuard(t *testing.T) {
 			}
 			require.Greater(t, len(want), 10)
 
-			p, err := loadPolicy(out)
+			p, err := policyfile.Load(out)
 			require.NoError(t, err)
 			guard, err := mcpmw.New(p)
 			require.NoError(t, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/testenv"
 )
 
@@ -190,7 +191,7 @@ func TestScanPageInABrowser(t *testing.T) {
 	got := bailiff(t, "check", "--tools", tools, edited)
 	assert.Equal(t, 0, got.status, got.stdout+got.stderr)
 
-	p, err := loadPolicy(edited)
+	p, err := policyfile.Load(edited)
 	require.NoError(t, err)
 	settings := map[string]string{}
 	for _, tool := range p.Document().Tools {

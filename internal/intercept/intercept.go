@@ -79,20 +79,6 @@ func parent(pointer string) string { return pointer[:strings.LastIndexByte(point
 
 func item(list string, index int) string { return list + "/" + strconv.Itoa(index) }
 
-func text(n *jsondoc.Node) string {
-	if n == nil {
-		return ""
-	}
-	return n.Text
-}
-
-func items(n *jsondoc.Node) []*jsondoc.Node {
-	if n == nil {
-		return nil
-	}
-	return n.Items
-}
-
 func (c *converter) refuse(pointer, format string, args ...any) {
 	c.faults = append(c.faults, jsondoc.Fault{Position: c.root.Locate(pointer), Pointer: pointer, Message: fmt.Sprintf(format, args...)})
 }
@@ -106,13 +92,13 @@ func (c *converter) note(note string) {
 func (c *converter) document() policy.Document {
 	doc := policy.Document{
 		Version:     policy.Version,
-		Description: text(c.root.Get("description")),
-		Default:     policy.Action(cmp.Or(text(c.root.Get("default")), "allow")),
+		Description: jsondoc.TextOf(c.root.Get("description")),
+		Default:     policy.Action(cmp.Or(jsondoc.TextOf(c.root.Get("default")), "allow")),
 	}
 	if c.root.Get("default") == nil {
 		c.note(noteDefault)
 	}
-	for i, name := range items(c.root.Get("hide")) {
+	for i, name := range jsondoc.ItemsOf(c.root.Get("hide")) {
 		c.checkName(name.Text, item("/hide", i))
 		doc.Hide = append(doc.Hide, name.Text)
 	}

@@ -21,11 +21,11 @@ type tool struct {
 func (c *converter) tool(owner string, node *jsondoc.Node, from, to string) policy.Rule {
 	t := tool{converter: c, owner: owner, to: to}
 	var names []string
-	for i, rule := range items(node.Get("rules")) {
+	for i, rule := range jsondoc.ItemsOf(node.Get("rules")) {
 		if pointer := item(from+"/rules", i); !c.unsound[pointer] {
 			t.add(rule, pointer)
 		}
-		if name := text(rule.Get("name")); name != "" {
+		if name := jsondoc.TextOf(rule.Get("name")); name != "" {
 			names = append(names, name)
 		}
 	}
@@ -34,8 +34,8 @@ func (c *converter) tool(owner string, node *jsondoc.Node, from, to string) poli
 }
 
 func (t *tool) add(rule *jsondoc.Node, from string) {
-	action, rate := text(rule.Get("action")), text(rule.Get("rate_limit"))
-	conditional := len(items(rule.Get("conditions"))) > 0 || rule.Get("state") != nil
+	action, rate := jsondoc.TextOf(rule.Get("action")), jsondoc.TextOf(rule.Get("rate_limit"))
+	conditional := len(jsondoc.ItemsOf(rule.Get("conditions"))) > 0 || rule.Get("state") != nil
 	switch {
 	case action == "require_approval" && conditional:
 		t.refuse(from, `an approval with conditions cannot be carried over; take the rule out, and write it as "approval_if" in the result`)
@@ -43,7 +43,7 @@ func (t *tool) add(rule *jsondoc.Node, from string) {
 		if conditional || rate != "" {
 			t.refuse(from, `a rule with "action": %q cannot also have conditions, state or a rate_limit`, action)
 		} else if t.Action != policy.Deny && t.Action != policy.Action(action) { // a denial outranks an approval
-			t.Action, t.Reason = policy.Action(action), text(rule.Get("on_deny"))
+			t.Action, t.Reason = policy.Action(action), jsondoc.TextOf(rule.Get("on_deny"))
 		}
 	case rate != "" && conditional:
 		t.refuse(from, "a rule with a rate_limit cannot also have conditions or state")
@@ -58,11 +58,11 @@ func (t *tool) add(rule *jsondoc.Node, from string) {
 }
 
 func (t *tool) addConditions(rule *jsondoc.Node, from string) {
-	entry := policy.Entry{OnDeny: text(rule.Get("on_deny"))}
+	entry := policy.Entry{OnDeny: jsondoc.TextOf(rule.Get("on_deny"))}
 	capped := false
-	for i, condition := range items(rule.Get("conditions")) {
+	for i, condition := range jsondoc.ItemsOf(rule.Get("conditions")) {
 		pointer := item(from+"/conditions", i)
-		if strings.HasPrefix(text(condition.Get("path")), "state.") {
+		if strings.HasPrefix(jsondoc.TextOf(condition.Get("path")), "state.") {
 			capped = true
 			t.addCap(rule, condition, pointer)
 			continue
@@ -80,7 +80,7 @@ func (t *tool) addConditions(rule *jsondoc.Node, from string) {
 
 func (t *tool) condition(node *jsondoc.Node, from string) policy.Condition {
 	value := node.Get("value")
-	condition := policy.Condition{Path: t.argumentPath(node.Get("path"), from+"/path"), Op: text(node.Get("op")), Value: value.JSON()}
+	condition := policy.Condition{Path: t.argumentPath(node.Get("path"), from+"/path"), Op: jsondoc.TextOf(node.Get("op")), Value: value.JSON()}
 	switch condition.Op {
 	case "eq", "neq", "in", "not_in":
 		t.note(noteTypes)
@@ -109,12 +109,12 @@ func (t *tool) argumentPath(node *jsondoc.Node, from string) string {
 // addCap turns a condition on the rule's own counter into a limit.
 func (t *tool) addCap(rule, condition *jsondoc.Node, from string) {
 	state := rule.Get("state")
-	counter := t.owner + "." + text(state.Get("counter"))
-	if state == nil || text(condition.Get("path")) != "state."+counter {
+	counter := t.owner + "." + jsondoc.TextOf(state.Get("counter"))
+	if state == nil || jsondoc.TextOf(condition.Get("path")) != "state."+counter {
 		t.refuse(from+"/path", `only the counter in the rule's own "state" can be carried over; to read another tool's calls, use "history" in the result`)
 		return
 	}
-	op, value := text(condition.Get("op")), condition.Get("value")
+	op, value := jsondoc.TextOf(condition.Get("op")), condition.Get("value")
 	bound, err := strconv.ParseUint(value.Text, 10, 63)
 	if err != nil || value.Kind != jsondoc.Number || op != "lte" && (op != "lt" || bound == 0) {
 		t.refuse(from, "a counter can be carried over only as a cap: lt or lte, and a whole number that leaves room for 0")
@@ -126,8 +126,8 @@ func (t *tool) addCap(rule, condition *jsondoc.Node, from string) {
 	limit := policy.Limit{
 		Counter:   counter,
 		Max:       json.Number(strconv.FormatUint(bound, 10)),
-		Window:    policy.Window(text(state.Get("window"))),
-		Increment: json.Number(text(state.Get("increment"))),
+		Window:    policy.Window(jsondoc.TextOf(state.Get("window"))),
+		Increment: json.Number(jsondoc.TextOf(state.Get("increment"))),
 	}
 	if path := state.Get("increment_from"); path != nil {
 		limit.IncrementFrom = t.argumentPath(path, parent(parent(from))+"/state/increment_from")
@@ -136,7 +136,7 @@ func (t *tool) addCap(rule, condition *jsondoc.Node, from string) {
 }
 
 func (t *tool) checkState(state *jsondoc.Node, from string, capped bool) {
-	counter := t.owner + "." + text(state.Get("counter"))
+	counter := t.owner + "." + jsondoc.TextOf(state.Get("counter"))
 	switch {
 	case !capped:
 		t.refuse(from, "no condition of this rule caps the counter; add one on %s", jsondoc.Quote("state."+counter))
@@ -148,7 +148,7 @@ func (t *tool) checkState(state *jsondoc.Node, from string, capped bool) {
 
 // addLimit adds a limit that counts as Intercept's do: for all callers together, by the calendar.
 func (t *tool) addLimit(rule *jsondoc.Node, from string, limit policy.Limit) {
-	limit.Align, limit.Scope, limit.Refund, limit.OnDeny = "calendar", "server", "never", text(rule.Get("on_deny"))
+	limit.Align, limit.Scope, limit.Refund, limit.OnDeny = "calendar", "server", "never", jsondoc.TextOf(rule.Get("on_deny"))
 	t.origins[item(t.to+"/limits", len(t.Limits))] = from
 	t.Limits = append(t.Limits, limit)
 	t.note(noteRefund)

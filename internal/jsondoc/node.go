@@ -94,6 +94,22 @@ func (n *Node) Get(name string) *Node {
 	return member.Value
 }
 
+// TextOf returns the Text of a node, and "" for none.
+func TextOf(n *Node) string {
+	if n == nil {
+		return ""
+	}
+	return n.Text
+}
+
+// ItemsOf returns the Items of a node, and nil for none.
+func ItemsOf(n *Node) []*Node {
+	if n == nil {
+		return nil
+	}
+	return n.Items
+}
+
 // At returns the value that a JSON Pointer names, or nil.
 func (n *Node) At(pointer string) *Node {
 	for token := range jsontext.Pointer(pointer).Tokens() {

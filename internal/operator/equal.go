@@ -135,7 +135,7 @@ func (m *set) types() string {
 func (m *set) has(v jsonarg.Value, s *Scratch) Outcome {
 	switch kind := v.Kind(); {
 	case kind == jsonarg.String && m.texts != nil:
-		text := v.Text(&s.value.unescaped)
+		text := v.Text(&s.value.unescaped) // as s.value.text does, less a call on the commonest path
 		if m.ignoreCase {
 			text = s.value.fold(text)
 		}

@@ -57,6 +57,7 @@ func newRegex(pattern string) (*regex, error) {
 	return re, nil
 }
 
+// test does the work of [onText] itself, which spares a call.
 func (re *regex) test(v jsonarg.Value, s *Scratch) Outcome {
 	if v.Kind() != jsonarg.String {
 		return Undecidable

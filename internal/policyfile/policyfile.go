@@ -5,8 +5,6 @@ package policyfile
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -19,17 +17,6 @@ import (
 func IsYAML(path string) bool {
 	ext := strings.ToLower(filepath.Ext(path))
 	return ext == ".yaml" || ext == ".yml"
-}
-
-// Read returns a document's bytes. Of a file that is too large it returns just
-// enough for a parser to say so.
-func Read(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, jsondoc.MaxBytes+1))
 }
 
 // Parser returns the parser for the policy file at path. Its errors wrap a
@@ -50,7 +37,7 @@ func Parser(path string) func([]byte) (*policy.Policy, error) {
 
 // Load reads a policy file.
 func Load(path string) (*policy.Policy, error) {
-	data, err := Read(path)
+	data, err := jsondoc.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +46,7 @@ func Load(path string) (*policy.Policy, error) {
 
 // LoadTools reads a saved tool list.
 func LoadTools(path string) ([]*policy.Definition, error) {
-	data, err := Read(path)
+	data, err := jsondoc.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

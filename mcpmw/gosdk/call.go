@@ -51,36 +51,35 @@ func (p *protector) admit(ctx context.Context, request *mcp.CallToolRequest, nex
 		return nil, adapt.Unidentified(ctx, p.guard, call, err)
 	}
 	options := make([]mcpmw.CallOption, 0, 3)
-	options = append(options, mcpmw.ListWith(&p.catalogue, lister(request, next)))
-	if ask, ok := asker(request); ok {
-		options = append(options, ask)
-	}
+	options = append(options, mcpmw.ListWith(&p.catalogue, lister(request, next)), asker(request))
 	if params.RequestState != "" {
 		options = append(options, adapt.Resume(params.RequestState, params.InputResponses))
 	}
 	return p.guard.Admit(ctx, call, options...)
 }
 
-// asker returns the way to put a form to the client's user, if there is one.
-func asker(request *mcp.CallToolRequest) (ask mcpmw.CallOption, ok bool) {
+// asker returns the way to put a form to the client's user, or nil.
+func asker(request *mcp.CallToolRequest) mcpmw.CallOption {
 	// ClientCapabilities would encode and decode this part of _meta on every call.
 	meta := request.Params.Meta
 	if revision, _ := meta[mcp.MetaKeyProtocolVersion].(string); revision >= firstModernRevision {
 		capabilities, _ := meta[mcp.MetaKeyClientCapabilities].(map[string]any)
-		modes, declared := capabilities["elicitation"].(map[string]any)
-		return mcpmw.AskByRoundTrip(), declared && (modes["form"] != nil || modes["url"] == nil)
+		if modes, declared := capabilities["elicitation"].(map[string]any); declared && (modes["form"] != nil || modes["url"] == nil) {
+			return mcpmw.AskByRoundTrip()
+		}
+		return nil
 	}
 	if request.Session == nil {
-		return ask, false
+		return nil
 	}
 	opened := request.Session.InitializeParams()
 	if opened == nil || opened.ProtocolVersion >= firstModernRevision || opened.Capabilities == nil {
-		return ask, false
+		return nil
 	}
 	if modes := opened.Capabilities.Elicitation; modes == nil || modes.Form == nil && modes.URL != nil {
-		return ask, false
+		return nil
 	}
-	return adapt.Elicit(request.Session.Elicit), true
+	return adapt.Elicit(request.Session.Elicit)
 }
 
 // forTool returns the request as the tool is to see it: without the guard's

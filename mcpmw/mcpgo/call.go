@@ -58,14 +58,11 @@ func (p *protector) admit(ctx context.Context, request *mcp.CallToolRequest) (*m
 			return nil, p.guard.Refuse(ctx, call, policy.InvalidCall, "The arguments are not JSON.")
 		}
 	}
-	options := make([]mcpmw.CallOption, 0, 4)
+	options := append(make([]mcpmw.CallOption, 0, 4), p.asker(ctx))
 	if cacheable(ctx, caller) {
 		options = append(options, p.cachedList)
 	} else {
 		options = append(options, mcpmw.ListWith(nil, p.listPage))
-	}
-	if ask, ok := p.asker(ctx); ok {
-		options = append(options, ask)
 	}
 	if params.RequestState != "" {
 		options = append(options, adapt.Resume(params.RequestState, params.InputResponses))
@@ -76,25 +73,28 @@ func (p *protector) admit(ctx context.Context, request *mcp.CallToolRequest) (*m
 	return p.guard.Admit(ctx, call, options...)
 }
 
-// asker returns the way to put a form to the client's user, if there is one.
+// asker returns the way to put a form to the client's user, or nil.
 // mcp-go itself would ask a client that never declared that it can answer.
-func (p *protector) asker(ctx context.Context) (ask mcpmw.CallOption, ok bool) {
+func (p *protector) asker(ctx context.Context) mcpmw.CallOption {
 	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.Modern {
-		return mcpmw.AskByRoundTrip(), info.ClientCapabilities != nil && takesForms(info.ClientCapabilities.Elicitation)
+		if info.ClientCapabilities != nil && takesForms(info.ClientCapabilities.Elicitation) {
+			return mcpmw.AskByRoundTrip()
+		}
+		return nil
 	}
 	session, ok := server.ClientSessionFromContext(ctx).(interface {
 		server.SessionWithClientInfo
 		server.SessionWithElicitation
 	})
 	if !ok || !takesForms(session.GetClientCapabilities().Elicitation) {
-		return ask, false
+		return nil
 	}
 	return adapt.Elicit(func(ctx context.Context, params *mcp.ElicitationParams) (*mcp.ElicitationResult, error) {
 		return p.server.RequestElicitation(ctx, mcp.ElicitationRequest{
 			Request: mcp.Request{Method: string(mcp.MethodElicitationCreate)},
 			Params:  *params,
 		})
-	}), true
+	})
 }
 
 func takesForms(modes *mcp.ElicitationCapability) bool {

@@ -26,7 +26,7 @@ var fileShape = sync.OnceValue(func() *shape.Shape { return shape.MustCompile(sc
 // JSON otherwise. It is as strict as loading a policy, so that a typo cannot
 // turn a check off. If the file can be read, any error is a [*LoadError].
 func Load(path string) ([]*Test, error) {
-	data, err := policyfile.Read(path)
+	data, err := jsondoc.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func Load(path string) ([]*Test, error) {
 
 	l := loader{path: path, policies: map[string]*policy.Policy{}, faults: faults}
 	var tests []*Test
-	for _, node := range itemsOf(root.Get("tests")) {
+	for _, node := range jsondoc.ItemsOf(root.Get("tests")) {
 		tests = append(tests, l.test(node))
 	}
 	if err := l.err(); err != nil {
@@ -77,13 +77,13 @@ func (l *loader) err() error {
 
 func (l *loader) test(node *jsondoc.Node) *Test {
 	test := &Test{
-		name:   textOf(node.Get("name")),
+		name:   jsondoc.TextOf(node.Get("name")),
 		file:   l.path,
 		policy: l.policy(node.Get("policy")),
 		tools:  l.tools(node.Get("tools")),
 		start:  l.time(node.Get("start")),
 	}
-	for _, item := range itemsOf(node.Get("steps")) {
+	for _, item := range jsondoc.ItemsOf(node.Get("steps")) {
 		if !is(item, jsondoc.Object) {
 			continue
 		}
@@ -171,23 +171,9 @@ func (l *loader) resolve(path string) string {
 
 func is(node *jsondoc.Node, kind jsondoc.Kind) bool { return node != nil && node.Kind == kind }
 
-func textOf(node *jsondoc.Node) string {
-	if node == nil {
-		return ""
-	}
-	return node.Text
-}
-
-func itemsOf(node *jsondoc.Node) []*jsondoc.Node {
-	if node == nil {
-		return nil
-	}
-	return node.Items
-}
-
 func textsOf(node *jsondoc.Node) []string {
 	var texts []string
-	for _, item := range itemsOf(node) {
+	for _, item := range jsondoc.ItemsOf(node) {
 		texts = append(texts, item.Text)
 	}
 	return texts

@@ -46,9 +46,9 @@ func (l *loader) step(node *jsondoc.Node) step {
 	s := step{
 		at:      node.Position,
 		after:   l.duration(node.Get("after")),
-		call:    policy.Call{Tool: textOf(node.Get("tool")), Arguments: node.Get("arguments").JSON(), Caller: callerOf(node.Get("caller"))},
+		call:    policy.Call{Tool: jsondoc.TextOf(node.Get("tool")), Arguments: node.Get("arguments").JSON(), Caller: callerOf(node.Get("caller"))},
 		repeat:  1,
-		outcome: outcomes[textOf(node.Get("outcome"))],
+		outcome: outcomes[jsondoc.TextOf(node.Get("outcome"))],
 	}
 	if list := node.Get("expect_list"); list != nil {
 		l.forbid(node, callFields, `"expect_list"`)
@@ -66,7 +66,7 @@ func (l *loader) step(node *jsondoc.Node) step {
 		l.forbid(node, []string{"arguments"}, `"raw_arguments"`)
 		s.call.Arguments = []byte(raw.Text)
 	}
-	if repeat, err := strconv.ParseFloat(textOf(node.Get("repeat")), 64); err == nil {
+	if repeat, err := strconv.ParseFloat(jsondoc.TextOf(node.Get("repeat")), 64); err == nil {
 		s.repeat = max(int(repeat), 1)
 	}
 	if approve := node.Get("approve"); approve != nil {
@@ -77,7 +77,7 @@ func (l *loader) step(node *jsondoc.Node) step {
 }
 
 func (l *loader) expectation(node *jsondoc.Node) expectation {
-	e := expectation{verdict: textOf(node.Get("expect")), message: textOf(node.Get("message"))}
+	e := expectation{verdict: jsondoc.TextOf(node.Get("expect")), message: jsondoc.TextOf(node.Get("message"))}
 	if e.verdict == allow {
 		l.forbid(node, refusalFields, `"expect": "allow"`)
 	}
@@ -117,8 +117,8 @@ func (l *loader) duration(node *jsondoc.Node) time.Duration {
 
 func callerOf(node *jsondoc.Node) policy.Caller {
 	caller := policy.Caller{
-		Grant:   textOf(node.Get("grant")),
-		Session: textOf(node.Get("session")),
+		Grant:   jsondoc.TextOf(node.Get("grant")),
+		Session: jsondoc.TextOf(node.Get("session")),
 		Scopes:  textsOf(node.Get("scopes")),
 	}
 	if claims := node.Get("claims"); claims != nil {
