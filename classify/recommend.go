@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/toolbailiff/bailiff/internal/fold"
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -50,13 +50,13 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 		if named[name] == nil {
 			named[name] = tool.Definition
 		}
-		if twin, ok := strictest[fold.String(name)]; !ok || tool.stricter(twin) {
-			strictest[fold.String(name)] = tool
+		if twin, ok := strictest[match.Fold(name)]; !ok || tool.stricter(twin) {
+			strictest[match.Fold(name)] = tool
 		}
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(named)) {
-		tool := strictest[fold.String(name)]
+		tool := strictest[match.Fold(name)]
 		rule := recommendedRule(name, tool.Result, o.readOnly)
 		if tool.Name() != name {
 			rule.Description = fmt.Sprintf("Treated like %s, from which it differs only by case. %s", quote(tool.Name()), rule.Description)

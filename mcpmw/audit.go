@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/policy"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/policy"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/toolbailiff/bailiff/internal/seal"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/seal"
 	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )

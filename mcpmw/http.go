@@ -6,7 +6,7 @@ import (
 	"math"
 	"net/http"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/policy"
 )
 

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
-	"github.com/toolbailiff/bailiff/internal/sse"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
+	"github.com/toolbailiff/bailiff/internal/wire/sse"
 )
 
 func (x *exchange) wayToList() listFunc {

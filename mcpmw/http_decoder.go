@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
-	"github.com/toolbailiff/bailiff/internal/sse"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
+	"github.com/toolbailiff/bailiff/internal/wire/sse"
 )
 
 // A replySink receives the server's reply, decoded: as one body, or as a stream.

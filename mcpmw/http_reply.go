@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"regexp"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
-	"github.com/toolbailiff/bailiff/internal/sse"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
+	"github.com/toolbailiff/bailiff/internal/wire/sse"
 )
 
 // forward sends the request to the server, with the given body, and its reply

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/toolbailiff/bailiff/internal/sse"
+	"github.com/toolbailiff/bailiff/internal/wire/sse"
 )
 
 // A responder writes the reply to the client. Once that is an event stream,

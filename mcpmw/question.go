@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
-	"github.com/toolbailiff/bailiff/internal/jsonview"
+	"github.com/toolbailiff/bailiff/internal/display"
+	"github.com/toolbailiff/bailiff/internal/display/jsonview"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 )
 
@@ -60,7 +60,7 @@ func (a *admission) askClient(ctx context.Context) (refusal *Violation, answered
 // out anew, since the agent could bury that part in white space or escapes.
 func (a *admission) question() json.RawMessage {
 	heading := fmt.Sprintf("Approve this call?\n\nTool: %q\nReason: %s\nArguments: ", a.call.Tool, a.decision.Reason)
-	message := termtext.Block(heading) + jsonview.Join(jsonview.JSON(a.argumentsToShow()))
+	message := display.Block(heading) + jsonview.Join(jsonview.JSON(a.argumentsToShow()))
 	return fmt.Appendf(nil, `{"message":%s,"requestedSchema":%s}`, jsonrpc.Quote(message), answerSchema)
 }
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/display"
 )
 
 // auditLogVersion is the version of the format that JSONLinesSink writes.
@@ -34,7 +34,7 @@ func (s *jsonLinesSink) Audit(_ context.Context, record Record) error {
 	if err != nil {
 		return err
 	}
-	line := append(termtext.JSON(data), '\n')
+	line := append(display.JSON(data), '\n')
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 )
 
 // A Peer is the two byte streams of a client or a server.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 )
 
 var errBareCR = errors.New("the line holds a carriage return, which some servers take for its end")

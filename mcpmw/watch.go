@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -75,7 +75,7 @@ type reading struct {
 }
 
 func (w *watcher) read() reading {
-	data, err := jsondoc.ReadFile(w.path)
+	data, err := document.ReadFile(w.path)
 	return reading{data, err}
 }
 

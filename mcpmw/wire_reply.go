@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/toolbailiff/bailiff/internal/jsonrpc"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 )
 
 const (

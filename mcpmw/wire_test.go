@@ -17,7 +17,7 @@ import (
 )
 
 // The tests of the wire wrappers play both peers by hand, to do what no SDK
-// does on request. Those with real servers are in internal/e2e.
+// does on request. Those with real servers are in internal/test/e2e.
 const (
 	wirePolicy = `{"version":"1","default":"deny","hide":["wipe"],"tools":{
 		"echo":{},

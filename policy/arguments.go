@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/toolbailiff/bailiff/internal/argschema"
-	"github.com/toolbailiff/bailiff/internal/jsonarg"
+	"github.com/toolbailiff/bailiff/policy/internal/argschema"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
-// arguments are the unread arguments of a call.
-type arguments struct {
+// rawArguments are the unread arguments of a call.
+type rawArguments struct {
 	raw     []byte
 	unknown bool // the call is forwarded, and the policy does not say where they are
 }
@@ -18,7 +18,7 @@ var emptyObject = []byte("{}")
 
 // readArguments checks that the arguments are one object that every parser reads
 // alike, and finds the values that the rules in force will ask for.
-func (c *judgement) readArguments(args arguments) bool {
+func (c *judgement) readArguments(args rawArguments) bool {
 	if args.unknown {
 		c.args = cursor{unreadable: true}
 		return true
@@ -42,7 +42,7 @@ func (c *judgement) checkSchemas() bool {
 	return c.validateArguments() && (c.args.unreadable || c.auditSchemaConditions())
 }
 
-func (c *judgement) readObject(raw []byte) (jsonarg.Value, error) {
+func (c *judgement) readObject(raw []byte) (arguments.Value, error) {
 	c.shapes = c.shapes[:0]
 	for _, r := range c.rules {
 		if r.shape != nil {
@@ -51,9 +51,9 @@ func (c *judgement) readObject(raw []byte) (jsonarg.Value, error) {
 	}
 	if len(raw) > 0 {
 		switch root, err := c.tree.Read(raw, c.shapes); {
-		case err != nil || root.Kind() == jsonarg.Object:
+		case err != nil || root.Kind() == arguments.Object:
 			return root, err
-		case root.Kind() != jsonarg.Null:
+		case root.Kind() != arguments.Null:
 			return root, errors.New("they are not a JSON object")
 		}
 	}

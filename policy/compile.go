@@ -7,12 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/fold"
-	"github.com/toolbailiff/bailiff/internal/glob"
-	"github.com/toolbailiff/bailiff/internal/jsonarg"
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
-	"github.com/toolbailiff/bailiff/internal/jsonpath"
-	"github.com/toolbailiff/bailiff/internal/suggest"
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 // A compiler turns a Document into a Policy. It reports the faults that the
@@ -30,7 +28,7 @@ type compiler struct {
 	// and keeps the work for one tool in the processor's cache for the next.
 	conditions map[conditionKey]*condition
 	paths      map[string]jsonpath.Path
-	shapes     map[string]*jsonarg.Shape
+	shapes     map[string]*arguments.Shape
 }
 
 // compile returns a Policy that must not be used if report was called.
@@ -50,7 +48,7 @@ func compile(doc *Document, report func(pointer, message string)) *Policy {
 		throttles:  map[string]int{},
 		conditions: map[conditionKey]*condition{},
 		paths:      map[string]jsonpath.Path{},
-		shapes:     map[string]*jsonarg.Shape{},
+		shapes:     map[string]*arguments.Shape{},
 	}
 	// Rules are ranked as they are compiled.
 	c.addHistories(doc.History)
@@ -65,7 +63,7 @@ func compile(doc *Document, report func(pointer, message string)) *Policy {
 func (c *compiler) addHistories(histories map[string]History) {
 	for _, name := range slices.Sorted(maps.Keys(histories)) {
 		h := histories[name]
-		window, _ := c.window(jsondoc.Append("/history", name), h.Window, false)
+		window, _ := c.window(document.Append("/history", name), h.Window, false)
 		c.histories[name] = &history{newCounter("history", name, h.Scope, window), name, h.On == "success"}
 	}
 }
@@ -73,8 +71,8 @@ func (c *compiler) addHistories(histories map[string]History) {
 func (c *compiler) history(pointer, name string) *history {
 	h := c.histories[name]
 	if h == nil {
-		hint := suggest.Hint(name, slices.Sorted(maps.Keys(c.histories)))
-		c.report(pointer, fmt.Sprintf(`%s is not declared under "history"%s`, jsondoc.Quote(name), hint))
+		hint := match.Hint(name, slices.Sorted(maps.Keys(c.histories)))
+		c.report(pointer, fmt.Sprintf(`%s is not declared under "history"%s`, document.Quote(name), hint))
 	}
 	return h
 }
@@ -91,10 +89,10 @@ func (c *compiler) addTools(tools Tools) {
 	for _, exact := range [...]bool{true, false} {
 		for i := range tools {
 			name := tools[i].Name
-			if glob.IsPattern(name) == exact {
+			if match.IsGlob(name) == exact {
 				continue
 			}
-			pointer := jsondoc.Append("/tools", name)
+			pointer := document.Append("/tools", name)
 			if !exact && strings.Trim(name, "*") == "" {
 				c.report(pointer, `a bare "*" is not a tool: use "all_tools" for a rule on every call, and "default" to allow or deny the tools that are not named`)
 			}
@@ -108,7 +106,7 @@ func (c *compiler) addTools(tools Tools) {
 func (c *compiler) addCategories(rules map[Category]Rule) {
 	for _, category := range slices.Sorted(maps.Keys(rules)) {
 		source := rules[category]
-		r := c.rule(jsondoc.Append("/categories", string(category)), "categories/"+string(category), &source)
+		r := c.rule(document.Append("/categories", string(category)), "categories/"+string(category), &source)
 		r.covers = true
 		c.policy.categories[category], c.policy.needsDefinitions = r, true
 	}
@@ -145,18 +143,18 @@ func (c *compiler) addAllTools(source *Rule) {
 
 // attach puts a rule in force for a tool name or a pattern.
 func (c *compiler) attach(r *rule, name string) {
-	folded := fold.String(name)
-	if !glob.IsPattern(name) {
+	folded := match.Fold(name)
+	if !match.IsGlob(name) {
 		c.policy.byName[name] = append(c.policy.byName[name], r)
 		c.policy.foldedNames[folded] = true
 		return
 	}
 	p := c.patterns[folded]
 	if p == nil {
-		p = &pattern{folded: glob.Compile(folded)}
+		p = &pattern{folded: match.CompileGlob(folded)}
 		c.patterns[folded], c.policy.patterns = p, append(c.policy.patterns, p)
 	}
-	p.spellings = append(p.spellings, patternRule{glob.Compile(name), r})
+	p.spellings = append(p.spellings, patternRule{match.CompileGlob(name), r})
 }
 
 // rule compiles a rule. Its private counters are named after place, which does

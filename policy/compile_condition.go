@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/decimal"
-	"github.com/toolbailiff/bailiff/internal/jsonarg"
-	"github.com/toolbailiff/bailiff/internal/jsonpath"
-	"github.com/toolbailiff/bailiff/internal/operator"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/decimal"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
 // A ruleBuilder compiles the parts of one rule, and gathers what they read.
@@ -38,7 +38,7 @@ func (b *ruleBuilder) read(path jsonpath.Path) {
 	}
 }
 
-func (b *ruleBuilder) shape() *jsonarg.Shape {
+func (b *ruleBuilder) shape() *arguments.Shape {
 	if len(b.reads) == 0 {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (b *ruleBuilder) shape() *jsonarg.Shape {
 	}
 	shape := b.shapes[identity.String()]
 	if shape == nil {
-		shape = new(jsonarg.Shape)
+		shape = new(arguments.Shape)
 		for _, path := range b.reads {
 			shape.Add(path.Steps)
 		}
@@ -179,7 +179,7 @@ func (c *compiler) findFlips(pointer string, cond *condition, source *Condition)
 	if cond.from != nil || cond.op.Schema != nil {
 		return true
 	}
-	var encoder jsonarg.Encoder
+	var encoder arguments.Encoder
 	outcomeAt := func(count int64) operator.Outcome {
 		value, _ := encoder.Int(count) // which cannot fail
 		return cond.op.Test(value, new(operator.Scratch))
@@ -203,12 +203,12 @@ func (c *compiler) findFlips(pointer string, cond *condition, source *Condition)
 
 // numbersIn returns the numbers of a compiled value: itself, or its elements.
 func numbersIn(raw []byte) (numbers []decimal.Number) {
-	value, _ := jsonarg.Parse(raw)
-	if value.Kind() == jsonarg.Number {
+	value, _ := arguments.Parse(raw)
+	if value.Kind() == arguments.Number {
 		return append(numbers, decimal.Parse(value.Raw()))
 	}
 	for _, element := range value.Children() {
-		if element.Kind() == jsonarg.Number {
+		if element.Kind() == arguments.Number {
 			numbers = append(numbers, decimal.Parse(element.Raw()))
 		}
 	}

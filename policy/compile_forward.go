@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/toolbailiff/bailiff/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 func (b *ruleBuilder) forwards(source *Forwards) *forwarding {

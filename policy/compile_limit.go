@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolbailiff/bailiff/internal/decimal"
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
-	"github.com/toolbailiff/bailiff/internal/jsonpath"
-	"github.com/toolbailiff/bailiff/internal/suggest"
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/policy/internal/decimal"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
@@ -119,7 +119,7 @@ func (c *compiler) window(owner string, source Window, calendar bool) (window ra
 	switch length, ok := lengthOf(text); {
 	case !ok:
 		c.report(pointer, fmt.Sprintf(`%s is not a window: use second, minute, hour, day, week, a number of seconds or a duration such as "15m"%s`,
-			jsondoc.Quote(text), suggest.Hint(text, names)))
+			document.Quote(text), match.Hint(text, names)))
 	case calendar:
 		c.report(pointer, "a calendar window must be one of "+strings.Join(names, ", "))
 	case length < time.Second || length > ratelimit.MaxWindow:

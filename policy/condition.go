@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/jsonarg"
-	"github.com/toolbailiff/bailiff/internal/jsonpath"
-	"github.com/toolbailiff/bailiff/internal/operator"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
 // An entry is a compiled [Entry], or the when of a limit.
@@ -68,7 +68,7 @@ func (c *judgement) decide(en *entry) (outcome operator.Outcome, cause *conditio
 
 func (c *judgement) test(cond *condition, every bool) operator.Outcome {
 	if cond.key != "" && c.args.place == nil && !c.args.unreadable {
-		if value := c.args.value.Member(cond.key); value.Kind() != jsonarg.Null {
+		if value := c.args.value.Member(cond.key); value.Kind() != arguments.Null {
 			return cond.op.Test(value, &c.e.scratch)
 		}
 	}
@@ -76,7 +76,7 @@ func (c *judgement) test(cond *condition, every bool) operator.Outcome {
 }
 
 func (c *judgement) testPath(cond *condition, every bool) operator.Outcome {
-	var operand jsonarg.Value
+	var operand arguments.Value
 	if cond.from != nil {
 		from := c.one(cond.from, &c.e.operand)
 		if !from.present() || c.e.caller.lacks(cond.from) {
@@ -102,7 +102,7 @@ func (c *judgement) testPath(cond *condition, every bool) operator.Outcome {
 }
 
 // test returns the outcome for one value.
-func (cond *condition) test(at cursor, operand jsonarg.Value, scratch *operator.Scratch) (outcome operator.Outcome) {
+func (cond *condition) test(at cursor, operand arguments.Value, scratch *operator.Scratch) (outcome operator.Outcome) {
 	switch {
 	case at.unreadable:
 		return operator.Undecidable

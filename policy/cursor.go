@@ -1,14 +1,14 @@
 package policy
 
 import (
-	"github.com/toolbailiff/bailiff/internal/argschema"
-	"github.com/toolbailiff/bailiff/internal/jsonarg"
-	"github.com/toolbailiff/bailiff/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/argschema"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 // A cursor is what a path has led to so far. The zero cursor is an absent value.
 type cursor struct {
-	value jsonarg.Value
+	value arguments.Value
 	place *argschema.Place // for defaults, under validate_args
 
 	// unreadable is set if the path ran through a value of the wrong kind, or
@@ -20,10 +20,10 @@ type cursor struct {
 	orAbsent bool
 }
 
-func (c cursor) present() bool { return c.value.Kind() != jsonarg.Null }
+func (c cursor) present() bool { return c.value.Kind() != arguments.Null }
 
 // is reports whether the cursor is at a value of this kind, beyond doubt.
-func (c cursor) is(kind jsonarg.Kind) bool {
+func (c cursor) is(kind arguments.Kind) bool {
 	return !c.unreadable && !c.orAbsent && c.value.Kind() == kind
 }
 
@@ -35,7 +35,7 @@ func (c cursor) each(steps []jsonpath.Step, yield func(cursor) bool) bool {
 			c = c.step(&steps[i])
 			continue
 		}
-		if c.value.Kind() != jsonarg.Array {
+		if c.value.Kind() != arguments.Array {
 			return yield(cursor{unreadable: c.unreadable || c.present()})
 		}
 		if c.value.Empty() {
@@ -62,24 +62,24 @@ func (c cursor) at(steps []jsonpath.Step) cursor {
 func (c cursor) step(step *jsonpath.Step) cursor {
 	switch kind := c.value.Kind(); {
 	case c.unreadable:
-	case step.Kind == jsonpath.Key && kind == jsonarg.Object:
+	case step.Kind == jsonpath.Key && kind == arguments.Object:
 		return c.member(c.value.Member(step.Key), step.Key)
-	case step.Kind == jsonpath.Key && kind == jsonarg.Null:
+	case step.Kind == jsonpath.Key && kind == arguments.Null:
 		c.orAbsent = c.orAbsent || c.value.Given()
-		return c.member(jsonarg.Value{}, step.Key)
-	case step.Kind == jsonpath.Index && kind == jsonarg.Array:
+		return c.member(arguments.Value{}, step.Key)
+	case step.Kind == jsonpath.Index && kind == arguments.Array:
 		if element := c.value.Element(step.Index); element.Given() {
 			return cursor{value: element, place: c.place.Element(step.Index), orAbsent: c.orAbsent}
 		}
 		return cursor{}
-	case kind == jsonarg.Null:
+	case kind == arguments.Null:
 		return cursor{}
 	}
 	return cursor{unreadable: true}
 }
 
 // member moves to a member of an object, or to its default if it is absent.
-func (c cursor) member(value jsonarg.Value, key string) cursor {
+func (c cursor) member(value arguments.Value, key string) cursor {
 	next := cursor{value: value, place: c.place.Member(key), orAbsent: c.orAbsent}
 	switch {
 	case next.place == nil || next.present():
@@ -96,7 +96,7 @@ func (c cursor) absent() bool { return !c.unreadable && !c.present() }
 
 // root returns what a path starts from, and the steps that are left. A value of
 // the caller's is good until encoder is used again.
-func (c *judgement) root(path *jsonpath.Path, encoder *jsonarg.Encoder) (start cursor, steps []jsonpath.Step) {
+func (c *judgement) root(path *jsonpath.Path, encoder *arguments.Encoder) (start cursor, steps []jsonpath.Step) {
 	var err error
 	switch steps = path.Steps; path.Root {
 	case jsonpath.Args:
@@ -133,7 +133,7 @@ func descend(claim any, steps []jsonpath.Step) (any, []jsonpath.Step) {
 }
 
 // one returns the value at a path that holds no [*].
-func (c *judgement) one(path *jsonpath.Path, encoder *jsonarg.Encoder) cursor {
+func (c *judgement) one(path *jsonpath.Path, encoder *arguments.Encoder) cursor {
 	start, steps := c.root(path, encoder)
 	return start.at(steps)
 }

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
-	"github.com/toolbailiff/bailiff/internal/jsonschemax"
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/schema"
 )
 
 // pinnedFields are the fields of a definition that a pin covers.
@@ -23,13 +23,13 @@ var pinnedFields = [...]string{"name", "title", "description", "inputSchema", "o
 type Definition struct {
 	name   string
 	raw    json.RawMessage
-	fields []jsondoc.RawMember // those that the pin covers
+	fields []document.RawMember // those that the pin covers
 
 	pinOnce sync.Once
 	pin     string
 
 	schemaOnce sync.Once
-	schema     *jsonschemax.Schema
+	schema     *schema.Schema
 	schemaErr  error
 }
 
@@ -40,7 +40,7 @@ type Definition struct {
 // "name". The other fields may be missing or of any type.
 func ParseDefinition(raw json.RawMessage) (*Definition, error) {
 	d := &Definition{raw: bytes.Clone(raw)}
-	members, err := jsondoc.Split(d.raw)
+	members, err := document.Split(d.raw)
 	if err != nil {
 		return nil, fmt.Errorf("invalid tool definition: %w", err)
 	}
@@ -54,7 +54,7 @@ func ParseDefinition(raw json.RawMessage) (*Definition, error) {
 		}
 	}
 	var valid bool
-	if d.name, valid = jsondoc.Unquote(d.field("name")); !valid || d.name == "" {
+	if d.name, valid = document.Unquote(d.field("name")); !valid || d.name == "" {
 		return nil, errors.New(`invalid tool definition: "name" must be a string of valid Unicode, and not empty`)
 	}
 	return d, nil
@@ -71,7 +71,7 @@ func (d *Definition) field(name string) json.RawMessage {
 }
 
 func (d *Definition) text(name string) string {
-	text, _ := jsondoc.Unquote(d.field(name))
+	text, _ := document.Unquote(d.field(name))
 	return text
 }
 
@@ -112,7 +112,7 @@ func (d *Definition) Pin() string {
 	d.pinOnce.Do(func() {
 		// ParseDefinition has read these fields. Should this fail all the same,
 		// the pin stays empty, which no rule's pin equals.
-		if canonical, err := jsondoc.Canonical(d.fields); err == nil {
+		if canonical, err := document.Canonical(d.fields); err == nil {
 			d.pin = digestOf(canonical)
 		}
 	})
@@ -129,10 +129,10 @@ func (d *Definition) CheckSchema() error {
 func (d *Definition) rawInputSchema() json.RawMessage { return d.field("inputSchema") }
 
 // inputSchema compiles the input schema when it is first needed.
-func (d *Definition) inputSchema() (*jsonschemax.Schema, error) {
+func (d *Definition) inputSchema() (*schema.Schema, error) {
 	d.schemaOnce.Do(func() {
 		if raw := d.rawInputSchema(); raw != nil {
-			d.schema, d.schemaErr = jsonschemax.Compile(raw)
+			d.schema, d.schemaErr = schema.Compile(raw)
 		} else {
 			d.schemaErr = errors.New("the definition has no inputSchema")
 		}

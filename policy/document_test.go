@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -76,9 +76,9 @@ func TestZeroPolicyHasNoDocument(t *testing.T) {
 }
 
 func TestSchemaDescribesEveryField(t *testing.T) {
-	root, faults := jsondoc.Parse(policy.JSONSchema())
+	root, faults := document.Parse(policy.JSONSchema())
 	require.Empty(t, faults)
-	everyNode(root, "", func(node *jsondoc.Node, pointer string) {
+	everyNode(root, "", func(node *document.Node, pointer string) {
 		properties := node.Get("properties")
 		if properties == nil {
 			return

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 )
 
 // A placedRule is a rule of a document, with what it applies to.
@@ -33,11 +33,11 @@ type placedCondition struct {
 func (d *Document) placedRules() []placedRule {
 	var rules []placedRule
 	for i, tool := range d.Tools {
-		pointer := jsondoc.Append("/tools", tool.Name)
+		pointer := document.Append("/tools", tool.Name)
 		rules = append(rules, placedRule{Rule: &d.Tools[i].Rule, pointer: pointer, tools: []placedName{{tool.Name, pointer}}, covers: true})
 	}
 	for _, category := range slices.Sorted(maps.Keys(d.Categories)) {
-		pointer := jsondoc.Append("/categories", string(category))
+		pointer := document.Append("/categories", string(category))
 		rules = append(rules, placedRule{Rule: new(d.Categories[category]), pointer: pointer, categories: []Category{category}, covers: true})
 	}
 	for i, restriction := range d.Restrictions {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/toolbailiff/bailiff/internal/operator"
+	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
 // Evaluate decides a call. It does no I/O, reads no clock and changes nothing,
@@ -21,7 +21,7 @@ func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer, d *Decision) 
 		return
 	}
 	e := newEvaluation(p, &call.Caller, facts, trace)
-	passed := e.begin(0, call.Tool).judge(arguments{raw: call.Arguments})
+	passed := e.begin(0, call.Tool).judge(rawArguments{raw: call.Arguments})
 	e.conclude(passed, d)
 	e.release()
 }
@@ -29,7 +29,7 @@ func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer, d *Decision) 
 // judge takes one call, the client's own or a forwarded one, through the checks
 // in their order. The first to fail records why and ends it. A check that only
 // adds to the decision, such as a charge or the need for approval, passes.
-func (c *judgement) judge(args arguments) bool {
+func (c *judgement) judge(args rawArguments) bool {
 	rules := c.parts
 	return (c.validName || c.refuseName()) &&
 		(rules.lack(withRefusal) || c.checkHidden()) &&

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/toolbailiff/bailiff/internal/argschema"
-	"github.com/toolbailiff/bailiff/internal/jsonarg"
-	"github.com/toolbailiff/bailiff/internal/operator"
+	"github.com/toolbailiff/bailiff/policy/internal/argschema"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/operator"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
@@ -21,7 +21,7 @@ type evaluation struct {
 
 	calls            [maxForwardDepth + 1]judgement // those under way, outermost first
 	scratch          operator.Scratch
-	subject, operand jsonarg.Encoder
+	subject, operand arguments.Encoder
 }
 
 // request is the part of an evaluation that starts afresh every time.
@@ -55,8 +55,8 @@ type judgement struct {
 	trace  *callTrace
 
 	args   cursor
-	tree   jsonarg.Tree
-	shapes []*jsonarg.Shape
+	tree   arguments.Tree
+	shapes []*arguments.Shape
 	text   []byte // a string of the arguments, unescaped
 }
 

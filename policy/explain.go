@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/display"
 )
 
 // An Explanation is a decision together with how it came about, for a person.
@@ -57,7 +57,7 @@ func (e Explanation) String() string {
 		if d.Rule != "" {
 			heading += " by " + d.Rule
 		}
-		fmt.Fprintln(&out, termtext.Line(heading+": "+d.Reason))
+		fmt.Fprintln(&out, display.Line(heading+": "+d.Reason))
 	}
 	for _, call := range e.Calls {
 		call.write(&out, "", "")
@@ -77,7 +77,7 @@ func (t Trace) write(out *strings.Builder, indent, within string) {
 	if line += t.Text; t.Result != "" {
 		line += " [" + t.Result + "]"
 	}
-	fmt.Fprintln(out, indent+termtext.Line(line))
+	fmt.Fprintln(out, indent+display.Line(line))
 	for _, part := range t.Parts {
 		part.write(out, indent+"  ", t.Rule)
 	}

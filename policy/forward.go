@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/toolbailiff/bailiff/internal/jsonarg"
-	"github.com/toolbailiff/bailiff/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 const (
@@ -53,7 +53,7 @@ func (c *judgement) forward(r *rule) bool {
 	}
 	finished := c.args.each(f.groups, func(group cursor) bool {
 		name := group.at(f.name)
-		if !name.is(jsonarg.String) {
+		if !name.is(arguments.String) {
 			return c.refuseForwards(r, "%s must name a tool for each call, and there must be at least one", f.toolPath)
 		}
 		text := name.value.Text(&c.text)
@@ -80,20 +80,20 @@ func (c *judgement) forwardOne(r *rule, tool string, item cursor) bool {
 	return c.e.begin(c.depth+1, tool).judge(args) || len(c.e.missingTools) > 0
 }
 
-func (c *judgement) innerArguments(f *forwarding, item cursor) (args arguments, ok bool) {
+func (c *judgement) innerArguments(f *forwarding, item cursor) (args rawArguments, ok bool) {
 	if f.argumentsPath == "" {
-		return arguments{unknown: true}, true
+		return rawArguments{unknown: true}, true
 	}
 	switch at := item.at(f.arguments); {
 	case at.absent():
-		return arguments{}, true
-	case at.value.Kind() == jsonarg.Object:
-		return arguments{raw: at.value.Raw(), unknown: at.orAbsent && len(at.value.Raw()) > len(emptyObject)}, true
-	case at.is(jsonarg.String):
+		return rawArguments{}, true
+	case at.value.Kind() == arguments.Object:
+		return rawArguments{raw: at.value.Raw(), unknown: at.orAbsent && len(at.value.Raw()) > len(emptyObject)}, true
+	case at.is(arguments.String):
 		text := at.value.Text(&c.text)
-		return arguments{raw: text}, bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
+		return rawArguments{raw: text}, bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
 	}
-	return arguments{}, false
+	return rawArguments{}, false
 }
 
 func (c *judgement) refuseForwards(r *rule, format string, args ...any) bool {

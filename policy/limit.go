@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/toolbailiff/bailiff/internal/decimal"
-	"github.com/toolbailiff/bailiff/internal/fold"
-	"github.com/toolbailiff/bailiff/internal/jsonarg"
-	"github.com/toolbailiff/bailiff/internal/jsonpath"
-	"github.com/toolbailiff/bailiff/internal/jsonschemax"
-	"github.com/toolbailiff/bailiff/internal/operator"
+	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/internal/schema"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/decimal"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/operator"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
@@ -124,7 +124,7 @@ func (c *judgement) cost(l *limit) (sum ratelimit.Amount, ok bool) {
 // every parser to agree on its size. Go's clips an exponent past four digits,
 // which thousands of zeros can turn into any other value.
 func (c cursor) countable() bool {
-	return c.is(jsonarg.Number) && len(c.value.Raw()) <= jsonschemax.MaxNumberLength
+	return c.is(arguments.Number) && len(c.value.Raw()) <= schema.MaxNumberLength
 }
 
 // maxStoredText is the longest name or value that goes into a key as it is.
@@ -139,8 +139,8 @@ func (c *judgement) partition(l *limit) (partition string, ok bool) {
 	}
 	value := make([]byte, 0, maxStoredText)
 	switch at := c.one(l.per, &c.e.subject); {
-	case at.is(jsonarg.String):
-		value = fold.Append(value, at.value.Text(&c.text))
+	case at.is(arguments.String):
+		value = match.AppendFold(value, at.value.Text(&c.text))
 	case at.countable():
 		number, ok := decimal.Float(at.value.Raw())
 		if !ok {

@@ -3,10 +3,9 @@ package policy
 import (
 	"fmt"
 
-	"github.com/toolbailiff/bailiff/internal/glob"
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
-	"github.com/toolbailiff/bailiff/internal/suggest"
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/display"
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/match"
 )
 
 // A Check names one of the linter's checks.
@@ -75,8 +74,8 @@ func (l *linter) warn(check Check, pointer, format string, args ...any) {
 // lintSpelling warns of names with an invisible character, which pasting brings along.
 func (l *linter) lintSpelling() {
 	for _, named := range l.doc.placedToolNames() {
-		if _, unseen, _ := termtext.Cut(named.name); unseen != "" && !l.matched[named.name] {
-			l.warn(CheckNoEffect, named.pointer, "%s has an invisible character, so it does not match the name that it looks like", termtext.Line(jsondoc.Quote(named.name)))
+		if _, unseen, _ := display.Cut(named.name); unseen != "" && !l.matched[named.name] {
+			l.warn(CheckNoEffect, named.pointer, "%s has an invisible character, so it does not match the name that it looks like", display.Line(document.Quote(named.name)))
 		}
 	}
 }
@@ -95,9 +94,9 @@ func (l *linter) lintNames() {
 		}
 		hint := ""
 		if hints++; hints <= maxHints {
-			hint = suggest.Hint(named.name, known)
+			hint = match.Hint(named.name, known)
 		}
-		l.warn(CheckNoMatch, named.pointer, "%s matches none of the server's tools%s", jsondoc.Quote(named.name), hint)
+		l.warn(CheckNoMatch, named.pointer, "%s matches none of the server's tools%s", document.Quote(named.name), hint)
 	}
 }
 
@@ -106,7 +105,7 @@ func (l *linter) lintTool(tool *lintSubject) {
 	if tool.refused {
 		return
 	}
-	name := jsondoc.Quote(tool.name)
+	name := document.Quote(tool.name)
 	for _, rule := range tool.rules {
 		if rule.Pin != "" && rule.Pin != tool.Definition.Pin() {
 			l.warn(CheckStalePin, rule.pointer+"/pin", "%s does not match this pin, so it is refused; if its definition is as it should be, pin %s", name, tool.Definition.Pin())
@@ -128,10 +127,10 @@ func (l *linter) lintExposure(tool *lintSubject) {
 	if tool.Category != Destructive && tool.Category != Financial || tool.has(func(r *placedRule) bool { return r.Action == RequireApproval }) {
 		return
 	}
-	name := jsondoc.Quote(tool.name)
+	name := document.Quote(tool.name)
 	first := tool.find(func(r *placedRule) bool { return r.covers })
-	if tool.Category == Destructive && first != nil && len(first.tools) == 1 && glob.IsPattern(first.tools[0].name) {
-		l.warn(CheckDestructivePattern, first.pointer, "the pattern %s allows %s, which is destructive; deny that tool, or name it if this is meant", jsondoc.Quote(first.tools[0].name), name)
+	if tool.Category == Destructive && first != nil && len(first.tools) == 1 && match.IsGlob(first.tools[0].name) {
+		l.warn(CheckDestructivePattern, first.pointer, "the pattern %s allows %s, which is destructive; deny that tool, or name it if this is meant", document.Quote(first.tools[0].name), name)
 		return
 	}
 	// What every call must pass was not written with this tool in mind.

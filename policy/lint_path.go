@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
-	"github.com/toolbailiff/bailiff/internal/jsonpath"
-	"github.com/toolbailiff/bailiff/internal/schemapath"
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/schemapath"
 )
 
 // lintPaths checks the arguments that a rule reads against the schemas of the tools that it applies to.
@@ -44,9 +44,9 @@ func (l *linter) lintPath(rule *placedRule, path, pointer string, eachNeedsIt bo
 	switch {
 	case len(lacking) == 0, len(lacking) < len(l.reach[rule]) && !eachNeedsIt:
 	case len(lacking) == 1:
-		l.warn(CheckUnknownPath, pointer, "the input schema of %s has no %s%s", jsondoc.Quote(lacking[0]), path, hint)
+		l.warn(CheckUnknownPath, pointer, "the input schema of %s has no %s%s", document.Quote(lacking[0]), path, hint)
 	default:
-		l.warn(CheckUnknownPath, pointer, "the input schemas of %s and %d more have no %s%s", jsondoc.Quote(lacking[0]), len(lacking)-1, path, hint)
+		l.warn(CheckUnknownPath, pointer, "the input schemas of %s and %d more have no %s%s", document.Quote(lacking[0]), len(lacking)-1, path, hint)
 	}
 }
 
@@ -60,7 +60,7 @@ func (l *linter) lintOptional(rule *placedRule, c placedCondition) {
 		found := schemapath.Find(tool.schema, steps)
 		defaulted := found.HasDefault && tool.has(func(r *placedRule) bool { return r.ValidateArgs })
 		if found.Optional && !defaulted && !tool.has(func(r *placedRule) bool { return handlesAbsence(r, c.Path) }) {
-			l.warn(CheckOptionalArgument, c.pointer, `%s is optional for %s, and a call that leaves it out gets past this %s; add "optional": true, or require that it exists`, c.Path, jsondoc.Quote(tool.name), c.field)
+			l.warn(CheckOptionalArgument, c.pointer, `%s is optional for %s, and a call that leaves it out gets past this %s; add "optional": true, or require that it exists`, c.Path, document.Quote(tool.name), c.field)
 			return
 		}
 	}

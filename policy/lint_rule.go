@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 )
 
 func (l *linter) lintConditions(rule *placedRule) {
@@ -25,15 +25,15 @@ func (l *linter) lintConditions(rule *placedRule) {
 		admits := c.field == "require" && !c.Not || (c.field == "deny_if" || c.field == "approval_if") && c.Not
 		var pattern string
 		if c.Op == "regex" && admits && json.Unmarshal(c.Value, &pattern) == nil && !isAnchored(pattern) {
-			l.warn(CheckUnanchoredRegex, c.pointer+"/value", "%s accepts any string that holds a match; write ^(?:…)$, or use starts_with, ends_with or contains if that is meant", jsondoc.Quote(pattern))
+			l.warn(CheckUnanchoredRegex, c.pointer+"/value", "%s accepts any string that holds a match; write ^(?:…)$, or use starts_with, ends_with or contains if that is meant", document.Quote(pattern))
 		}
 	}
 }
 
 // usesShellGlob reports whether a glob, or one in a list, has what only a shell would expand.
 func usesShellGlob(value json.RawMessage) bool {
-	node, _ := jsondoc.Parse(value)
-	return node != nil && slices.ContainsFunc(append(node.Items, node), func(n *jsondoc.Node) bool { return strings.ContainsAny(n.Text, "?[{") })
+	node, _ := document.Parse(value)
+	return node != nil && slices.ContainsFunc(append(node.Items, node), func(n *document.Node) bool { return strings.ContainsAny(n.Text, "?[{") })
 }
 
 // isAnchored reports whether every match of a regex is the whole string.
@@ -96,7 +96,7 @@ func (l *linter) lintHistory() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.doc.History)) {
 		if !recorded[name] {
-			l.warn(CheckNoEffect, jsondoc.Append("/history", name), `no rule of this policy has %s in its "records", so it stays at 0`, jsondoc.Quote(name))
+			l.warn(CheckNoEffect, document.Append("/history", name), `no rule of this policy has %s in its "records", so it stays at 0`, document.Quote(name))
 		}
 	}
 }

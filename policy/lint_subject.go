@@ -3,8 +3,8 @@ package policy
 import (
 	"slices"
 
-	"github.com/toolbailiff/bailiff/internal/glob"
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/match"
 )
 
 // A linter knows which rules bear on which tools.
@@ -28,7 +28,7 @@ type lintSubject struct {
 	name    string
 	rules   []*placedRule
 	refused bool // whatever the arguments
-	schema  *jsondoc.Node
+	schema  *document.Node
 }
 
 func newLinter(doc *Document, tools []LintTool) *linter {
@@ -41,15 +41,15 @@ func newLinter(doc *Document, tools []LintTool) *linter {
 	}
 	for _, rule := range doc.placedRules() {
 		l.rules = append(l.rules, &rule)
-		if rule.covers && len(rule.tools) == 1 && !glob.IsPattern(rule.tools[0].name) {
+		if rule.covers && len(rule.tools) == 1 && !match.IsGlob(rule.tools[0].name) {
 			l.exact[rule.tools[0].name] = &rule
 		} else {
 			l.others = append(l.others, &rule)
 		}
 	}
 	for _, named := range doc.placedToolNames() {
-		if glob.IsPattern(named.name) {
-			l.patterns[named.name] = glob.Compile(named.name).Match
+		if match.IsGlob(named.name) {
+			l.patterns[named.name] = match.CompileGlob(named.name).Match
 		}
 	}
 	for _, tool := range tools {
@@ -63,7 +63,7 @@ func newLinter(doc *Document, tools []LintTool) *linter {
 func (l *linter) addTool(tool LintTool) {
 	s := l.subject(tool.Definition.Name(), tool.Category)
 	s.LintTool = tool
-	s.schema, _ = jsondoc.ParseMessage(tool.Definition.rawInputSchema())
+	s.schema, _ = document.ParseMessage(tool.Definition.rawInputSchema())
 	l.tools = append(l.tools, s)
 
 	l.matched[s.name] = true

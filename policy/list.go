@@ -3,8 +3,8 @@ package policy
 import (
 	"slices"
 
-	"github.com/toolbailiff/bailiff/internal/jsonpath"
-	"github.com/toolbailiff/bailiff/internal/operator"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
 // Lists reports whether a tool stays in this caller's tools/list. It is false

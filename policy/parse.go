@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 )
 
 // source is what a Policy remembers of the document that it was compiled from.
 type source struct {
-	tree   *jsondoc.Node
+	tree   *document.Node
 	digest string
 	locate Locator
 }
@@ -80,7 +80,7 @@ func (p *Policy) Digest() string {
 }
 
 func load(data []byte, locate Locator) (*Policy, error) {
-	tree, found := jsondoc.Parse(data)
+	tree, found := document.Parse(data)
 	var p *Policy
 	if tree != nil {
 		found = append(found, documentShape().Check(tree)...)
@@ -102,10 +102,10 @@ func load(data []byte, locate Locator) (*Policy, error) {
 
 // reportBeyond returns a function that adds a fault to found, unless it follows
 // from one that is there already: one in the same value, around it or inside it.
-func reportBeyond(found *[]jsondoc.Fault, tree *jsondoc.Node) func(pointer, message string) {
+func reportBeyond(found *[]document.Fault, tree *document.Node) func(pointer, message string) {
 	faulted, holdsFault := make(map[string]bool), make(map[string]bool)
 	for _, fault := range *found {
-		if fault.Pointer != "" || tree.Kind != jsondoc.Object { // not a comment or a stray comma
+		if fault.Pointer != "" || tree.Kind != document.Object { // not a comment or a stray comma
 			faulted[fault.Pointer] = true
 			holdsFault[parentOf(fault.Pointer)] = true
 		}
@@ -117,7 +117,7 @@ func reportBeyond(found *[]jsondoc.Fault, tree *jsondoc.Node) func(pointer, mess
 			}
 		}
 		if !faulted[""] && !holdsFault[pointer] {
-			*found = append(*found, jsondoc.Fault{Position: tree.Locate(pointer), Pointer: pointer, Message: message})
+			*found = append(*found, document.Fault{Position: tree.Locate(pointer), Pointer: pointer, Message: message})
 		}
 	}
 }
@@ -127,8 +127,8 @@ func parentOf(pointer string) string {
 }
 
 // place gives faults their exported form, in the order of the user's file.
-func place(found []jsondoc.Fault, locate Locator) []Fault {
-	jsondoc.Sort(found)
+func place(found []document.Fault, locate Locator) []Fault {
+	document.Sort(found)
 	faults := make([]Fault, len(found))
 	for i, fault := range found {
 		faults[i] = Fault{Line: fault.Line, Column: fault.Column, Pointer: fault.Pointer, Message: fault.Message}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 )
 
 // checkText reports the strings that would leave a rule without effect: a name
@@ -20,7 +20,7 @@ func checkText(d *Document, report func(pointer, message string)) {
 	}
 	for _, tool := range d.placedToolNames() {
 		if !validName(tool.name) {
-			report(tool.pointer, fmt.Sprintf("no call can have the name %s: a name is 1 to 1,024 bytes, with no control character and no space at either end", jsondoc.Quote(tool.name)))
+			report(tool.pointer, fmt.Sprintf("no call can have the name %s: a name is 1 to 1,024 bytes, with no control character and no space at either end", document.Quote(tool.name)))
 		}
 	}
 }

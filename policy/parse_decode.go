@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 )
 
 // decodeDocument reads a tree into Go values. A value of the wrong type, which
 // the schema has reported, becomes a zero value and keeps its place in its list.
-func decodeDocument(n *jsondoc.Node) *Document {
+func decodeDocument(n *document.Node) *Document {
 	d := &Document{
 		Schema:       decodeText[string](n.Get("$schema")),
 		Version:      Version,
@@ -30,7 +30,7 @@ func decodeDocument(n *jsondoc.Node) *Document {
 	return d
 }
 
-func decodeRule(n *jsondoc.Node) Rule {
+func decodeRule(n *document.Node) Rule {
 	return Rule{
 		Description:  decodeText[string](n.Get("description")),
 		Action:       decodeText[Action](n.Get("action")),
@@ -48,7 +48,7 @@ func decodeRule(n *jsondoc.Node) Rule {
 	}
 }
 
-func decodeRestriction(n *jsondoc.Node) Restriction {
+func decodeRestriction(n *document.Node) Restriction {
 	return Restriction{
 		Tools:      decodeList(n.Get("tools"), decodeText[string]),
 		Categories: decodeList(n.Get("categories"), decodeText[Category]),
@@ -56,14 +56,14 @@ func decodeRestriction(n *jsondoc.Node) Restriction {
 	}
 }
 
-func decodeEntry(n *jsondoc.Node) Entry {
+func decodeEntry(n *document.Node) Entry {
 	return Entry{
 		Conditions: decodeList(n.Get("conditions"), decodeCondition),
 		OnDeny:     decodeText[string](n.Get("on_deny")),
 	}
 }
 
-func decodeCondition(n *jsondoc.Node) Condition {
+func decodeCondition(n *document.Node) Condition {
 	return Condition{
 		Path:       decodeText[string](n.Get("path")),
 		Op:         decodeText[string](n.Get("op")),
@@ -75,7 +75,7 @@ func decodeCondition(n *jsondoc.Node) Condition {
 	}
 }
 
-func decodeLimit(n *jsondoc.Node) Limit {
+func decodeLimit(n *document.Node) Limit {
 	return Limit{
 		Counter:       decodeText[string](n.Get("counter")),
 		Max:           decodeNumber(n.Get("max")),
@@ -91,7 +91,7 @@ func decodeLimit(n *jsondoc.Node) Limit {
 	}
 }
 
-func decodeRateLimit(n *jsondoc.Node) RateLimit {
+func decodeRateLimit(n *document.Node) RateLimit {
 	return RateLimit{
 		Max:    decodeNumber(n.Get("max")),
 		Window: decodeWindow(n.Get("window")),
@@ -100,15 +100,15 @@ func decodeRateLimit(n *jsondoc.Node) RateLimit {
 	}
 }
 
-func decodeThrottle(n *jsondoc.Node) Throttle {
+func decodeThrottle(n *document.Node) Throttle {
 	return Throttle{PerSecond: decodeNumber(n.Get("per_second")), Burst: decodeNumber(n.Get("burst"))}
 }
 
-func decodeForwards(n *jsondoc.Node) Forwards {
+func decodeForwards(n *document.Node) Forwards {
 	return Forwards{Tool: decodeText[string](n.Get("tool")), Arguments: decodeText[string](n.Get("arguments"))}
 }
 
-func decodeHistory(n *jsondoc.Node) History {
+func decodeHistory(n *document.Node) History {
 	return History{
 		Window: decodeWindow(n.Get("window")),
 		Scope:  decodeText[string](n.Get("scope")),
@@ -116,7 +116,7 @@ func decodeHistory(n *jsondoc.Node) History {
 	}
 }
 
-func decodeWindow(n *jsondoc.Node) Window {
+func decodeWindow(n *document.Node) Window {
 	if seconds := decodeNumber(n); seconds != "" {
 		return Window(seconds)
 	}
@@ -127,32 +127,32 @@ func decodeWindow(n *jsondoc.Node) Window {
 	return Window(strings.ToLower(text))
 }
 
-func decodeText[T ~string](n *jsondoc.Node) T {
-	if n == nil || n.Kind != jsondoc.String {
+func decodeText[T ~string](n *document.Node) T {
+	if n == nil || n.Kind != document.String {
 		return ""
 	}
 	return T(n.Text)
 }
 
-func decodeNumber(n *jsondoc.Node) json.Number {
-	if n == nil || n.Kind != jsondoc.Number {
+func decodeNumber(n *document.Node) json.Number {
+	if n == nil || n.Kind != document.Number {
 		return ""
 	}
 	return json.Number(n.Text)
 }
 
-func decodeFlag(n *jsondoc.Node) bool {
-	return n != nil && n.Kind == jsondoc.Bool && n.Text == "true"
+func decodeFlag(n *document.Node) bool {
+	return n != nil && n.Kind == document.Bool && n.Text == "true"
 }
 
-func decodeOptional[T any](n *jsondoc.Node, decode func(*jsondoc.Node) T) *T {
+func decodeOptional[T any](n *document.Node, decode func(*document.Node) T) *T {
 	if n == nil {
 		return nil
 	}
 	return new(decode(n))
 }
 
-func decodeList[T any](n *jsondoc.Node, decode func(*jsondoc.Node) T) []T {
+func decodeList[T any](n *document.Node, decode func(*document.Node) T) []T {
 	if n == nil || len(n.Items) == 0 {
 		return nil
 	}
@@ -163,7 +163,7 @@ func decodeList[T any](n *jsondoc.Node, decode func(*jsondoc.Node) T) []T {
 	return list
 }
 
-func decodeMap[K ~string, V any](n *jsondoc.Node, decode func(*jsondoc.Node) V) map[K]V {
+func decodeMap[K ~string, V any](n *document.Node, decode func(*document.Node) V) map[K]V {
 	if n == nil || len(n.Members) == 0 {
 		return nil
 	}

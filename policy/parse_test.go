@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -139,23 +139,23 @@ func TestOneMistakeIsOneFault(t *testing.T) {
 }
 
 // everyNode calls visit with each value of a tree, which it may change and must put back.
-func everyNode(node *jsondoc.Node, pointer string, visit func(*jsondoc.Node, string)) {
+func everyNode(node *document.Node, pointer string, visit func(*document.Node, string)) {
 	visit(node, pointer)
 	for i, item := range node.Items {
 		everyNode(item, fmt.Sprintf("%s/%d", pointer, i), visit)
 	}
 	for _, member := range node.Members {
-		everyNode(member.Value, jsondoc.Append(pointer, member.Name), visit)
+		everyNode(member.Value, document.Append(pointer, member.Name), visit)
 	}
 }
 
 func TestNullOrEmptyTextNeverLoads(t *testing.T) {
-	root, _ := jsondoc.Parse(frozenPolicy(t))
-	everyNode(root, "", func(node *jsondoc.Node, pointer string) {
+	root, _ := document.Parse(frozenPolicy(t))
+	everyNode(root, "", func(node *document.Node, pointer string) {
 		original := *node
 		defer func() { *node = original }()
 
-		*node = jsondoc.Node{Kind: jsondoc.Null}
+		*node = document.Node{Kind: document.Null}
 		assert.True(t, slices.ContainsFunc(loadFaults(t, string(root.JSON())), func(f policy.Fault) bool {
 			return strings.HasPrefix(pointer, f.Pointer)
 		}), pointer)
@@ -163,15 +163,15 @@ func TestNullOrEmptyTextNeverLoads(t *testing.T) {
 		// Free text may be empty, and an empty string is a value like any other to in and contains.
 		last := pointer[strings.LastIndex(pointer, "/")+1:]
 		if last != "description" && last != "reason" && last != "on_deny" && !strings.Contains(pointer, "/create_refund/require/0/conditions/0/value/") {
-			*node = jsondoc.Node{Kind: jsondoc.String}
+			*node = document.Node{Kind: document.String}
 			loadFaults(t, string(root.JSON()))
 		}
 	})
 }
 
 func TestMisspeltFieldNeverLoads(t *testing.T) {
-	root, _ := jsondoc.Parse(frozenPolicy(t))
-	everyNode(root, "", func(node *jsondoc.Node, pointer string) {
+	root, _ := document.Parse(frozenPolicy(t))
+	everyNode(root, "", func(node *document.Node, pointer string) {
 		if pointer == "/tools" || pointer == "/history" {
 			return // the names here are the author's
 		}

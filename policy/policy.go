@@ -5,9 +5,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/toolbailiff/bailiff/internal/fold"
-	"github.com/toolbailiff/bailiff/internal/glob"
-	"github.com/toolbailiff/bailiff/internal/jsonarg"
+	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
 // A Policy is a compiled policy. It is immutable and safe for concurrent use.
@@ -31,9 +30,9 @@ type Policy struct {
 type rule struct {
 	// What every call reads comes first, to share a cache line.
 	parts  parts
-	covers bool           // it takes its tools out of the policy's default
-	exact  bool           // it is under a tool's exact name
-	shape  *jsonarg.Shape // what it reads of the arguments
+	covers bool             // it takes its tools out of the policy's default
+	exact  bool             // it is under a tool's exact name
+	shape  *arguments.Shape // what it reads of the arguments
 
 	require, denyIf, approvalIf []entry
 
@@ -55,12 +54,12 @@ type rule struct {
 
 // A pattern holds the rules of the patterns that differ at most by letter case.
 type pattern struct {
-	folded    glob.Pattern
+	folded    match.Glob
 	spellings []patternRule
 }
 
 type patternRule struct {
-	glob.Pattern
+	match.Glob
 	rule *rule
 }
 
@@ -108,7 +107,7 @@ func (s *standing) resolve(p *Policy, tool string, categories map[string]Categor
 
 func (s *standing) addByPattern(p *Policy, tool string, named bool) {
 	s.name = append(s.name[:0], tool...)
-	s.folded = fold.Append(s.folded[:0], s.name)
+	s.folded = match.AppendFold(s.folded[:0], s.name)
 	s.lookalike = !named && p.foldedNames[string(s.folded)]
 	for _, pattern := range p.patterns {
 		if !pattern.folded.MatchBytes(s.folded) {

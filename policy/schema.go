@@ -4,7 +4,7 @@ import (
 	_ "embed" // for the schema
 	"sync"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc/shape"
+	"github.com/toolbailiff/bailiff/internal/document/shape"
 )
 
 //go:embed policy.schema.json

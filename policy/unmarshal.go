@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 )
 
 // UnmarshalJSON reads a document as strictly as [Parse] does, so that a policy
@@ -49,9 +49,9 @@ func (t *Tools) UnmarshalJSON(data []byte) error {
 // decodePart checks a part of a policy against the format's schema, in a
 // document that holds nothing else. The part is then at pointer.
 func decodePart(before string, part []byte, after, pointer string) (*Document, error) {
-	tree, found := jsondoc.Parse(part)
+	tree, found := document.Parse(part)
 	if len(found) == 0 {
-		tree, found = jsondoc.Parse(slices.Concat([]byte(`{"version": "1", "default": "deny", `+before), tree.JSON(), []byte(after+`}`)))
+		tree, found = document.Parse(slices.Concat([]byte(`{"version": "1", "default": "deny", `+before), tree.JSON(), []byte(after+`}`)))
 	}
 	if len(found) == 0 {
 		found = documentShape().Check(tree)

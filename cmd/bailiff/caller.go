@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 )
 
 // callerFlags give a caller the scopes and claims that a policy can test.
@@ -32,7 +32,7 @@ func (f *callerFlags) parseClaims() (map[string]any, error) {
 		}
 		claims[name] = text
 		if isJSON {
-			value, faults := jsondoc.Parse([]byte(text))
+			value, faults := document.Parse([]byte(text))
 			if len(faults) > 0 {
 				return nil, fmt.Errorf("--claim %q: %s", name, faults[0].Message)
 			}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbailiff/bailiff/classify"
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
-	"github.com/toolbailiff/bailiff/internal/suggest"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -69,7 +69,7 @@ The exit status is 1 if there is a fault, or a warning that is not ignored.`,
 func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 	for _, name := range o.ignored {
 		if !slices.Contains(lintChecks, name) {
-			return usageErrorf(cmd, "there is no check %q%s; the checks are %s", name, suggest.Hint(name, lintChecks), strings.Join(lintChecks, ", "))
+			return usageErrorf(cmd, "there is no check %q%s; the checks are %s", name, match.Hint(name, lintChecks), strings.Join(lintChecks, ", "))
 		}
 	}
 	tools, err := o.tools()

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/state"
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/display"
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/document/textenc"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
-	"github.com/toolbailiff/bailiff/internal/termtext"
-	"github.com/toolbailiff/bailiff/internal/textenc"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -76,7 +76,7 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("the arguments: %w", err)
 		}
 		if inline := string(call.Arguments) == args[1]; inline && args[1] != "" && !json.Valid(call.Arguments) {
-			printLine(cmd.ErrOrStderr(), "note: the arguments arrived as %s; give @FILE for a file, or if the shell drops quotes", termtext.Truncate(args[1], 80))
+			printLine(cmd.ErrOrStderr(), "note: the arguments arrived as %s; give @FILE for a file, or if the shell drops quotes", display.Truncate(args[1], 80))
 		}
 	}
 	explanation, err := f.explain(cmd.Context(), call)
@@ -140,7 +140,7 @@ func (f *explainFlags) explain(ctx context.Context, call policy.Call) (explanati
 // readArguments leaves the JSON as it is, for the policy to judge.
 func readArguments(arg string, stdin io.Reader) (text []byte, err error) {
 	if path, ok := strings.CutPrefix(arg, "@"); ok {
-		text, err = jsondoc.ReadFile(path)
+		text, err = document.ReadFile(path)
 	} else if arg == "-" {
 		text, err = io.ReadAll(stdin)
 	} else {

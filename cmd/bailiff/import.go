@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolbailiff/bailiff/internal/intercept"
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/intercept"
+	"github.com/toolbailiff/bailiff/internal/display"
+	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -45,7 +45,7 @@ writes no policy, and exits with status 1.`,
 }
 
 func (o *importOptions) run(cmd *cobra.Command, path string) error {
-	data, err := jsondoc.ReadFile(path)
+	data, err := document.ReadFile(path)
 	if err != nil {
 		return err
 	}
@@ -91,5 +91,5 @@ func (o *importOptions) save(doc policy.Document, source string) error {
 	if err != nil {
 		return err
 	}
-	return writeOutput(o.out, termtext.JSON(text), o.force)
+	return writeOutput(o.out, display.JSON(text), o.force)
 }

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/display"
 )
 
 // logger writes a long-running command's messages. It is safe for concurrent use.
@@ -29,7 +29,7 @@ func (l *logger) printf(format string, args ...any) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// The indent keeps a line feed in someone's text from starting a message of its own.
-	text := strings.ReplaceAll(termtext.Block(fmt.Sprintf(format, args...)), "\n", "\n  ")
+	text := strings.ReplaceAll(display.Block(fmt.Sprintf(format, args...)), "\n", "\n  ")
 	fmt.Fprintln(l.w, "bailiff:", text)
 }
 

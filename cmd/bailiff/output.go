@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/display"
 )
 
 // addJSONFlag gives a reporting command its --json flag.
@@ -28,13 +28,13 @@ func writeJSON(w io.Writer, report any) error {
 	if err := encoder.Encode(report); err != nil {
 		return err
 	}
-	_, err := w.Write(termtext.JSON(text.Bytes()))
+	_, err := w.Write(display.JSON(text.Bytes()))
 	return err
 }
 
 // printLine writes one formatted line that is safe on a terminal.
 func printLine(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, termtext.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(w, display.Line(fmt.Sprintf(format, args...)))
 }
 
 // orDash fills an empty cell of a table.
@@ -46,7 +46,7 @@ func writeTable(w io.Writer, rows [][]string) error {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = termtext.Line(cell)
+			cells[i] = display.Line(cell)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}

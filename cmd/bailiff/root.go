@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolbailiff/bailiff/internal/suggest"
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/display"
+	"github.com/toolbailiff/bailiff/internal/match"
 )
 
 // exitStatus is an error that ends the program with that status and prints
@@ -103,7 +103,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return int(status)
 	}
 	message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ") // cobra indents its suggestions
-	fmt.Fprintln(stderr, "bailiff:", termtext.Block(message))
+	fmt.Fprintln(stderr, "bailiff:", display.Block(message))
 	return exitMisuse
 }
 
@@ -140,7 +140,7 @@ func needSubcommand(cmd *cobra.Command, args []string) error {
 		names = append(names, sub.Name())
 	}
 	if len(args) > 0 {
-		return usageErrorf(cmd, "unknown command %q%s", args[0], suggest.Hint(args[0], names))
+		return usageErrorf(cmd, "unknown command %q%s", args[0], match.Hint(args[0], names))
 	}
 	return usageErrorf(cmd, "give a command: %s", strings.Join(names, ", "))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbailiff/bailiff/classify"
-	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/toollist"
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/upstream"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -138,10 +138,10 @@ func (f *scanFlags) options() []classify.Option {
 	return opts
 }
 
-func (f *scanFlags) fetch(cmd *cobra.Command, argv []string) (toollist.Listing, error) {
+func (f *scanFlags) fetch(cmd *cobra.Command, argv []string) (upstream.Listing, error) {
 	if f.tools != "" {
 		tools, err := policyfile.LoadTools(f.tools)
-		return toollist.Listing{Tools: tools}, err
+		return upstream.Listing{Tools: tools}, err
 	}
 	// The server has a process group of its own, so it is for us to end it on a signal.
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -149,15 +149,15 @@ func (f *scanFlags) fetch(cmd *cobra.Command, argv []string) (toollist.Listing, 
 	ctx, cancel := context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("timed out after %v (see --timeout)", f.timeout))
 	defer cancel()
 	if f.url == "" {
-		return toollist.FromCommand(ctx, argv, version())
+		return upstream.FromCommand(ctx, argv, version())
 	}
 
 	header, err := f.header(cmd)
 	if err != nil {
-		return toollist.Listing{}, err
+		return upstream.Listing{}, err
 	}
-	listing, err := toollist.FromURL(ctx, f.url, header, version())
-	if errors.Is(err, toollist.ErrUnauthorized) {
+	listing, err := upstream.FromURL(ctx, f.url, header, version())
+	if errors.Is(err, upstream.ErrUnauthorized) {
 		if len(header) > 0 {
 			return listing, fmt.Errorf("%w, and did not accept the credentials given", err)
 		}

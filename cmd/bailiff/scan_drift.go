@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/glob"
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -44,7 +44,7 @@ func findDrift(doc policy.Document, tools []scannedTool) *drift {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if !listed[name] && !glob.IsPattern(name) {
+		if !listed[name] && !match.IsGlob(name) {
 			d.Removed = append(d.Removed, name)
 		}
 	}
@@ -54,7 +54,7 @@ func findDrift(doc policy.Document, tools []scannedTool) *drift {
 // coverageOf reports whether the policy provides for the tool, and the pins that it holds it to.
 func coverageOf(doc policy.Document, tool scannedTool) (covered bool, pins []string) {
 	matches := func(pattern string) bool {
-		return pattern == tool.Name || glob.IsPattern(pattern) && glob.Compile(pattern).Match(tool.Name)
+		return pattern == tool.Name || match.IsGlob(pattern) && match.CompileGlob(pattern).Match(tool.Name)
 	}
 	note := func(rule policy.Rule) {
 		if rule.Pin != "" {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/scanpage"
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -67,7 +67,7 @@ func (r *scanReport) writePolicy(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, err = w.Write(termtext.JSON(text))
+	_, err = w.Write(display.JSON(text))
 	return err
 }
 

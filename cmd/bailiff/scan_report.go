@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/classify"
-	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/toollist"
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/upstream"
+	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -46,7 +46,7 @@ func scanCategories() []policy.Category {
 }
 
 // newScanReport classifies a listing, and recommends a policy for it.
-func newScanReport(listing toollist.Listing, opts []classify.Option) (*scanReport, error) {
+func newScanReport(listing upstream.Listing, opts []classify.Option) (*scanReport, error) {
 	r := &scanReport{
 		Server:      scannedServer{listing.Name, listing.Version, listing.DemandedAuth},
 		Tools:       []scannedTool{},
@@ -135,7 +135,7 @@ func (r *scanReport) printTools(w io.Writer) error {
 	return writeTable(w, rows)
 }
 
-func shortName(name string) string { return termtext.Truncate(name, 64) }
+func shortName(name string) string { return display.Truncate(name, 64) }
 
 func (r *scanReport) title() string {
 	switch {

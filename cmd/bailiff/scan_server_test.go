@@ -17,7 +17,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/child"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
-	"github.com/toolbailiff/bailiff/internal/testenv"
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/gosdk"
 	"github.com/toolbailiff/bailiff/mcpmw/mcptest"

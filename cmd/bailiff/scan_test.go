@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/internal/policyfile"
-	"github.com/toolbailiff/bailiff/internal/testenv"
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 )
 
 const shopTools = `{"jsonrpc": "2.0", "id": 1, "result": {"tools": [

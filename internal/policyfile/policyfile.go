@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/policy/yamlpolicy"
 )
@@ -37,7 +37,7 @@ func Parser(path string) func([]byte) (*policy.Policy, error) {
 
 // Load reads a policy file.
 func Load(path string) (*policy.Policy, error) {
-	data, err := jsondoc.ReadFile(path)
+	data, err := document.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func Load(path string) (*policy.Policy, error) {
 
 // LoadTools reads a saved tool list.
 func LoadTools(path string) ([]*policy.Definition, error) {
-	data, err := jsondoc.ReadFile(path)
+	data, err := document.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

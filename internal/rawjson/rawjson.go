@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/toolbailiff/bailiff/internal/fold"
+	"github.com/toolbailiff/bailiff/internal/match"
 )
 
 // Keys returns the first keys of an object, at most limit of them, as far as
@@ -123,7 +123,7 @@ func appendObject(dst []byte, dec *jsontext.Decoder) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, member{fold.String(name), canonical})
+		all = append(all, member{match.Fold(name), canonical})
 	}
 	slices.SortStableFunc(all, func(a, b member) int { return strings.Compare(a.folded, b.folded) })
 	hash := sha256.New()

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolbailiff/bailiff/internal/jsonview"
+	"github.com/toolbailiff/bailiff/internal/display/jsonview"
 )
 
 // These keep the list quick to load whatever agents put in the queue.

@@ -24,7 +24,7 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// What all adapters have in common is tested in internal/e2e. These are the SDK's own traps.
+// What all adapters have in common is tested in internal/test/e2e. These are the SDK's own traps.
 
 const (
 	modern   = "2026-07-28"

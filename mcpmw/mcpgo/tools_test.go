@@ -23,7 +23,7 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// What all adapters have in common is tested in internal/e2e. These are mcp-go's own traps.
+// What all adapters have in common is tested in internal/test/e2e. These are mcp-go's own traps.
 
 var withTasks = []server.ServerOption{server.WithTaskCapabilities(true, true, true)}
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/display"
 )
 
 // A Fault is something wrong at a place in a file: a reason why a test file
@@ -19,7 +19,7 @@ type Fault struct {
 
 // String gives the fault as "file:line:column: message", on one line.
 func (f Fault) String() string {
-	return termtext.Line(fmt.Sprintf("%s:%d:%d: %s", f.File, f.Line, f.Column, f.Message))
+	return display.Line(fmt.Sprintf("%s:%d:%d: %s", f.File, f.Line, f.Column, f.Message))
 }
 
 // A LoadError holds every fault of a test file, and of the policies that it names.

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
-	"github.com/toolbailiff/bailiff/internal/jsondoc/shape"
-	"github.com/toolbailiff/bailiff/internal/jsondoc/yamldoc"
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/document/shape"
+	"github.com/toolbailiff/bailiff/internal/document/yamldoc"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -26,11 +26,11 @@ var fileShape = sync.OnceValue(func() *shape.Shape { return shape.MustCompile(sc
 // JSON otherwise. It is as strict as loading a policy, so that a typo cannot
 // turn a check off. If the file can be read, any error is a [*LoadError].
 func Load(path string) ([]*Test, error) {
-	data, err := jsondoc.ReadFile(path)
+	data, err := document.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	parse := jsondoc.Parse
+	parse := document.Parse
 	if policyfile.IsYAML(path) {
 		parse = yamldoc.Parse
 	}
@@ -41,7 +41,7 @@ func Load(path string) ([]*Test, error) {
 
 	l := loader{path: path, policies: map[string]*policy.Policy{}, faults: faults}
 	var tests []*Test
-	for _, node := range jsondoc.ItemsOf(root.Get("tests")) {
+	for _, node := range document.ItemsOf(root.Get("tests")) {
 		tests = append(tests, l.test(node))
 	}
 	if err := l.err(); err != nil {
@@ -55,16 +55,16 @@ func Load(path string) ([]*Test, error) {
 type loader struct {
 	path      string
 	policies  map[string]*policy.Policy // by path; nil if it does not load
-	faults    []jsondoc.Fault
+	faults    []document.Fault
 	elsewhere []Fault // in policy files
 }
 
-func (l *loader) faultf(at jsondoc.Position, format string, args ...any) {
-	l.faults = append(l.faults, jsondoc.Fault{Position: at, Message: fmt.Sprintf(format, args...)})
+func (l *loader) faultf(at document.Position, format string, args ...any) {
+	l.faults = append(l.faults, document.Fault{Position: at, Message: fmt.Sprintf(format, args...)})
 }
 
 func (l *loader) err() error {
-	jsondoc.Sort(l.faults)
+	document.Sort(l.faults)
 	var all []Fault
 	for _, fault := range l.faults {
 		all = append(all, Fault{l.path, fault.Line, fault.Column, fault.Message})
@@ -75,16 +75,16 @@ func (l *loader) err() error {
 	return nil
 }
 
-func (l *loader) test(node *jsondoc.Node) *Test {
+func (l *loader) test(node *document.Node) *Test {
 	test := &Test{
-		name:   jsondoc.TextOf(node.Get("name")),
+		name:   document.TextOf(node.Get("name")),
 		file:   l.path,
 		policy: l.policy(node.Get("policy")),
 		tools:  l.tools(node.Get("tools")),
 		start:  l.time(node.Get("start")),
 	}
-	for _, item := range jsondoc.ItemsOf(node.Get("steps")) {
-		if !is(item, jsondoc.Object) {
+	for _, item := range document.ItemsOf(node.Get("steps")) {
+		if !is(item, document.Object) {
 			continue
 		}
 		step := l.step(item)
@@ -97,8 +97,8 @@ func (l *loader) test(node *jsondoc.Node) *Test {
 }
 
 // time reads RFC 3339, also with a space for the T or no colon in the offset.
-func (l *loader) time(node *jsondoc.Node) time.Time {
-	if !is(node, jsondoc.String) {
+func (l *loader) time(node *document.Node) time.Time {
+	if !is(node, document.String) {
 		return time.Time{}
 	}
 	text := strings.Replace(strings.ToUpper(strings.TrimSpace(node.Text)), " ", "T", 1)
@@ -107,15 +107,15 @@ func (l *loader) time(node *jsondoc.Node) time.Time {
 			return t
 		}
 	}
-	l.faultf(node.Position, `%s is not a time such as "2030-01-07T09:30:00Z"`, jsondoc.Quote(node.Text))
+	l.faultf(node.Position, `%s is not a time such as "2030-01-07T09:30:00Z"`, document.Quote(node.Text))
 	return time.Time{}
 }
 
-func (l *loader) policy(node *jsondoc.Node) *policy.Policy {
+func (l *loader) policy(node *document.Node) *policy.Policy {
 	switch {
-	case is(node, jsondoc.String):
+	case is(node, document.String):
 		return l.policyFile(node)
-	case !is(node, jsondoc.Object):
+	case !is(node, document.Object):
 		return nil
 	}
 	p, err := policy.Parse(node.JSON())
@@ -127,7 +127,7 @@ func (l *loader) policy(node *jsondoc.Node) *policy.Policy {
 	return p
 }
 
-func (l *loader) policyFile(node *jsondoc.Node) *policy.Policy {
+func (l *loader) policyFile(node *document.Node) *policy.Policy {
 	path := l.resolve(node.Text)
 	if p, seen := l.policies[path]; seen {
 		return p
@@ -144,12 +144,12 @@ func (l *loader) policyFile(node *jsondoc.Node) *policy.Policy {
 	return p
 }
 
-func (l *loader) tools(node *jsondoc.Node) (tools []*policy.Definition) {
+func (l *loader) tools(node *document.Node) (tools []*policy.Definition) {
 	var err error
 	switch {
-	case is(node, jsondoc.String):
+	case is(node, document.String):
 		tools, err = policyfile.LoadTools(l.resolve(node.Text))
-	case is(node, jsondoc.Array), is(node, jsondoc.Object):
+	case is(node, document.Array), is(node, document.Object):
 		// The cause alone: its position is one in the copy.
 		if tools, err = policy.ParseDefinitions(node.JSON()); errors.Unwrap(err) != nil {
 			err = errors.Unwrap(err)
@@ -169,11 +169,11 @@ func (l *loader) resolve(path string) string {
 	return filepath.Join(filepath.Dir(l.path), filepath.FromSlash(path))
 }
 
-func is(node *jsondoc.Node, kind jsondoc.Kind) bool { return node != nil && node.Kind == kind }
+func is(node *document.Node, kind document.Kind) bool { return node != nil && node.Kind == kind }
 
-func textsOf(node *jsondoc.Node) []string {
+func textsOf(node *document.Node) []string {
 	var texts []string
-	for _, item := range jsondoc.ItemsOf(node) {
+	for _, item := range document.ItemsOf(node) {
 		texts = append(texts, item.Text)
 	}
 	return texts

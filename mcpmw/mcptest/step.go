@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
+	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
 // A step is a call, or a look at the tool list, and what should come of it.
 type step struct {
-	at    jsondoc.Position
+	at    document.Position
 	after time.Duration
 	call  policy.Call // for a list, only its Caller
 
@@ -42,13 +42,13 @@ var (
 	outcomes      = map[string]mcpmw.Outcome{"": mcpmw.Succeeded, "success": mcpmw.Succeeded, "error": mcpmw.Failed, "unknown": mcpmw.Unknown}
 )
 
-func (l *loader) step(node *jsondoc.Node) step {
+func (l *loader) step(node *document.Node) step {
 	s := step{
 		at:      node.Position,
 		after:   l.duration(node.Get("after")),
-		call:    policy.Call{Tool: jsondoc.TextOf(node.Get("tool")), Arguments: node.Get("arguments").JSON(), Caller: callerOf(node.Get("caller"))},
+		call:    policy.Call{Tool: document.TextOf(node.Get("tool")), Arguments: node.Get("arguments").JSON(), Caller: callerOf(node.Get("caller"))},
 		repeat:  1,
-		outcome: outcomes[jsondoc.TextOf(node.Get("outcome"))],
+		outcome: outcomes[document.TextOf(node.Get("outcome"))],
 	}
 	if list := node.Get("expect_list"); list != nil {
 		l.forbid(node, callFields, `"expect_list"`)
@@ -66,7 +66,7 @@ func (l *loader) step(node *jsondoc.Node) step {
 		l.forbid(node, []string{"arguments"}, `"raw_arguments"`)
 		s.call.Arguments = []byte(raw.Text)
 	}
-	if repeat, err := strconv.ParseFloat(jsondoc.TextOf(node.Get("repeat")), 64); err == nil {
+	if repeat, err := strconv.ParseFloat(document.TextOf(node.Get("repeat")), 64); err == nil {
 		s.repeat = max(int(repeat), 1)
 	}
 	if approve := node.Get("approve"); approve != nil {
@@ -76,8 +76,8 @@ func (l *loader) step(node *jsondoc.Node) step {
 	return s
 }
 
-func (l *loader) expectation(node *jsondoc.Node) expectation {
-	e := expectation{verdict: jsondoc.TextOf(node.Get("expect")), message: jsondoc.TextOf(node.Get("message"))}
+func (l *loader) expectation(node *document.Node) expectation {
+	e := expectation{verdict: document.TextOf(node.Get("expect")), message: document.TextOf(node.Get("message"))}
 	if e.verdict == allow {
 		l.forbid(node, refusalFields, `"expect": "allow"`)
 	}
@@ -91,7 +91,7 @@ func (l *loader) expectation(node *jsondoc.Node) expectation {
 }
 
 // forbid reports fields that would be silently ignored.
-func (l *loader) forbid(node *jsondoc.Node, fields []string, beside string) {
+func (l *loader) forbid(node *document.Node, fields []string, beside string) {
 	for _, field := range fields {
 		if member, ok := node.Member(field); ok {
 			l.faultf(member.Position, "%q has no meaning beside %s", field, beside)
@@ -100,8 +100,8 @@ func (l *loader) forbid(node *jsondoc.Node, fields []string, beside string) {
 }
 
 // duration reads a number of seconds, or a string such as "1h30m".
-func (l *loader) duration(node *jsondoc.Node) time.Duration {
-	if !is(node, jsondoc.String) && !is(node, jsondoc.Number) {
+func (l *loader) duration(node *document.Node) time.Duration {
+	if !is(node, document.String) && !is(node, document.Number) {
 		return 0
 	}
 	text := strings.ToLower(strings.TrimSpace(node.Text))
@@ -110,15 +110,15 @@ func (l *loader) duration(node *jsondoc.Node) time.Duration {
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 {
-		l.faultf(node.Position, `%s is not a length of time such as "90s", "15m" or "24h"`, jsondoc.Quote(node.Text))
+		l.faultf(node.Position, `%s is not a length of time such as "90s", "15m" or "24h"`, document.Quote(node.Text))
 	}
 	return d
 }
 
-func callerOf(node *jsondoc.Node) policy.Caller {
+func callerOf(node *document.Node) policy.Caller {
 	caller := policy.Caller{
-		Grant:   jsondoc.TextOf(node.Get("grant")),
-		Session: jsondoc.TextOf(node.Get("session")),
+		Grant:   document.TextOf(node.Get("grant")),
+		Session: document.TextOf(node.Get("session")),
 		Scopes:  textsOf(node.Get("scopes")),
 	}
 	if claims := node.Get("claims"); claims != nil {

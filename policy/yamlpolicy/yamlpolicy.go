@@ -12,8 +12,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
-	"github.com/toolbailiff/bailiff/internal/jsondoc/yamldoc"
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/document/yamldoc"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -36,7 +36,7 @@ func Parse(data []byte) (*policy.Policy, error) {
 
 // loadError joins the faults in the YAML with those in the policy that it
 // spells, leaving out a second complaint about the same value.
-func loadError(found []jsondoc.Fault, err error) *policy.LoadError {
+func loadError(found []document.Fault, err error) *policy.LoadError {
 	var faults []policy.Fault
 	faulted := make(map[string]bool)
 	for _, f := range found {

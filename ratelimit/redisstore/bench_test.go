@@ -7,7 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/toolbailiff/bailiff/internal/redistest"
+	"github.com/toolbailiff/bailiff/internal/test/redistest"
 	"github.com/toolbailiff/bailiff/ratelimit/internal/versus"
 )
 

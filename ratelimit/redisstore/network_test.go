@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolbailiff/bailiff/internal/redistest"
+	"github.com/toolbailiff/bailiff/internal/test/redistest"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolbailiff/bailiff/internal/redistest"
-	"github.com/toolbailiff/bailiff/internal/testenv"
+	"github.com/toolbailiff/bailiff/internal/test/redistest"
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/mcpmw/approval/queuetest"
 	"github.com/toolbailiff/bailiff/mcpmw/approval/redisqueue"

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/child"
-	"github.com/toolbailiff/bailiff/internal/testenv"
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 )
 
 // start runs a shell script and waits for the first line that it prints.

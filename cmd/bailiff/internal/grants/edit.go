@@ -71,7 +71,7 @@ func (f *File) edit(change func([]Grant) ([]Grant, error)) error {
 	if all, err = change(all); err != nil {
 		return err
 	}
-	text, err := json.MarshalIndent(document{Version: version, Grants: all}, "", "  ")
+	text, err := json.MarshalIndent(fileContent{Version: version, Grants: all}, "", "  ")
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/grants"
-	"github.com/toolbailiff/bailiff/internal/testenv"
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 )
 
 func newFile(t *testing.T) (*grants.File, string) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolbailiff/bailiff/internal/jsondoc"
-	"github.com/toolbailiff/bailiff/internal/jsondoc/shape"
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/display"
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/document/shape"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 	maxLabelBytes = 200
 )
 
-type document struct {
+type fileContent struct {
 	Version string  `json:"version"`
 	Grants  []Grant `json:"grants"`
 }
@@ -28,7 +28,7 @@ var schemaJSON []byte
 var fileShape = sync.OnceValue(func() *shape.Shape { return shape.MustCompile(schemaJSON) })
 
 func parse(path string, text []byte) ([]Grant, error) {
-	root, faults := jsondoc.Parse(text)
+	root, faults := document.Parse(text)
 	if root != nil {
 		faults = append(faults, fileShape().Check(root)...)
 	}
@@ -39,7 +39,7 @@ func parse(path string, text []byte) ([]Grant, error) {
 	if len(faults) == 0 {
 		return all, nil
 	}
-	jsondoc.Sort(faults)
+	document.Sort(faults)
 	errs := []error{errors.New("the grants file has faults:")} //nolint:staticcheck,revive // a heading for the lines that follow
 	for _, fault := range faults {
 		errs = append(errs, fmt.Errorf("%s:%w", path, fault))
@@ -48,7 +48,7 @@ func parse(path string, text []byte) ([]Grant, error) {
 }
 
 // readGrants reads entries that fit the schema.
-func readGrants(entries []*jsondoc.Node) (all []Grant, faults []jsondoc.Fault) {
+func readGrants(entries []*document.Node) (all []Grant, faults []document.Fault) {
 	labels, hashes := map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {
 		grant := readGrant(entry)
@@ -61,7 +61,7 @@ func readGrants(entries []*jsondoc.Node) (all []Grant, faults []jsondoc.Fault) {
 			err = errors.New("an earlier grant has the same token")
 		}
 		if err != nil {
-			faults = append(faults, jsondoc.Fault{Position: entry.Position, Message: err.Error()})
+			faults = append(faults, document.Fault{Position: entry.Position, Message: err.Error()})
 		}
 		labels[grant.Label], hashes[grant.TokenSHA256] = true, true
 		all = append(all, grant)
@@ -69,8 +69,8 @@ func readGrants(entries []*jsondoc.Node) (all []Grant, faults []jsondoc.Fault) {
 	return all, faults
 }
 
-func readGrant(entry *jsondoc.Node) Grant {
-	grant := Grant{Label: entry.Get("label").Text, TokenSHA256: jsondoc.Fold(entry.Get("token_sha256").Text)}
+func readGrant(entry *document.Node) Grant {
+	grant := Grant{Label: entry.Get("label").Text, TokenSHA256: document.Fold(entry.Get("token_sha256").Text)}
 	if policy := entry.Get("policy"); policy != nil {
 		grant.Policy = policy.Text
 	}
@@ -89,7 +89,7 @@ func readGrant(entry *jsondoc.Node) Grant {
 }
 
 func checkLabel(label string) error {
-	if label == "" || len(label) > maxLabelBytes || label != termtext.Line(strings.TrimSpace(label)) {
+	if label == "" || len(label) > maxLabelBytes || label != display.Line(strings.TrimSpace(label)) {
 		return fmt.Errorf("a label needs 1 to %d bytes of visible text, with no space at either end", maxLabelBytes)
 	}
 	return nil

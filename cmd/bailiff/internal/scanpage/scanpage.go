@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/classify"
-	"github.com/toolbailiff/bailiff/internal/termtext"
+	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -60,7 +60,7 @@ type namedRule struct {
 // Write writes the page. It loads nothing, and its content security policy
 // lets only its own script run.
 func (p Page) Write(w io.Writer) error {
-	page, err := template.New("page").Funcs(template.FuncMap{"line": termtext.Line, "paragraphs": paragraphs}).Parse(markup)
+	page, err := template.New("page").Funcs(template.FuncMap{"line": display.Line, "paragraphs": paragraphs}).Parse(markup)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func settingOf(rule policy.Rule) (setting string, perMinute json.Number) {
 
 // paragraphs makes invisible characters visible, and keeps lines and indentation.
 func paragraphs(text string) string {
-	return termtext.Block(strings.ReplaceAll(unixLines(strings.TrimSpace(text)), "\t", "    "))
+	return display.Block(strings.ReplaceAll(unixLines(strings.TrimSpace(text)), "\t", "    "))
 }
 
 func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }

@@ -1,0 +1,99 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// A script is a wire to a server that gives the nth page of its list as page(n).
+type script struct {
+	page    func(n int) string
+	pages   int
+	modern  bool
+	pending []jsonrpc.Message
+}
+
+func (s *script) Write(_ context.Context, message jsonrpc.Message) error {
+	request, ok := message.(*jsonrpc.Request)
+	if !ok || !request.IsCall() {
+		return nil
+	}
+	reply := &jsonrpc.Response{ID: request.ID, Result: []byte(`{"protocolVersion":"2025-06-18"}`)}
+	switch {
+	case s.modern && !strings.Contains(string(request.Params), modernVersion):
+		reply.Error = &jsonrpc.Error{Code: -32022, Message: "unsupported version"}
+	case request.Method == "tools/list":
+		s.pages++
+		reply.Result = []byte(s.page(s.pages))
+	}
+	s.pending = append(s.pending, &jsonrpc.Request{Method: "notifications/message"}, &jsonrpc.Request{ID: request.ID, Method: "ping"}, reply)
+	return nil
+}
+
+func (s *script) Read(context.Context) (jsonrpc.Message, error) {
+	if len(s.pending) == 0 {
+		return nil, errors.New("nothing was asked")
+	}
+	next := s.pending[0]
+	s.pending = s.pending[1:]
+	return next, nil
+}
+
+func pages(last int, padding string) func(int) string {
+	return func(n int) string {
+		cursor := "null"
+		if n < last {
+			cursor = fmt.Sprintf(`"%d"`, n)
+		}
+		return fmt.Sprintf(`{"tools":[{"name":"t%d"}%s],"nextCursor":%s}`, n, padding, cursor)
+	}
+}
+
+func TestDefinitionsStayAsSent(t *testing.T) {
+	const tool = `{"name":"a","annotations":{"vendor":1.50},"inputSchema":{"maximum":9007199254740993}}`
+	for _, modern := range []bool{false, true} {
+		listing, err := converse(t.Context(), &script{modern: modern, page: func(int) string { return `{"tools":[` + tool + `]}` }}, "")
+		require.NoError(t, err)
+		assert.Equal(t, tool, string(listing.Tools[0].JSON()))
+	}
+}
+
+func TestPageLimit(t *testing.T) {
+	listing, err := converse(t.Context(), &script{page: pages(maxPages, "")}, "")
+	require.NoError(t, err)
+	assert.Len(t, listing.Tools, maxPages)
+	_, err = converse(t.Context(), &script{page: pages(maxPages+1, "")}, "")
+	assert.ErrorContains(t, err, "more than 1000 pages")
+}
+
+func TestSizeLimit(t *testing.T) {
+	list := func(limit int) error {
+		s := newSession("")
+		s.wire, s.room = &script{page: pages(2, "")}, limit
+		_, err := s.list(t.Context())
+		return err
+	}
+	size := 2 * len(`[{"name":"t1"}]`)
+	require.NoError(t, list(size))
+	assert.ErrorIs(t, list(size-1), errTooLarge)
+}
+
+func TestFaultyLists(t *testing.T) {
+	for page, want := range map[string]string{
+		`{"tools":[],"nextCursor":"again"}`:     "same cursor twice",
+		`{"tools":[{"name":"a"},{"name":"a"}]}`: `lists "a" twice`,
+		`{"tools":[{"name":"a"},{}]}`:           "tool 2: invalid tool definition",
+		`{"Tools":[]}`:                          `no list of "tools"`,
+		`{"tools":[],"nextCursor":2}`:           "not a string",
+	} {
+		_, err := converse(t.Context(), &script{page: func(int) string { return page }}, "")
+		assert.ErrorContains(t, err, want)
+	}
+}

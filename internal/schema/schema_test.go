@@ -1,0 +1,70 @@
+package schema
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestCompileRefuses(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "schema.json")
+	require.NoError(t, os.WriteFile(file, []byte(`{}`), 0o600))
+	address := strconv.Quote("file://" + filepath.ToSlash(file))
+	for schema, want := range map[string]string{
+		`{"$ref": ` + address + `}`:    "outside itself",
+		`{"$schema": ` + address + `}`: "outside itself",
+		`{"$ref": "other.json"}`:       `"other.json", outside itself`,
+		`{"$ref": "#/$defs/missing"}`:  "not found",
+		`{"$ref": "#"}`:                "infinite loop",
+		`{"pattern": "^(?!a)"}`:        "not RE2",
+		`{"maximum": 1e9999999}`:       "exponent",
+		`{"type": "text"}`:             `at "/type"`,
+		`{} {}`:                        "not well-formed",
+	} {
+		_, err := Compile([]byte(schema))
+		assert.ErrorContains(t, err, want, schema)
+	}
+}
+
+func TestObjectsAreBounded(t *testing.T) {
+	schema := func(objects int) []byte { return []byte(`{"examples": [` + strings.Repeat("{},", objects-1) + `1]}`) }
+	_, err := Compile(schema(MaxObjects))
+	assert.NoError(t, err)
+	_, err = Compile(schema(MaxObjects + 1))
+	assert.ErrorContains(t, err, "more than 10000 objects")
+}
+
+func TestNumbersAreScreened(t *testing.T) {
+	schema, err := Compile([]byte(`{"items": {"type": "number", "minimum": 0}}`))
+	require.NoError(t, err)
+	for _, number := range []string{"1e400", "1E-400", "1e+0400", strings.Repeat("9", 100)} {
+		assert.NoError(t, schema.Validate([]byte("["+number+"]")), number)
+	}
+	for _, number := range []string{"1e401", "1e-401", "1e99999999999999999999", strings.Repeat("9", 101)} {
+		assert.ErrorIs(t, schema.Validate([]byte("["+number+"]")), ErrNumber, number)
+	}
+}
+
+func TestMismatchHoldsNoValue(t *testing.T) {
+	for _, c := range []struct{ schema, value, want string }{
+		{`{"type": "integer"}`, `"secret"`, "expected integer, but got string"},
+		{`{"maximum": 5}`, `7777`, "must be <= 5"},
+		{`{"multipleOf": 5}`, `7777`, `it does not meet the schema's "multipleOf"`},
+		{`{"maxLength": 2}`, `"secret"`, "length must be <= 2"},
+		{`{"enum": ["a", "b"]}`, `"secret"`, `value must be one of "a", "b"`},
+		{`{"anyOf": [{"type": "null"}, {"maximum": 5}]}`, `7777`, `it does not meet the schema's "anyOf"`},
+		{`{"$schema": "http://json-schema.org/draft-07/schema#", "format": "email"}`, `"secret"`, `it does not meet the schema's "format"`},
+		{`false`, `"secret"`, "the schema allows nothing here"},
+	} {
+		schema, err := Compile([]byte(c.schema))
+		require.NoError(t, err)
+		var mismatch *Mismatch
+		require.ErrorAs(t, schema.Validate([]byte(c.value)), &mismatch)
+		assert.Equal(t, c.want, mismatch.Error())
+	}
+}

@@ -1,0 +1,107 @@
+package arguments
+
+import (
+	"bytes"
+	"iter"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Kind is the type of a JSON value.
+type Kind uint8
+
+// The kinds. Null is also the kind of a value that is not there.
+const (
+	Null Kind = iota
+	Bool
+	Number
+	String
+	Array
+	Object
+)
+
+var kindByFirstByte = [256]Kind{
+	't': Bool, 'f': Bool, '"': String, '[': Array, '{': Object, '-': Number,
+	'0': Number, '1': Number, '2': Number, '3': Number, '4': Number,
+	'5': Number, '6': Number, '7': Number, '8': Number, '9': Number,
+}
+
+// A Value is a well-formed JSON value in a [Tree], good until that tree next
+// reads. The zero Value is a value that is not there.
+type Value struct {
+	tree *Tree
+	at   int32
+	kind Kind
+}
+
+func (t *Tree) value(at int32) Value { return Value{t, at, t.nodes[at].kind} }
+
+// Given reports whether the value is there, be it only as null.
+func (v Value) Given() bool { return v.tree != nil }
+
+// Kind returns the value's type.
+func (v Value) Kind() Kind { return v.kind }
+
+// Raw returns the value as it was written. The value must be given.
+func (v Value) Raw() []byte {
+	n := &v.tree.nodes[v.at]
+	return v.tree.data[n.value.start:n.value.end:n.value.end]
+}
+
+// True reports whether a boolean is true.
+func (v Value) True() bool { return v.Raw()[0] == 't' }
+
+// Text returns what a string holds. If it has escapes, the result is in *buffer.
+func (v Value) Text(buffer *[]byte) []byte {
+	quoted := v.Raw()
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	return unquote(quoted, buffer)
+}
+
+func unquote(quoted []byte, buffer *[]byte) []byte {
+	*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], quoted) // the decoder has found it valid
+	return *buffer
+}
+
+// Member returns an object's member. Only those that the tree was asked to read
+// are there.
+func (v Value) Member(name string) Value {
+	t := v.tree
+	for at, end := v.at+1, t.nodes[v.at].next; at < end; at = t.nodes[at].next {
+		if n := t.nodes[at].name; int(n.size) == len(name) && string(t.name(n)) == name {
+			return t.value(at)
+		}
+	}
+	return Value{}
+}
+
+// Name returns the unescaped name of a value that is an object's member.
+func (v Value) Name() []byte { return v.tree.name(v.tree.nodes[v.at].name) }
+
+// Children yields the elements of an array, or the members of an object, that
+// the tree was asked to read. Of an array it has either all or none.
+func (v Value) Children() iter.Seq2[int, Value] {
+	return func(yield func(int, Value) bool) {
+		t := v.tree
+		for i, at := 0, v.at+1; at < t.nodes[v.at].next; i, at = i+1, t.nodes[at].next {
+			if !yield(i, t.value(at)) {
+				return
+			}
+		}
+	}
+}
+
+// Element returns an array's element, if it has that many.
+func (v Value) Element(index int) Value {
+	for i, element := range v.Children() {
+		if i == index {
+			return element
+		}
+	}
+	return Value{}
+}
+
+// Empty reports whether [Value.Children] yields nothing.
+func (v Value) Empty() bool { return v.tree.nodes[v.at].next == v.at+1 }

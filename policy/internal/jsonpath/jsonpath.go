@@ -1,0 +1,185 @@
+// Package jsonpath reads the paths of a policy, such as args.items[*].price and
+// caller.claims["https://example.com/org"].
+package jsonpath
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbailiff/bailiff/internal/match"
+)
+
+// MaxSteps is the most steps that a path may have. No value lies deeper.
+const MaxSteps = 128
+
+// A Root is what a path starts from.
+type Root string
+
+// The roots.
+const (
+	Args    Root = "args"
+	Grant   Root = "caller.grant"
+	Scopes  Root = "caller.scopes"
+	Claims  Root = "caller.claims"
+	History Root = "history" // its one step is the history's name
+	Tool    Root = "tool"
+)
+
+// A Kind is a way to step into a value.
+type Kind uint8
+
+// The kinds of step.
+const (
+	Key   Kind = iota // .name or ["name"]
+	Index             // [3]
+	Each              // [*]
+)
+
+// A Step leads from a value to one that it holds, or to each of its elements.
+type Step struct {
+	Kind  Kind
+	Key   string
+	Index int
+}
+
+// A Path names a value, or several.
+type Path struct {
+	Root  Root
+	Steps []Step
+}
+
+// Parse reads a path. Its errors are written for the author of a policy.
+func Parse(text string) (Path, error) {
+	var steps []Step
+	for rest := "." + text; rest != ""; {
+		step, tail, err := cutStep(rest)
+		if err != nil {
+			return Path{}, fmt.Errorf("%q is not a path: %w", text, err)
+		}
+		steps, rest = append(steps, step), tail
+	}
+	path := Path{Root(steps[0].Key), steps[1:]}
+	if path.Root == "caller" && len(path.Steps) > 0 {
+		path = Path{Root("caller." + steps[1].Key), steps[2:]}
+	}
+	if err := path.check(); err != nil {
+		return Path{}, fmt.Errorf("%q is not a path: %w", text, err)
+	}
+	return path, nil
+}
+
+// check reports a path that no call can have a value at.
+func (p Path) check() error {
+	startsWithKey := len(p.Steps) > 0 && p.Steps[0].Kind == Key
+	switch p.Root {
+	case Args, Claims:
+		if len(p.Steps) > 0 && !startsWithKey {
+			return fmt.Errorf("%s is an object, not an array", p.Root)
+		}
+	case Grant, Tool:
+		if len(p.Steps) > 0 {
+			return fmt.Errorf("%s is a string, so nothing can follow it", p.Root)
+		}
+	case Scopes:
+		if startsWithKey || len(p.Steps) > 1 {
+			return fmt.Errorf("%s is an array of strings", p.Root)
+		}
+	case History:
+		if !startsWithKey || len(p.Steps) > 1 {
+			return errors.New("history takes one name, as in history.private")
+		}
+	default:
+		roots := []string{string(Args), string(Grant), string(Scopes), string(Claims), string(History), string(Tool)}
+		return fmt.Errorf("it must start with one of %s%s", strings.Join(roots, ", "), match.Hint(string(p.Root), roots))
+	}
+	if len(p.Steps) > MaxSteps {
+		return fmt.Errorf("it has more than %d steps", MaxSteps)
+	}
+	return nil
+}
+
+func cutStep(text string) (step Step, rest string, err error) {
+	switch {
+	case text[0] == '.':
+		return cutBareKey(text[1:])
+	case strings.HasPrefix(text, `["`):
+		return cutQuotedKey(text[1:])
+	case strings.HasPrefix(text, "[*]"):
+		return Step{Kind: Each}, text[len("[*]"):], nil
+	case text[0] != '[':
+		return Step{}, "", errors.New(`a "." or a "[" must follow "]"`)
+	}
+	digits, rest, closed := strings.Cut(text[1:], "]")
+	index, err := strconv.ParseUint(digits, 10, 31)
+	if !closed || err != nil {
+		return Step{}, "", errors.New(`brackets hold an index from 0, a * or a key in double quotes`)
+	}
+	return Step{Kind: Index, Index: int(index)}, rest, nil
+}
+
+func cutBareKey(text string) (step Step, rest string, err error) {
+	end := strings.IndexAny(text, ".[")
+	if end < 0 {
+		end = len(text)
+	}
+	switch key := text[:end]; {
+	case key == "":
+		return Step{}, "", errors.New("a name is missing")
+	case strings.Contains(key, "*"):
+		return Step{}, "", errors.New(`* stands only in [*], for the elements of an array`)
+	case strings.ContainsFunc(key, needsQuotes):
+		return Step{}, "", fmt.Errorf("a key such as this one is written [%q]", key)
+	default:
+		return Step{Key: key}, text[end:], nil
+	}
+}
+
+func needsQuotes(r rune) bool {
+	return strings.ContainsRune(`.[]*"'\=#`, r) || r == utf8.RuneError || unicode.IsSpace(r) || !unicode.IsPrint(r)
+}
+
+func cutQuotedKey(text string) (step Step, rest string, err error) {
+	decoder := jsontext.NewDecoder(strings.NewReader(text))
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return Step{}, "", errors.New("a quoted key must be a JSON string")
+	}
+	rest, closed := strings.CutPrefix(text[decoder.InputOffset():], "]")
+	if !closed {
+		return Step{}, "", errors.New(`a "]" must follow a quoted key`)
+	}
+	return Step{Key: token.String()}, rest, nil
+}
+
+// String returns the one spelling that all spellings of the path share. It is
+// part of the stored identity of counters, so it must not change.
+func (p Path) String() string {
+	text := []byte(p.Root)
+	for _, step := range p.Steps {
+		switch {
+		case step.Kind == Each:
+			text = append(text, "[*]"...)
+		case step.Kind == Index:
+			text = fmt.Appendf(text, "[%d]", step.Index)
+		case step.Key == "" || strings.ContainsFunc(step.Key, func(r rune) bool { return r >= utf8.RuneSelf || needsQuotes(r) }):
+			text, _ = jsontext.AppendQuote(append(text, '['), step.Key) // Parse admits only valid UTF-8
+			text = append(text, ']')
+		default:
+			text = append(append(text, '.'), step.Key...)
+		}
+	}
+	return string(text)
+}
+
+// Many reports whether the path can name more than one value.
+func (p Path) Many() bool { return slices.Contains(p.Steps, Step{Kind: Each}) }
+
+// FromCaller reports whether the path reads the caller.
+func (p Path) FromCaller() bool { return p.Root == Grant || p.Root == Scopes || p.Root == Claims }

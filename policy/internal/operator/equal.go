@@ -1,0 +1,227 @@
+package operator
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/decimal"
+)
+
+var (
+	errScalar = errors.New("must be a string, a number or a boolean")
+	errRange  = errors.New("must be within the range of a float64")
+)
+
+const aNumber = "a number that reads the same as a float64"
+
+// A number is a JSON number in both of the ways that a tool may read it.
+type number struct {
+	exact decimal.Number
+	float float64
+}
+
+func numberOf(v arguments.Value) (n number, ok bool) {
+	if v.Kind() != arguments.Number {
+		return number{}, false
+	}
+	raw := v.Raw()
+	n.float, ok = decimal.Float(raw)
+	n.exact = decimal.Parse(raw)
+	return n, ok
+}
+
+// agreed returns the answer that both readings of a number give.
+func agreed(exactly, asFloat bool) Outcome {
+	if exactly != asFloat {
+		return Undecidable
+	}
+	return Of(exactly)
+}
+
+func compileOrder(holds func(order int) bool) func(arguments.Value, Options) (Operator, error) {
+	return func(operand arguments.Value, _ Options) (Operator, error) {
+		if operand.Kind() != arguments.Number {
+			return Operator{}, errors.New("must be a number")
+		}
+		bound, ok := numberOf(operand)
+		if !ok {
+			return Operator{}, errRange
+		}
+		smallBound, wholeBound := decimal.SmallInteger(operand.Raw())
+		test := func(v arguments.Value, _ *Scratch) Outcome {
+			if whole, small := decimal.SmallInteger(v.Raw()); small && wholeBound {
+				return Of(holds(cmp.Compare(whole, smallBound)))
+			}
+			n, ok := numberOf(v)
+			if !ok {
+				return Undecidable
+			}
+			return agreed(holds(n.exact.Compare(bound.exact)), holds(cmp.Compare(n.float, bound.float)))
+		}
+		return Operator{Test: test, Needs: aNumber}, nil
+	}
+}
+
+// A set is the operand of eq or in.
+type set struct {
+	ignoreCase bool
+	texts      []string         // sorted
+	exact      []decimal.Number // sorted
+	floats     []float64        // sorted
+	bools      []bool
+}
+
+func compileEqual(operand arguments.Value, o Options) (Operator, error) {
+	members := &set{ignoreCase: o.IgnoreCase}
+	err := members.add(operand)
+	return Operator{Test: members.has, Needs: members.types()}, err
+}
+
+func compileIn(operand arguments.Value, o Options) (Operator, error) {
+	misfit := errors.New("must be a list of one or more strings, numbers or booleans")
+	if operand.Kind() != arguments.Array || operand.Empty() {
+		return Operator{}, misfit
+	}
+	members := &set{ignoreCase: o.IgnoreCase}
+	for _, member := range operand.Children() {
+		if err := members.add(member); errors.Is(err, errScalar) {
+			return Operator{}, misfit
+		} else if err != nil {
+			return Operator{}, err
+		}
+	}
+	slices.Sort(members.texts)
+	slices.Sort(members.floats)
+	slices.SortFunc(members.exact, decimal.Number.Compare)
+	return Operator{Test: members.has, Needs: members.types()}, nil
+}
+
+func (m *set) add(member arguments.Value) error {
+	switch member.Kind() {
+	case arguments.String:
+		m.texts = append(m.texts, string(constant(member, m.ignoreCase)))
+	case arguments.Bool:
+		m.bools = append(m.bools, member.True())
+	case arguments.Number:
+		n, ok := numberOf(member)
+		if !ok {
+			return errRange
+		}
+		m.exact, m.floats = append(m.exact, n.exact), append(m.floats, n.float)
+	default:
+		return errScalar
+	}
+	return nil
+}
+
+func (m *set) types() string {
+	var types []string
+	if m.texts != nil {
+		types = append(types, "a string")
+	}
+	if m.bools != nil {
+		types = append(types, "a boolean")
+	}
+	if m.exact != nil {
+		types = append(types, aNumber)
+	}
+	return strings.Join(types, " or ")
+}
+
+func (m *set) has(v arguments.Value, s *Scratch) Outcome {
+	switch kind := v.Kind(); {
+	case kind == arguments.String && m.texts != nil:
+		text := v.Text(&s.value.unescaped) // as s.value.text does, less a call on the commonest path
+		if m.ignoreCase {
+			text = s.value.fold(text)
+		}
+		return Of(m.hasText(text))
+	case kind == arguments.Bool && m.bools != nil:
+		return Of(slices.Contains(m.bools, v.True()))
+	}
+	n, ok := numberOf(v)
+	if !ok || m.exact == nil {
+		return Undecidable
+	}
+	_, exactly := slices.BinarySearchFunc(m.exact, n.exact, decimal.Number.Compare)
+	_, asFloat := slices.BinarySearch(m.floats, n.float)
+	return agreed(exactly, asFloat)
+}
+
+// hasText is a binary search that does not turn text into a string.
+func (m *set) hasText(text []byte) bool {
+	texts := m.texts
+	for len(texts) > 4 {
+		if middle := len(texts) / 2; string(text) < texts[middle] {
+			texts = texts[:middle]
+		} else {
+			texts = texts[middle:]
+		}
+	}
+	return slices.ContainsFunc(texts, func(member string) bool { return member == string(text) })
+}
+
+func compareEqual(o Options) Operator {
+	compare := func(v, operand arguments.Value, s *Scratch) Outcome {
+		p := probeFor(v, o, s)
+		return p.equals(operand, s)
+	}
+	return Operator{Compare: compare, Needs: "a string, a number or a boolean, like"}
+}
+
+func compareIn(o Options) Operator {
+	compare := func(v, operand arguments.Value, s *Scratch) Outcome {
+		if operand.Kind() != arguments.Array {
+			return Undecidable
+		}
+		p, outcome, alike := probeFor(v, o, s), False, false
+		for _, member := range operand.Children() {
+			if member.Kind() == p.value.Kind() {
+				outcome, alike = max(outcome, p.equals(member, s)), true
+			}
+		}
+		if !alike {
+			return Undecidable
+		}
+		return outcome
+	}
+	return Operator{Compare: compare, Needs: "of the same type as a member of the array"}
+}
+
+// A probe is a value that has been read once, to be compared with many.
+type probe struct {
+	value      arguments.Value
+	ignoreCase bool
+	text       []byte
+	number     number
+	isNumber   bool
+}
+
+func probeFor(v arguments.Value, o Options, s *Scratch) probe {
+	p := probe{value: v, ignoreCase: o.IgnoreCase}
+	if v.Kind() == arguments.String {
+		p.text = s.value.text(v, o.IgnoreCase)
+	}
+	p.number, p.isNumber = numberOf(v)
+	return p
+}
+
+func (p *probe) equals(other arguments.Value, s *Scratch) Outcome {
+	switch kind := other.Kind(); {
+	case kind != p.value.Kind():
+		return Undecidable
+	case kind == arguments.String:
+		return Of(bytes.Equal(p.text, s.operand.text(other, p.ignoreCase)))
+	case kind == arguments.Bool:
+		return Of(p.value.True() == other.True())
+	}
+	n, ok := numberOf(other)
+	if !ok || !p.isNumber {
+		return Undecidable
+	}
+	return agreed(p.number.exact.Compare(n.exact) == 0, p.number.float == n.float)
+}

@@ -1,0 +1,154 @@
+package operator
+
+import (
+	"bytes"
+	"fmt"
+	"net/netip"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+)
+
+// URLs are read here and not by net/url, which accepts much that browsers and
+// other libraries take to a different host. Only what they agree on is decided.
+
+const maxHostLength = 253
+
+// A host is a name, folded and without its final dot, or else an address.
+type host struct {
+	name    []byte
+	address netip.Addr
+}
+
+type hostSet struct {
+	names     map[string]bool // a name that starts with a dot stands for its subdomains
+	addresses map[netip.Addr]bool
+}
+
+func compileHosts(operand arguments.Value, _ Options) (Operator, error) {
+	texts, err := constants(operand, "a host")
+	if err != nil {
+		return Operator{}, err
+	}
+	hosts := hostSet{map[string]bool{}, map[netip.Addr]bool{}}
+	for _, text := range texts {
+		if !hosts.add(text) {
+			return Operator{}, fmt.Errorf(`must list ASCII hosts such as "example.com", "*.example.com" or "192.0.2.1", with no scheme, port or path, and %q is not one`, text)
+		}
+	}
+	test := func(url []byte, s *Scratch) Outcome {
+		h, ok := s.value.hostOf(url)
+		if !ok {
+			return Undecidable
+		}
+		return Of(hosts.has(h))
+	}
+	return Operator{Test: onText(false, test), Needs: "a plain http or https URL"}, nil
+}
+
+func (hosts hostSet) add(text string) bool {
+	if address, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")); err == nil {
+		hosts.addresses[address.Unmap()] = true
+		return address.Zone() == ""
+	}
+	text, subdomains := strings.CutPrefix(text, "*.")
+	h, ok := new(buffers).host([]byte(text))
+	switch {
+	case !ok || h.address.IsValid():
+		return false
+	case subdomains:
+		hosts.names["."+string(h.name)] = true
+	default:
+		hosts.names[string(h.name)] = true
+	}
+	return true
+}
+
+func (hosts hostSet) has(h host) bool {
+	if h.address.IsValid() {
+		return hosts.addresses[h.address]
+	}
+	for i, c := range h.name {
+		if (i == 0 || c == '.') && hosts.names[string(h.name[i:])] {
+			return true
+		}
+	}
+	return false
+}
+
+// hostOf returns the host of a plain http or https URL.
+func (b *buffers) hostOf(url []byte) (h host, ok bool) {
+	scheme, authority, _ := bytes.Cut(url, []byte("://"))
+	if !isHTTP(scheme) || bytes.ContainsFunc(url, func(r rune) bool { return r == '\\' || unicode.IsSpace(r) || unicode.IsControl(r) }) {
+		return host{}, false
+	}
+	if end := bytes.IndexAny(authority, "/?#"); end >= 0 {
+		authority = authority[:end]
+	}
+	if colon := bytes.LastIndexByte(authority, ':'); colon > bytes.LastIndexByte(authority, ']') {
+		if !isPort(authority[colon+1:]) {
+			return host{}, false
+		}
+		authority = authority[:colon]
+	}
+	return b.host(authority)
+}
+
+func isHTTP(scheme []byte) bool {
+	// The lengths keep out ſ, which folds to s.
+	return (len(scheme) == 4 || len(scheme) == 5) && bytes.EqualFold(scheme, []byte("https")[:len(scheme)])
+}
+
+func isPort(digits []byte) bool {
+	if len(digits) == 0 {
+		return true
+	}
+	_, err := strconv.ParseUint(string(digits), 10, 16)
+	return err == nil
+}
+
+func (b *buffers) host(text []byte) (h host, ok bool) {
+	if len(text) > 2 && text[0] == '[' && text[len(text)-1] == ']' {
+		h, ok = canonicalAddress(text[1 : len(text)-1])
+		return h, ok && bytes.IndexByte(text, ':') >= 0
+	}
+	text = bytes.TrimSuffix(text, []byte("."))
+	if !isHostName(text) {
+		return host{}, false
+	}
+	if h.name = b.fold(text); isNumeric(h.name[bytes.LastIndexByte(h.name, '.')+1:]) {
+		return canonicalAddress(h.name)
+	}
+	return h, true
+}
+
+func isHostName(text []byte) bool {
+	previous := byte('.')
+	for _, c := range text {
+		letterOrDigit := 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9'
+		if !letterOrDigit && c != '-' && c != '_' && (c != '.' || previous == '.') {
+			return false
+		}
+		previous = c
+	}
+	return previous != '.' && len(text) <= maxHostLength
+}
+
+// isNumeric reports whether a last label makes resolvers read the whole host as
+// an IPv4 address, as in 127.1 and 0x7f000001.
+func isNumeric(label []byte) bool {
+	if digits, hex := bytes.CutPrefix(label, []byte("0x")); hex {
+		return len(bytes.Trim(digits, "0123456789abcdef")) == 0
+	}
+	return len(bytes.Trim(label, "0123456789")) == 0
+}
+
+func canonicalAddress(text []byte) (h host, ok bool) {
+	address, err := netip.ParseAddr(string(text))
+	if err != nil || address.Zone() != "" {
+		return host{}, false
+	}
+	return host{address: address.Unmap()}, bytes.EqualFold(address.AppendTo(make([]byte, 0, 48)), text)
+}

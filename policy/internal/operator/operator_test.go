@@ -1,0 +1,181 @@
+package operator
+
+import (
+	"encoding/json"
+	"net/netip"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+)
+
+// Package policy tests each operator's edges. These tests hold the fast and
+// allocation-free code to plain versions built on the standard library.
+
+// apply tests a string against a string operand, if that compiles.
+func apply(t require.TestingT, name, operand, text string, o Options) (outcome Outcome, compiled bool) {
+	if !utf8.ValidString(operand) || !utf8.ValidString(text) {
+		return Undecidable, false
+	}
+	quotedOperand, _ := json.Marshal(operand)
+	op, err := Compile(name, quotedOperand, o)
+	if err != nil {
+		return Undecidable, false
+	}
+	quoted, _ := json.Marshal(text)
+	value, err := arguments.Parse(quoted)
+	require.NoError(t, err)
+	return op.Test(value, new(Scratch)), true
+}
+
+func checkRegex(t require.TestingT, pattern, text string) {
+	if outcome, compiled := apply(t, "regex", pattern, text, Options{}); compiled {
+		require.Equal(t, Of(regexp.MustCompile(pattern).MatchString(text)), outcome, "%q on %q", pattern, text)
+	}
+}
+
+func TestRegexAnswersAsPackageRegexpDoes(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{
+		"k", "S", "ks", "ſ", "É", "σ", " ", "(?i)", "(?i)", "(?-i)", "|", "^", "$", `\b`, ".", "[kK]", "[^s]", "k*", "s+", "(ks)?", "(k|sé)",
+		"(?:sk){0,2}", "(s|){2}", "(?i:sk)", `\x{FFFD}`, `\x{D800}`,
+	})
+	texts := rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("kK\u212asSſéÉσςΣ \n\ufffd")), 0, 12, -1), 10, 10)
+	rapid.Check(t, func(t *rapid.T) {
+		for _, pattern := range rapid.SliceOfN(rapid.SliceOfN(pieces, 1, 5), 10, 10).Draw(t, "patterns") {
+			for _, text := range texts.Draw(t, "texts") {
+				checkRegex(t, strings.Join(pattern, ""), text)
+			}
+		}
+	})
+}
+
+func TestRegexFindsTheWordsToLookFor(t *testing.T) {
+	for pattern, want := range map[string]string{
+		`(?i)Test`: "test", `(?i)\b(drop|truncate)\s+table`: "table", `(?i)password|secret`: "password secret", `a*|b`: "", `^[a-z]+$`: "",
+	} {
+		re, err := newRegex(pattern)
+		require.NoError(t, err)
+		var words []string
+		for _, word := range re.words {
+			words = append(words, string(word))
+		}
+		assert.Equal(t, want, strings.Join(words, " "))
+	}
+}
+
+func FuzzRegex(f *testing.F) {
+	f.Add(`(?i)task`, "a TAſ\u212a")
+	f.Add(`(?i)\b(drop|delete)\s+(?-i:TABLE){1,2}`, "Drop TABLE")
+	f.Add(`[Kk]|ß+`, "\u212a")
+	f.Fuzz(func(t *testing.T, pattern, text string) { checkRegex(t, pattern, text) })
+}
+
+func FuzzPathWithin(f *testing.F) {
+	f.Add("/data/pub", "/data/x/../pub//a/.")
+	f.Add("/data/pub/", "/data/pub-old")
+	f.Add("/", "/../..")
+	f.Add(`C:\Data`, `c:/DATA\x\..\..\y`)
+	f.Fuzz(func(t *testing.T, root, text string) {
+		outcome, compiled := apply(t, "path_within", root, text, Options{})
+		if !compiled {
+			return
+		}
+		equal := func(a, b string) bool { return a == b }
+		if path.IsAbs(root) {
+			require.Equal(t, !path.IsAbs(text) || strings.ContainsAny(text, "\\\x00"), outcome == Undecidable)
+		} else if outcome != Undecidable {
+			equal = strings.EqualFold
+			toPOSIX := func(p string) string { return "/" + p[:1] + path.Clean(strings.ReplaceAll(p[2:], `\`, "/")) }
+			root, text = toPOSIX(root), toPOSIX(text)
+		}
+		if outcome == Undecidable {
+			return
+		}
+		directory := path.Clean(text)
+		for directory != "/" && !equal(directory, path.Clean(root)) {
+			directory = path.Dir(directory)
+		}
+		require.Equal(t, Of(equal(directory, path.Clean(root))), outcome)
+	})
+}
+
+func checkPathGlob(t require.TestingT, pattern, text string) {
+	outcome, compiled := apply(t, "path_glob", pattern, text, Options{})
+	if !compiled {
+		return
+	}
+	cleaned := path.Clean(strings.TrimLeft(text, "/"))
+	if strings.HasPrefix(cleaned+"/", "../") || strings.ContainsAny(text, "\\\x00") {
+		require.Equal(t, Undecidable, outcome)
+		return
+	}
+	expression := "^"
+	for name := range strings.SplitSeq(path.Clean("/"+pattern), "/") {
+		if name == "**" {
+			expression += "(/[^/]+)*"
+		} else if name != "" {
+			expression += "/" + strings.ReplaceAll(regexp.QuoteMeta(name), `\*`, "[^/]*")
+		}
+	}
+	matches := regexp.MustCompile(expression + "$").MatchString(strings.TrimSuffix(path.Clean("/"+cleaned), "/"))
+	require.Equal(t, Of(matches && (path.IsAbs(text) || !path.IsAbs(pattern))), outcome, "%q on %q", pattern, text)
+}
+
+func TestPathGlobMatchesAsItsRegexpDoes(t *testing.T) {
+	paths := func(names ...string) *rapid.Generator[string] {
+		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(names), 1, 6), func(names []string) string { return strings.Join(names, "/") })
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		pattern := paths("**", "a", "b", "*", "a*", "").Draw(t, "glob")
+		for _, text := range rapid.SliceOfN(paths("a", "b", "ab", ".", "..", ""), 20, 20).Draw(t, "paths") {
+			checkPathGlob(t, pattern, text)
+		}
+	})
+}
+
+func TestPathGlobDoesNotBacktrackExponentially(t *testing.T) {
+	outcome, _ := apply(t, "path_glob", strings.Repeat("**/a/", 50)+"b", strings.Repeat("a/", 50_000), Options{})
+	assert.Equal(t, False, outcome)
+}
+
+func FuzzPathGlob(f *testing.F) {
+	f.Add("**/.env", "/srv/app/../.env")
+	f.Add("/a/**/b*c/**", "/a/b/bc/x")
+	f.Add("a/*", "a/../../b")
+	f.Fuzz(func(t *testing.T, pattern, text string) { checkPathGlob(t, pattern, text) })
+}
+
+func FuzzHostIn(f *testing.F) {
+	f.Add("*.example.com", "HTTPS://a.Example.com.:8443/x?y#z")
+	f.Add("example.com", "https://example.com@other.test/")
+	f.Add("192.0.2.1", "http://[::ffff:192.0.2.1]")
+	f.Add("[2001:db8::1]", "http://[2001:DB8::1]:80")
+	f.Fuzz(func(t *testing.T, listed, text string) {
+		outcome, _ := apply(t, "host_in", listed, text, Options{})
+		if outcome == Undecidable {
+			return
+		}
+		parsed, err := url.Parse(strings.ReplaceAll(text, "%", "%25")) // a bad escape in the path changes no host
+		require.NoError(t, err)
+		require.Nil(t, parsed.User)
+		require.Contains(t, []string{"http", "https"}, parsed.Scheme)
+		normal := func(host string) string {
+			host = strings.ToLower(strings.TrimSuffix(strings.Trim(host, "[]"), "."))
+			if address, err := netip.ParseAddr(host); err == nil {
+				return address.Unmap().String()
+			}
+			return host
+		}
+		host := normal(parsed.Hostname())
+		suffix, wild := strings.CutPrefix(normal(listed), "*")
+		require.Equal(t, Of(host == suffix || wild && strings.HasSuffix(host, suffix)), outcome)
+	})
+}
