@@ -10,6 +10,9 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
+// A Failure is the library's error for a value that does not fit.
+type Failure = jsonschema.ValidationError
+
 // A Mismatch says where a value departs from a schema. It holds no part of the
 // value but the names on the way, and is the same from run to run.
 type Mismatch struct {
@@ -25,7 +28,7 @@ func (m *Mismatch) Error() string {
 	return fmt.Sprintf("at %.200q: %s", m.Location, m.Expected)
 }
 
-func mismatchOf(invalid *jsonschema.ValidationError) *Mismatch {
+func mismatchOf(invalid *Failure) *Mismatch {
 	// One branch's complaint would mislead where another branch would do.
 	cause := firstCause(invalid, []string{"anyOf", "oneOf", "minContains", "contentSchema"})
 	m := &Mismatch{Location: Location(cause), Keyword: Keyword(cause)}
@@ -47,19 +50,19 @@ func mismatchOf(invalid *jsonschema.ValidationError) *Mismatch {
 	return m
 }
 
-func firstCause(invalid *jsonschema.ValidationError, whole []string) *jsonschema.ValidationError {
-	return slices.MinFunc(Causes(invalid, whole...), func(a, b *jsonschema.ValidationError) int {
+func firstCause(invalid *Failure, whole []string) *Failure {
+	return slices.MinFunc(Causes(invalid, whole...), func(a, b *Failure) int {
 		return cmp.Or(cmp.Compare(a.InstanceLocation, b.InstanceLocation), cmp.Compare(a.KeywordLocation, b.KeywordLocation))
 	})
 }
 
 // Causes returns the innermost errors of a failed validation, at least one. It
 // does not look inside the keywords named in whole.
-func Causes(invalid *jsonschema.ValidationError, whole ...string) []*jsonschema.ValidationError {
+func Causes(invalid *Failure, whole ...string) []*Failure {
 	if len(invalid.Causes) == 0 || invalid.Message != "" && slices.Contains(whole, Keyword(invalid)) {
-		return []*jsonschema.ValidationError{invalid}
+		return []*Failure{invalid}
 	}
-	var causes []*jsonschema.ValidationError
+	var causes []*Failure
 	for _, cause := range invalid.Causes {
 		causes = append(causes, Causes(cause, whole...)...)
 	}
@@ -67,12 +70,12 @@ func Causes(invalid *jsonschema.ValidationError, whole ...string) []*jsonschema.
 }
 
 // Keyword returns the keyword that gave an error.
-func Keyword(cause *jsonschema.ValidationError) string {
+func Keyword(cause *Failure) string {
 	return cause.KeywordLocation[strings.LastIndexByte(cause.KeywordLocation, '/')+1:]
 }
 
 // Location returns the JSON Pointer of the value that gave an error.
-func Location(cause *jsonschema.ValidationError) string {
+func Location(cause *Failure) string {
 	if pointer, err := url.PathUnescape(cause.InstanceLocation); err == nil {
 		return pointer
 	}

@@ -2,19 +2,21 @@
 package params
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/schema/outline"
 )
 
 // Bounds on the work done for one schema.
 const (
 	MaxBytes = 1 << 20
 	maxDepth = 3       // of objects within objects
-	maxHops  = 6       // of references and alternatives, at one place
 	maxSteps = 200_000 // references can make a small schema stand for a huge one
 )
 
@@ -34,7 +36,7 @@ type Param struct {
 }
 
 // Read returns the top-level parameters, sorted by name. It follows local
-// references, and merges the alternatives of anyOf, oneOf and allOf.
+// references, and merges the alternatives of anyOf, oneOf, allOf, then and else.
 func Read(schema []byte) ([]Param, error) {
 	if len(schema) == 0 {
 		return nil, nil
@@ -42,12 +44,12 @@ func Read(schema []byte) ([]Param, error) {
 	if len(schema) > MaxBytes {
 		return nil, ErrTooLarge
 	}
-	var root any
-	if err := json.Unmarshal(schema, &root); err != nil {
+	root, faults := document.ParseMessage(schema)
+	if len(faults) > 0 {
 		return nil, errors.New("not valid JSON")
 	}
 	r := reader{root: root}
-	fields := r.param("", []any{root}, 0).Fields
+	fields := r.param("", []*document.Node{root}, 0).Fields
 	if r.steps > maxSteps {
 		return nil, ErrTooLarge
 	}
@@ -75,119 +77,56 @@ func ReadHints(annotations []byte) Hints {
 	return Hints{hint("readOnlyHint"), hint("destructiveHint"), hint("idempotentHint"), hint("openWorldHint")}
 }
 
-type object = map[string]any
-
 type reader struct {
-	root  any
+	root  *document.Node
 	steps int
 }
 
-// spend counts n steps of work, and reports whether there is room for them.
-func (r *reader) spend(n int) bool {
-	r.steps += n
-	return r.steps <= maxSteps
+// place returns all that describes one value, or nothing once the steps are spent.
+func (r *reader) place(schemas []*document.Node) outline.Place {
+	if r.steps > maxSteps {
+		return nil
+	}
+	place, steps := outline.Of(r.root, schemas...)
+	r.steps += steps
+	for _, value := range place.Values("properties", "required", "description", "type", "enum", "const") {
+		r.steps += len(value.Items) + len(value.Members)
+	}
+	return place
 }
 
 // param merges the schemas that describe one place.
-func (r *reader) param(name string, schemas []any, depth int) Param {
-	p := Param{Name: name}
-	nodes := r.flatten(nil, schemas, 0)
-	for _, node := range nodes {
-		if items, ok := node["items"]; ok {
-			p.List = true
-			nodes = r.flatten(nodes, []any{items}, 0)
-		}
+func (r *reader) param(name string, schemas []*document.Node, depth int) Param {
+	place := r.place(schemas)
+	items := place.Values("items")
+	place = append(place, r.place(items)...)
+	types := place.Words("type")
+	p := Param{
+		Name:        name,
+		Description: cmp.Or(place.Words("description")...),
+		Text:        len(types) == 0 || slices.Contains(types, "string"),
+		Boolean:     slices.Contains(types, "boolean"),
+		List:        len(items) > 0,
+		Enum:        place.Words("enum", "const"),
 	}
-	typed := false
-	for _, node := range nodes {
-		if p.Description == "" {
-			p.Description, _ = node["description"].(string)
-		}
-		types := r.strings(node["type"])
-		typed = typed || len(types) > 0
-		p.Text = p.Text || slices.Contains(types, "string")
-		p.Boolean = p.Boolean || slices.Contains(types, "boolean")
-		p.Enum = append(append(p.Enum, r.strings(node["enum"])...), r.strings(node["const"])...)
-	}
-	p.Text = p.Text || !typed
 	if depth < maxDepth {
-		p.Fields = r.fields(nodes, depth)
+		p.Fields = r.fields(place, depth)
 	}
 	return p
 }
 
-func (r *reader) fields(nodes []object, depth int) []Param {
-	schemas, required := map[string][]any{}, map[string]bool{}
-	for _, node := range nodes {
-		properties, _ := node["properties"].(object)
-		if !r.spend(len(properties)) {
-			return nil
-		}
-		for name, schema := range properties {
-			schemas[name] = append(schemas[name], schema)
-		}
-		for _, name := range r.strings(node["required"]) {
-			required[name] = true
-		}
+func (r *reader) fields(place outline.Place, depth int) (fields []Param) {
+	schemas, required := map[string][]*document.Node{}, map[string]bool{}
+	for _, member := range place.Properties() {
+		schemas[member.Name] = append(schemas[member.Name], member.Value)
 	}
-	var fields []Param
+	for _, name := range place.Words("required") {
+		required[name] = true
+	}
 	for _, name := range slices.Sorted(maps.Keys(schemas)) {
 		field := r.param(name, schemas[name], depth+1)
 		field.Required = required[name]
 		fields = append(fields, field)
 	}
 	return fields
-}
-
-// flatten appends the schemas, and those that they refer to or combine.
-func (r *reader) flatten(nodes []object, schemas []any, hops int) []object {
-	if hops > maxHops || !r.spend(len(schemas)) {
-		return nodes
-	}
-	for _, schema := range schemas {
-		node, ok := schema.(object)
-		if !ok {
-			continue
-		}
-		nodes = append(nodes, node)
-		if ref, ok := node["$ref"].(string); ok && r.spend(len(ref)/16) {
-			nodes = r.flatten(nodes, []any{r.resolve(ref)}, hops+1)
-		}
-		for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
-			alternatives, _ := node[keyword].([]any)
-			nodes = r.flatten(nodes, alternatives, hops+1)
-		}
-	}
-	return nodes
-}
-
-func (r *reader) resolve(ref string) any {
-	path, ok := strings.CutPrefix(ref, "#/")
-	if !ok {
-		return nil
-	}
-	at := r.root
-	for key := range strings.SplitSeq(path, "/") {
-		node, _ := at.(object)
-		at = node[strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")]
-	}
-	return at
-}
-
-// strings returns a string, or the strings in a list.
-func (r *reader) strings(value any) []string {
-	if s, ok := value.(string); ok {
-		return []string{s}
-	}
-	list, _ := value.([]any)
-	if !r.spend(len(list)) {
-		return nil
-	}
-	var found []string
-	for _, member := range list {
-		if s, ok := member.(string); ok {
-			found = append(found, s)
-		}
-	}
-	return found
 }

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/santhosh-tekuri/jsonschema/v5"
-
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/schema"
@@ -24,11 +22,11 @@ var typeNames = map[string]string{
 type place struct {
 	root, node *document.Node
 	pointer    string
-	schema     *jsonschema.Schema
+	schema     *schema.Part
 }
 
 // explain turns one error of the validator into faults.
-func (s *Shape) explain(root *document.Node, cause *jsonschema.ValidationError) []document.Fault {
+func (s *Shape) explain(root *document.Node, cause *schema.Failure) []document.Fault {
 	keyword, pointer := schema.Keyword(cause), schema.Location(cause)
 	p := place{root, root.At(pointer), pointer, s.byLocation[strings.TrimSuffix(cause.AbsoluteKeywordLocation, "/"+keyword)]}
 	switch {
@@ -158,9 +156,9 @@ func describe(node *document.Node) string {
 	}
 }
 
-func wordsOf(schema *jsonschema.Schema) []string {
+func wordsOf(part *schema.Part) []string {
 	var words []string
-	for _, value := range schema.Enum {
+	for _, value := range part.Enum {
 		if word, ok := value.(string); ok {
 			words = append(words, word)
 		}

@@ -6,9 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/schema"
@@ -16,49 +13,23 @@ import (
 
 // A Shape is the compiled schema of a format. It is safe for concurrent use.
 type Shape struct {
-	root       *jsonschema.Schema
-	byLocation map[string]*jsonschema.Schema
+	root       *schema.Part
+	byLocation map[string]*schema.Part
 }
 
 // MustCompile compiles a schema that ships with the program, and panics if it
 // is invalid. Where the schema has a "pattern", its "title" says in words what
 // the pattern matches.
-func MustCompile[Text string | []byte](schema Text) *Shape {
-	const address = "bailiff://shape/root"
-	compiler := jsonschema.NewCompiler()
-	compiler.ExtractAnnotations = true
-	if err := compiler.AddResource(address, strings.NewReader(string(schema))); err != nil {
+func MustCompile[Text string | []byte](text Text) *Shape {
+	compiled, err := schema.Compile([]byte(text))
+	if err != nil {
 		panic(err)
 	}
-	s := &Shape{root: compiler.MustCompile(address), byLocation: make(map[string]*jsonschema.Schema)}
-	s.index(s.root)
+	s := &Shape{root: compiled.Compiled(), byLocation: make(map[string]*schema.Part)}
+	for _, part := range schema.Parts(s.root) {
+		s.byLocation[part.Location] = part
+	}
 	return s
-}
-
-func (s *Shape) index(schema *jsonschema.Schema) {
-	if schema == nil || s.byLocation[schema.Location] != nil {
-		return
-	}
-	s.byLocation[schema.Location] = schema
-	for _, property := range schema.Properties {
-		s.index(property)
-	}
-	parts := []*jsonschema.Schema{schema.Ref, items(schema), others(schema), schema.Then, schema.Else}
-	for _, part := range slices.Concat(parts, schema.AllOf) {
-		s.index(part)
-	}
-}
-
-func items(schema *jsonschema.Schema) *jsonschema.Schema {
-	if items, ok := schema.Items.(*jsonschema.Schema); ok {
-		return items
-	}
-	return schema.Items2020
-}
-
-func others(schema *jsonschema.Schema) *jsonschema.Schema {
-	others, _ := schema.AdditionalProperties.(*jsonschema.Schema)
-	return others
 }
 
 // Check returns every way in which root departs from the shape, in document
@@ -75,7 +46,7 @@ func (s *Shape) Check(root *document.Node) []document.Fault {
 		tidied[fault.Pointer] = true
 	}
 	err := s.root.Validate(root.Value())
-	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+	if invalid, ok := errors.AsType[*schema.Failure](err); ok {
 		for _, cause := range schema.Causes(invalid, "anyOf", "oneOf") {
 			if !tidied[schema.Location(cause)] {
 				faults = append(faults, s.explain(root, cause)...)
@@ -89,10 +60,11 @@ func (s *Shape) Check(root *document.Node) []document.Fault {
 	return faults
 }
 
-func tidy(b *document.Builder, node *document.Node, part *jsonschema.Schema) {
-	if part == nil {
+func tidy(b *document.Builder, node *document.Node, parts ...*schema.Part) {
+	if len(parts) == 0 || parts[0] == nil {
 		return
 	}
+	part := parts[0] // our own formats give a value one schema
 	tidy(b, node, part.Ref)
 	switch node.Kind {
 	case document.String:
@@ -105,7 +77,7 @@ func tidy(b *document.Builder, node *document.Node, part *jsonschema.Schema) {
 	case document.Array:
 		for i, item := range node.Items {
 			b.Enter(strconv.Itoa(i))
-			tidy(b, item, items(part))
+			tidy(b, item, schema.OfElement(part, i)...)
 			b.Leave()
 		}
 	case document.Object:
@@ -113,35 +85,31 @@ func tidy(b *document.Builder, node *document.Node, part *jsonschema.Schema) {
 	}
 }
 
-func tidyMembers(b *document.Builder, node *document.Node, schema *jsonschema.Schema) {
-	if schema.PropertyNames != nil {
+func tidyMembers(b *document.Builder, node *document.Node, part *schema.Part) {
+	if part.PropertyNames != nil {
 		members := node.Members
 		*node = document.Node{Kind: document.Object, Position: node.Position}
 		for _, member := range members {
-			member.Name = plainSpelling(member.Name, schema.PropertyNames)
+			member.Name = plainSpelling(member.Name, part.PropertyNames)
 			b.Enter(member.Name)
 			b.Add(node, member)
 			b.Leave()
 		}
 	}
 	for _, member := range node.Members {
-		property, ok := schema.Properties[member.Name]
-		if !ok {
-			property = others(schema)
-		}
 		b.Enter(member.Name)
-		tidy(b, member.Value, property)
+		tidy(b, member.Value, schema.OfMember(part, member.Name)...)
 		b.Leave()
 	}
 }
 
 // plainSpelling returns the fixed word of the schema that text spells, or text.
-func plainSpelling(text string, schema *jsonschema.Schema) string {
-	if schema.Ref != nil {
-		text = plainSpelling(text, schema.Ref)
+func plainSpelling(text string, part *schema.Part) string {
+	if part.Ref != nil {
+		text = plainSpelling(text, part.Ref)
 	}
-	if len(schema.Enum) > 0 {
-		if word := document.Fold(text); slices.Contains(schema.Enum, any(word)) {
+	if len(part.Enum) > 0 {
+		if word := document.Fold(text); slices.Contains(part.Enum, any(word)) {
 			return word
 		}
 	}

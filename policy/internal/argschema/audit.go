@@ -8,8 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/santhosh-tekuri/jsonschema/v5"
-
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
@@ -53,14 +51,14 @@ func (b *Budget) Audit(compiled *schema.Schema, raw []byte) error {
 	}
 	b.earned = min(b.earned+stepsPerByte*min(len(raw), maxSteps), maxSteps-baseSteps)
 	b.spent += stepsToStart
-	a := auditor{Budget: b, root: compiled.Compiled(), names: map[*jsonschema.Schema]map[string][]string{}}
+	a := auditor{Budget: b, root: compiled.Compiled(), names: map[*schema.Part]map[string][]string{}}
 	return a.apply(a.root, value, position{})
 }
 
 type auditor struct {
 	*Budget
-	root   *jsonschema.Schema
-	names  map[*jsonschema.Schema]map[string][]string // by folded name
+	root   *schema.Part
+	names  map[*schema.Part]map[string][]string // by folded name
 	folded []byte
 }
 
@@ -70,14 +68,14 @@ type position struct {
 	nameBytes int // in the keys on the way to the value
 }
 
-func (a *auditor) apply(s *jsonschema.Schema, v arguments.Value, at position) error {
+func (a *auditor) apply(s *schema.Part, v arguments.Value, at position) error {
 	if !a.spend(1+enumSteps(s, v)) || at.hops > maxHops {
 		return ErrTooComplex
 	}
 	if s.UniqueItems && v.Kind() == arguments.Array && !a.spendOnUniqueness(v) {
 		return ErrTooComplex
 	}
-	for _, other := range slices.Concat(describing(s, a.root), trying(s)) {
+	for _, other := range slices.Concat(schema.Describing(s, a.root), schema.Trying(s)) {
 		if err := a.apply(other, v, position{at.hops + 1, at.nameBytes}); err != nil {
 			return err
 		}
@@ -85,19 +83,19 @@ func (a *auditor) apply(s *jsonschema.Schema, v arguments.Value, at position) er
 	return a.applyToChildren(s, v, at.nameBytes)
 }
 
-func (a *auditor) applyToChildren(s *jsonschema.Schema, v arguments.Value, nameBytes int) error {
+func (a *auditor) applyToChildren(s *schema.Part, v arguments.Value, nameBytes int) error {
 	for i, child := range v.Children() {
 		at := position{nameBytes: nameBytes + len(child.Name())}
 		if !a.spend(1 + at.nameBytes/nameBytesPerStep) {
 			return ErrTooComplex
 		}
-		var schemas []*jsonschema.Schema
+		var schemas []*schema.Part
 		if v.Kind() == arguments.Array {
-			schemas = append(ofElement(s, i), present(s.Contains)...)
+			schemas = append(schema.OfElement(s, i), schema.Present(s.Contains)...)
 		} else if err := a.checkName(s, child.Name()); err != nil {
 			return err
 		} else {
-			schemas = ofMember(s, string(child.Name()))
+			schemas = schema.OfMember(s, string(child.Name()))
 		}
 		for _, schema := range schemas {
 			if err := a.apply(schema, child, at); err != nil {
@@ -110,7 +108,7 @@ func (a *auditor) applyToChildren(s *jsonschema.Schema, v arguments.Value, nameB
 
 // checkName lets a schema name two keys that differ by case, such as the flags
 // -i and -I of a command: its tool must then tell them apart.
-func (a *auditor) checkName(s *jsonschema.Schema, name []byte) error {
+func (a *auditor) checkName(s *schema.Part, name []byte) error {
 	if s.Properties[string(name)] != nil {
 		return nil
 	}
@@ -124,7 +122,7 @@ func (a *auditor) checkName(s *jsonschema.Schema, name []byte) error {
 	return nil
 }
 
-func namesByFold(s *jsonschema.Schema) map[string][]string {
+func namesByFold(s *schema.Part) map[string][]string {
 	names := slices.AppendSeq(slices.Clone(s.Required), maps.Keys(s.Properties))
 	names = slices.AppendSeq(names, maps.Keys(s.Dependencies))
 	names = slices.AppendSeq(names, maps.Keys(s.DependentRequired))

@@ -6,8 +6,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/santhosh-tekuri/jsonschema/v5"
-
+	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
@@ -26,7 +25,7 @@ const (
 	fewElements = 20
 )
 
-func enumSteps(s *jsonschema.Schema, v arguments.Value) int {
+func enumSteps(s *schema.Part, v arguments.Value) int {
 	if v.Kind() == arguments.String {
 		return len(s.Enum) / stringsPerStep
 	}

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/santhosh-tekuri/jsonschema/v5"
-
 	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
@@ -20,36 +18,36 @@ type Place struct {
 	// Ambiguous is set if the schema's branches give different defaults.
 	Ambiguous bool
 
-	root     *jsonschema.Schema
-	schemas  []*jsonschema.Schema
+	root     *schema.Part
+	schemas  []*schema.Part
 	prefix   int // elements from this index on are all alike
 	members  map[string]*Place
 	elements map[int]*Place
 }
 
 // Root returns the place of the whole value.
-func Root(schema *schema.Schema) *Place {
-	return newPlace(schema.Compiled(), present(schema.Compiled()))
+func Root(s *schema.Schema) *Place {
+	return newPlace(s.Compiled(), schema.Present(s.Compiled()))
 }
 
-func newPlace(root *jsonschema.Schema, pending []*jsonschema.Schema) *Place {
+func newPlace(root *schema.Part, pending []*schema.Part) *Place {
 	if len(pending) == 0 {
 		return nil
 	}
 	p := &Place{root: root, members: map[string]*Place{}, elements: map[int]*Place{}}
-	seen := map[*jsonschema.Schema]bool{}
+	seen := map[*schema.Part]bool{}
 	for ; len(pending) > 0; pending = pending[1:] {
 		if s := pending[0]; !seen[s] {
 			seen[s] = true
-			p.schemas, p.prefix = append(p.schemas, s), max(p.prefix, len(prefixOf(s)))
+			p.schemas, p.prefix = append(p.schemas, s), max(p.prefix, len(schema.PrefixOf(s)))
 			p.addDefault(s)
-			pending = append(pending, describing(s, root)...)
+			pending = append(pending, schema.Describing(s, root)...)
 		}
 	}
 	return p
 }
 
-func (p *Place) addDefault(s *jsonschema.Schema) {
+func (p *Place) addDefault(s *schema.Part) {
 	if s.Default == nil {
 		return
 	}
@@ -70,7 +68,7 @@ func (p *Place) Member(name string) *Place {
 	if p == nil {
 		return nil
 	}
-	return below(p, p.members, name, ofMember)
+	return below(p, p.members, name, schema.OfMember)
 }
 
 // Element returns the place of an array's element.
@@ -78,13 +76,13 @@ func (p *Place) Element(index int) *Place {
 	if p == nil {
 		return nil
 	}
-	return below(p, p.elements, min(index, p.prefix), ofElement)
+	return below(p, p.elements, min(index, p.prefix), schema.OfElement)
 }
 
-func below[K comparable](p *Place, known map[K]*Place, key K, of func(*jsonschema.Schema, K) []*jsonschema.Schema) *Place {
+func below[K comparable](p *Place, known map[K]*Place, key K, of func(*schema.Part, K) []*schema.Part) *Place {
 	place, ok := known[key]
 	if !ok {
-		var schemas []*jsonschema.Schema
+		var schemas []*schema.Part
 		for _, s := range p.schemas {
 			schemas = append(schemas, of(s, key)...)
 		}
