@@ -28,10 +28,7 @@ func (g *Guard) Admit(ctx context.Context, call policy.Call, opts ...CallOption)
 }
 
 func (g *Guard) admit(ctx context.Context, call *policy.Call, opts []CallOption) (*Ticket, *Violation) {
-	var a admission // a literal would be built and then copied
-	a.guard = g
-	a.call = *call
-	a.record = g.newRecord(call)
+	a := admission{guard: g, call: *call, record: g.newRecord(call)}
 	a.adapter.apply(opts)
 	refusal := a.judge(ctx)
 	if refusal != nil {

@@ -16,7 +16,7 @@ func TestAllowedCallsAllocateOnlyATicketAndTheirCharges(t *testing.T) {
 	guard, err := mcpmw.New(denyingPolicy(t, `"tools": {
 		"free": {}, "limited": {"limits": [{"counter": "a", "window": "day", "max": 999}, {"counter": "b", "window": "hour", "max": 999}]}}`))
 	require.NoError(t, err)
-	for tool, want := range map[string]float64{"free": 1, "limited": 2} {
+	for tool, want := range map[string]float64{"free": 1, "limited": 3} {
 		ctx, call := t.Context(), aliceCalls(tool, `{"amount": 5}`)
 		assert.InDelta(t, want, testing.AllocsPerRun(100, func() {
 			var ticket *mcpmw.Ticket

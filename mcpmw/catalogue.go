@@ -67,18 +67,18 @@ type view struct {
 	fetching chan struct{} // held while the server is asked, so that a burst of calls asks once
 
 	mu    sync.Mutex
-	tools map[string]sighting
+	tools map[string]cachedTool
 	pages uint64 // counts the pages seen, to order them against a fetch
 }
 
-type sighting struct {
+type cachedTool struct {
 	tool *knownTool
 	at   time.Time
 	page uint64
 }
 
 func newView() *view {
-	return &view{fetching: make(chan struct{}, 1), tools: map[string]sighting{}}
+	return &view{fetching: make(chan struct{}, 1), tools: map[string]cachedTool{}}
 }
 
 // find returns the named tools, and calls fetch unless it has recently seen all.
@@ -121,9 +121,9 @@ func (v *view) fresh(g *Guard, names []string) (tools []*knownTool, pages uint64
 
 // replace takes over a whole list, but keeps what pages after the given one showed.
 func (v *view) replace(all toolSet, at time.Time, page uint64) {
-	tools := make(map[string]sighting, len(all))
+	tools := make(map[string]cachedTool, len(all))
 	for name, tool := range all {
-		tools[name] = sighting{tool, at, page}
+		tools[name] = cachedTool{tool, at, page}
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -144,6 +144,6 @@ func (v *view) see(page toolSet, at time.Time) {
 	}
 	v.pages++
 	for name, tool := range page {
-		v.tools[name] = sighting{tool, at, v.pages}
+		v.tools[name] = cachedTool{tool, at, v.pages}
 	}
 }

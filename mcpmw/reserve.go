@@ -5,16 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
-
-// chargeBuffers holds the slices that stores are given, which would otherwise
-// cost every limited call an allocation.
-var chargeBuffers = sync.Pool{New: func() any { return new([]ratelimit.Charge) }}
 
 func (a *admission) needsStore() bool {
 	return len(a.decision.Charges) > 0 || a.state != nil || a.consent != nil
@@ -27,13 +22,7 @@ func (a *admission) reserve(ctx context.Context, dryRun bool) (refusal *Violatio
 		return nil, false
 	}
 	now := a.guard.now()
-	buffer := chargeBuffers.Get().(*[]ratelimit.Charge)
-	defer func() {
-		clear(*buffer)
-		chargeBuffers.Put(buffer)
-	}()
-	charges := a.appendCharges((*buffer)[:0], now)
-	*buffer = charges
+	charges := a.storeCharges(now)
 	if len(charges) == 0 {
 		return nil, false
 	}
@@ -54,8 +43,9 @@ func (a *admission) reserve(ctx context.Context, dryRun bool) (refusal *Violatio
 	return nil, false
 }
 
-// appendCharges lists the decision's charges, and then the single-use ones.
-func (a *admission) appendCharges(charges []ratelimit.Charge, now time.Time) []ratelimit.Charge {
+// storeCharges lists the decision's charges, and then the single-use ones.
+func (a *admission) storeCharges(now time.Time) []ratelimit.Charge {
+	charges := make([]ratelimit.Charge, 0, len(a.decision.Charges))
 	for i := range a.decision.Charges {
 		charge := &a.decision.Charges[i]
 		switch {

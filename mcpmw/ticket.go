@@ -35,68 +35,34 @@ type Ticket struct {
 	arguments   []byte
 	record      *Record
 	settled     atomic.Bool
-	*ticketDues
-}
 
-// ticketDues is what a ticket may have to settle. Many have none, and are then
-// half the size.
-type ticketDues struct {
 	charges   []policy.Charge
 	onSuccess []ratelimit.Charge
 	chargedAt time.Time
-	past      *ticketPast
-}
 
-// noDues is never written to.
-var noDues ticketDues
-
-// ticketPast is what few tickets have: an approval, or an earlier round trip.
-type ticketPast struct {
-	admittedCall
-	continued     bool
-	dropResponses bool
+	state     *callState // what an earlier round trip left, if any
+	toolState string
+	consent   *consent
 }
 
 // ticket returns the call's ticket. One that is not admitted runs in shadow
 // mode only, and settles nothing.
 func (a *admission) ticket(admitted bool) *Ticket {
-	hasPast := a.consent != nil || a.adapter.requestState != ""
-	if !hasPast && a.chargedAt.IsZero() && a.decision.OnSuccess == nil {
-		return a.issue(new(Ticket), &noDues)
+	t := &Ticket{
+		guard: a.guard, grant: a.call.Caller.Grant, tool: a.call.Tool, arguments: a.call.Arguments,
+		record: a.record, state: a.state, consent: a.consent,
 	}
-	both := new(struct {
-		ticket Ticket
-		dues   ticketDues
-	}) // one allocation
-	t := a.issue(&both.ticket, &both.dues)
 	if admitted {
 		t.onSuccess = a.decision.OnSuccess
 		if !a.chargedAt.IsZero() {
 			t.charges, t.chargedAt = a.decision.Charges, a.chargedAt
 		}
 	}
-	if !hasPast {
-		return t
+	if a.state.continues() {
+		t.toolState = a.state.Admitted.ToolState
+	} else if a.state == nil {
+		t.toolState = a.adapter.requestState // In shadow mode, one that is not the guard's.
 	}
-
-	t.past = &ticketPast{}
-	switch {
-	case a.state.continues():
-		t.past.admittedCall, t.past.continued = *a.state.Admitted, true
-	case a.state != nil:
-		t.past.dropResponses = true
-	default:
-		t.past.ToolState = a.adapter.requestState
-	}
-	if a.consent != nil {
-		t.past.ApprovalID, t.past.ApprovedBy = a.consent.id, a.consent.by
-	}
-	return t
-}
-
-func (a *admission) issue(t *Ticket, dues *ticketDues) *Ticket {
-	t.guard, t.record, t.ticketDues = a.guard, a.record, dues
-	t.grant, t.tool, t.arguments = a.call.Caller.Grant, a.call.Tool, a.call.Arguments
 	return t
 }
 
@@ -104,10 +70,7 @@ func (a *admission) issue(t *Ticket, dues *ticketDues) *Ticket {
 // [Resume]: its own requestState, "" for none, and whether the inputResponses
 // are meant for it or answered the guard and must be removed.
 func (t *Ticket) Resumed() (toolState string, keepResponses bool) {
-	if t.past == nil {
-		return "", true
-	}
-	return t.past.ToolState, !t.past.dropResponses
+	return t.toolState, t.state == nil || t.state.continues()
 }
 
 // Done settles the ticket and audits the call. Call it before the result goes
@@ -141,13 +104,13 @@ func (t *Ticket) Continue(ctx context.Context, toolState string) (requestState s
 	}
 	defer t.audit(ctx, Continued)
 
-	var admitted admittedCall
-	if t.past != nil {
-		admitted = t.past.admittedCall
+	admitted := admittedCall{ChargedAt: t.chargedAt, Charges: paidCharges(t.charges)}
+	if t.state.continues() {
+		admitted = *t.state.Admitted
 	}
 	admitted.ToolState = toolState
-	if !t.continued() {
-		admitted.ChargedAt, admitted.Charges = t.chargedAt, paidCharges(t.charges)
+	if t.consent != nil {
+		admitted.ApprovalID, admitted.ApprovedBy = t.consent.id, t.consent.by
 	}
 	g := t.guard
 	requestState, err := g.issueState(g.callDigest(t.grant, t.tool, t.arguments), continuationLifetime, &admitted)
@@ -156,8 +119,6 @@ func (t *Ticket) Continue(ctx context.Context, toolState string) (requestState s
 	}
 	return requestState
 }
-
-func (t *Ticket) continued() bool { return t.past != nil && t.past.continued }
 
 func paidCharges(charges []policy.Charge) map[string]paidCharge {
 	paid := map[string]paidCharge{}
@@ -188,8 +149,8 @@ func (t *Ticket) refund(ctx context.Context) {
 	var refunds []ratelimit.Charge
 	for _, charge := range t.charges {
 		paid := paidCharge{Refund: charge.Refund, Receipt: charge.Receipt}
-		if t.continued() {
-			paid = t.past.Charges[counterTag(charge.Key)]
+		if t.state.continues() {
+			paid = t.state.Admitted.Charges[counterTag(charge.Key)]
 		}
 		if paid.Refund > 0 {
 			refunds = append(refunds, ratelimit.Charge{Key: charge.Key, Amount: paid.Refund, Receipt: paid.Receipt})
