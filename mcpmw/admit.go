@@ -20,16 +20,15 @@ const maxRounds = 32
 // The error is always a [*Violation]. Admit blocks only for the store, the tool
 // catalogue and an approver, each for a bounded time.
 func (g *Guard) Admit(ctx context.Context, call policy.Call, opts ...CallOption) (*Ticket, error) {
-	ticket, refusal := g.admit(ctx, &call, opts)
+	ticket, refusal := g.admit(ctx, call, adapterOf(opts))
 	if refusal != nil {
 		return nil, refusal
 	}
 	return ticket, nil
 }
 
-func (g *Guard) admit(ctx context.Context, call *policy.Call, opts []CallOption) (*Ticket, *Violation) {
-	a := admission{guard: g, call: *call, record: g.newRecord(call)}
-	a.adapter.apply(opts)
+func (g *Guard) admit(ctx context.Context, call policy.Call, via adapter) (*Ticket, *Violation) {
+	a := admission{guard: g, call: call, adapter: via, record: g.newRecord(&call)}
 	refusal := a.judge(ctx)
 	if refusal != nil {
 		refusal = g.address(refusal, call.Tool)

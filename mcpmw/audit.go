@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
-	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -90,7 +89,7 @@ func (g *Guard) recordOf(call *policy.Call) *Record {
 	if g.auditValues {
 		record.Arguments = bytes.Clone(call.Arguments)
 		if !json.Valid(call.Arguments) || !utf8.Valid(call.Arguments) {
-			record.Arguments = jsonrpc.Quote(string(call.Arguments))
+			record.Arguments = rawjson.Quote(string(call.Arguments))
 		}
 	}
 	return record

@@ -23,12 +23,13 @@ type adapter struct {
 	inputResponses json.RawMessage
 }
 
-func (a *adapter) apply(opts []CallOption) {
+func adapterOf(opts []CallOption) (a adapter) {
 	for _, opt := range opts {
 		if opt != nil {
-			*a = opt(*a)
+			a = opt(a)
 		}
 	}
+	return a
 }
 
 // A ListFunc returns one unfiltered page of the server's tools, as the current

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
-	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -16,7 +15,7 @@ import (
 const (
 	maxListedTools = 50_000
 	maxListedPages = 10_000
-	fetchTimeout   = 10 * time.Second
+	fetchTimeout   = relay.ListTimeout
 )
 
 // findTools returns those of the named tools that have a usable definition.
@@ -73,5 +72,5 @@ func (g *Guard) fetchTools(ctx context.Context, list ListFunc) (toolSet, error) 
 }
 
 func toolName(definition []byte) (string, bool) {
-	return jsonrpc.String(rawjson.Member(definition, "name"))
+	return rawjson.String(rawjson.Member(definition, "name"))
 }

@@ -10,8 +10,7 @@ import (
 // and the usage of limits that the store holds. It charges, asks and audits
 // nothing, and leaves throttles out.
 func (g *Guard) Explain(ctx context.Context, call policy.Call, opts ...CallOption) policy.Explanation {
-	a := admission{guard: g, call: call, dryRun: true}
-	a.adapter.apply(opts)
+	a := admission{guard: g, call: call, adapter: adapterOf(opts), dryRun: true}
 	refusal := a.judge(ctx)
 	explanation := a.policy.Explain(call, a.facts)
 	if refusal != nil {

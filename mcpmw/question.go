@@ -9,7 +9,6 @@ import (
 	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/internal/display/jsonview"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
-	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 )
 
@@ -61,12 +60,12 @@ func (a *admission) askClient(ctx context.Context) (refusal *Violation, answered
 func (a *admission) question() json.RawMessage {
 	heading := fmt.Sprintf("Approve this call?\n\nTool: %q\nReason: %s\nArguments: ", a.call.Tool, a.decision.Reason)
 	message := display.Block(heading) + jsonview.Join(jsonview.JSON(a.argumentsToShow()))
-	return fmt.Appendf(nil, `{"message":%s,"requestedSchema":%s}`, jsonrpc.Quote(message), answerSchema)
+	return fmt.Appendf(nil, `{"message":%s,"requestedSchema":%s}`, rawjson.Quote(message), answerSchema)
 }
 
 // verdictOf reads an elicitation result. Anything but a clear yes is a no.
 func verdictOf(result json.RawMessage) approval.Verdict {
-	action, _ := jsonrpc.String(rawjson.Member(result, "action"))
-	approve := rawjson.Member(rawjson.Member(result, "content"), "approve")
+	action, _ := rawjson.String(rawjson.Member(result, "action"))
+	approve := rawjson.Member(result, "content", "approve")
 	return approval.Verdict{Approved: action == "accept" && string(approve) == "true", By: "client"}
 }

@@ -7,11 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
 // MetaKey is where a refusal's [Reply.Details] go in a tool result's _meta.
-const MetaKey = "bailiff/violation"
+const MetaKey = relay.MetaKey
 
 // maxNameBytes is the longest tool name that a policy allows. Longer ones are
 // cut to it wherever they are repeated.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"net/http"
 
+	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -14,27 +15,20 @@ const (
 	defaultMaxSessions = 10_000
 )
 
-type wireConfig struct {
-	messageBytes, replyBytes int
-	inFlight, sessions       int
-	httpCaller               func(*http.Request) (policy.Caller, error)
-	stdioCaller              policy.Caller
-}
-
-func (g *Guard) wireDefaults() wireConfig {
-	return wireConfig{
-		messageBytes: min(g.maxArgumentBytes, math.MaxInt-envelopeAllowance) + envelopeAllowance,
-		replyBytes:   defaultReplyBytes,
-		inFlight:     defaultMaxInFlight,
-		sessions:     defaultMaxSessions,
+func (g *Guard) wireDefaults() relay.Config {
+	return relay.Config{
+		MessageBytes: min(g.maxArgumentBytes, math.MaxInt-envelopeAllowance) + envelopeAllowance,
+		ReplyBytes:   defaultReplyBytes,
+		InFlight:     defaultMaxInFlight,
+		Sessions:     defaultMaxSessions,
 	}
 }
 
 // An HTTPOption configures [Guard.HTTP].
-type HTTPOption interface{ applyHTTP(*wireConfig) }
+type HTTPOption interface{ applyHTTP(*relay.Config) }
 
 // A StdioOption configures [Guard.Stdio].
-type StdioOption interface{ applyStdio(*wireConfig) }
+type StdioOption interface{ applyStdio(*relay.Config) }
 
 // A WireOption configures either [Guard.HTTP] or [Guard.Stdio].
 type WireOption interface {
@@ -42,10 +36,10 @@ type WireOption interface {
 	StdioOption
 }
 
-type wireOption func(*wireConfig)
+type wireOption func(*relay.Config)
 
-func (o wireOption) applyHTTP(c *wireConfig)  { o(c) }
-func (o wireOption) applyStdio(c *wireConfig) { o(c) }
+func (o wireOption) applyHTTP(c *relay.Config)  { o(c) }
+func (o wireOption) applyStdio(c *relay.Config) { o(c) }
 
 // WithHTTPCaller says who sent a request; without it all share the anonymous
 // grant. identify runs for every request and must rely only on what has been
@@ -57,26 +51,26 @@ func (o wireOption) applyStdio(c *wireConfig) { o(c) }
 // It panics if identify is nil.
 func WithHTTPCaller(identify func(*http.Request) (policy.Caller, error)) HTTPOption {
 	mustBeGiven("WithHTTPCaller", identify != nil)
-	return wireOption(func(c *wireConfig) { c.httpCaller = identify })
+	return wireOption(func(c *relay.Config) { c.HTTPCaller = identify })
 }
 
 // WithStdioCaller says who the client is. The default is the anonymous grant.
 func WithStdioCaller(caller policy.Caller) StdioOption {
-	return wireOption(func(c *wireConfig) { c.stdioCaller = caller })
+	return wireOption(func(c *relay.Config) { c.StdioCaller = caller })
 }
 
 // WithMaxMessageBytes limits a message from the client. The default is 64 KiB
 // more than [WithMaxArgumentBytes] allows. It panics unless n is positive.
 func WithMaxMessageBytes(n int) WireOption {
 	mustBePositive("WithMaxMessageBytes", n)
-	return wireOption(func(c *wireConfig) { c.messageBytes = n })
+	return wireOption(func(c *relay.Config) { c.MessageBytes = n })
 }
 
 // WithMaxReplyBytes limits a message from the server, after decompression and
 // with its event framing. The default is 64 MiB. It panics unless n is positive.
 func WithMaxReplyBytes(n int) WireOption {
 	mustBePositive("WithMaxReplyBytes", n)
-	return wireOption(func(c *wireConfig) { c.replyBytes = n })
+	return wireOption(func(c *relay.Config) { c.ReplyBytes = n })
 }
 
 // WithMaxInFlight limits the unanswered tool calls of a stdio connection, or of
@@ -85,7 +79,7 @@ func WithMaxReplyBytes(n int) WireOption {
 // panics unless n is positive.
 func WithMaxInFlight(n int) WireOption {
 	mustBePositive("WithMaxInFlight", n)
-	return wireOption(func(c *wireConfig) { c.inFlight = n })
+	return wireOption(func(c *relay.Config) { c.InFlight = n })
 }
 
 // WithMaxSessions limits how many sessions are remembered; those unused for the
@@ -94,7 +88,7 @@ func WithMaxInFlight(n int) WireOption {
 // default is 10,000. It panics unless n is positive.
 func WithMaxSessions(n int) HTTPOption {
 	mustBePositive("WithMaxSessions", n)
-	return wireOption(func(c *wireConfig) { c.sessions = n })
+	return wireOption(func(c *relay.Config) { c.Sessions = n })
 }
 
 func mustBeGiven(to string, given bool) {

@@ -54,7 +54,7 @@ func Wrap[Req, Res any](
 			refusal.cause = fmt.Errorf("describing a request: %w", err)
 			return c.refuse(refusal)
 		}
-		ticket, refusal := g.admit(ctx, &call, nil)
+		ticket, refusal := g.admit(ctx, call, adapter{})
 		if refusal != nil {
 			return c.refuse(refusal)
 		}

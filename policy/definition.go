@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/schema"
 )
 
@@ -23,7 +23,7 @@ var pinnedFields = [...]string{"name", "title", "description", "inputSchema", "o
 type Definition struct {
 	name   string
 	raw    json.RawMessage
-	fields []document.RawMember // those that the pin covers
+	fields []rawjson.Field // those that the pin covers
 
 	pinOnce sync.Once
 	pin     string
@@ -40,7 +40,7 @@ type Definition struct {
 // "name". The other fields may be missing or of any type.
 func ParseDefinition(raw json.RawMessage) (*Definition, error) {
 	d := &Definition{raw: bytes.Clone(raw)}
-	members, err := document.Split(d.raw)
+	members, err := rawjson.Fields(d.raw)
 	if err != nil {
 		return nil, fmt.Errorf("invalid tool definition: %w", err)
 	}
@@ -54,7 +54,7 @@ func ParseDefinition(raw json.RawMessage) (*Definition, error) {
 		}
 	}
 	var valid bool
-	if d.name, valid = document.Unquote(d.field("name")); !valid || d.name == "" {
+	if d.name, valid = rawjson.String(d.field("name")); !valid || d.name == "" {
 		return nil, errors.New(`invalid tool definition: "name" must be a string of valid Unicode, and not empty`)
 	}
 	return d, nil
@@ -71,7 +71,7 @@ func (d *Definition) field(name string) json.RawMessage {
 }
 
 func (d *Definition) text(name string) string {
-	text, _ := document.Unquote(d.field(name))
+	text, _ := rawjson.String(d.field(name))
 	return text
 }
 
@@ -112,7 +112,7 @@ func (d *Definition) Pin() string {
 	d.pinOnce.Do(func() {
 		// ParseDefinition has read these fields. Should this fail all the same,
 		// the pin stays empty, which no rule's pin equals.
-		if canonical, err := document.Canonical(d.fields); err == nil {
+		if canonical, err := rawjson.Canonical(rawjson.Object(d.fields...)); err == nil {
 			d.pin = digestOf(canonical)
 		}
 	})

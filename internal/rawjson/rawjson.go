@@ -1,134 +1,117 @@
-// Package rawjson looks into untrusted JSON without decoding it into Go values.
+// Package rawjson reads and edits untrusted JSON without decoding it into Go
+// values.
+//
+// It has one rule for names: a member counts only if every decoder would find
+// it. One that is repeated, or has a twin that [Match] takes for it, does not.
 package rawjson
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/toolbailiff/bailiff/internal/match"
 )
 
-// Keys returns the first keys of an object, at most limit of them, as far as
-// the object can be read.
-func Keys(object []byte, limit int) (keys []string) {
-	_ = members(object, func(name string, _ []byte) bool {
-		keys = append(keys, name)
-		return len(keys) < limit
-	})
-	return keys
+// Match finds the known name that a decoder might take name for. Some ignore
+// case, and those that use C strings stop at a NUL.
+func Match(name []byte, known []string) (index int, exact bool) {
+	for i, k := range known {
+		if string(name) == k {
+			return i, true
+		}
+	}
+	name, _, _ = bytes.Cut(name, []byte{0})
+	for i, k := range known {
+		if len(name) >= len(k) && bytes.EqualFold(name, []byte(k)) {
+			return i, false
+		}
+	}
+	return -1, false
 }
 
-// Member returns the value of an object's member, or nil unless every decoder
-// would find that one: the name must occur once, and in no other letter case.
-func Member(object []byte, name string) (value []byte) {
-	ambiguous := false
-	err := members(object, func(found string, v []byte) bool {
-		if strings.EqualFold(found, name) {
-			ambiguous, value = value != nil || found != name, v
-		}
-		return !ambiguous
-	})
-	if err != nil || ambiguous {
-		return nil
+// A Field is a member of an object, with its value as it is written.
+type Field struct {
+	Name  string
+	Value []byte
+}
+
+// Member follows a path of names through nested objects. It returns nil if
+// there is nothing there, or nothing that every decoder would agree on.
+func Member(value []byte, path ...string) []byte {
+	for _, name := range path {
+		value, _ = find(value, name)
 	}
 	return value
 }
 
-// members visits an object's members, repeated ones too, until visit says no.
-func members(object []byte, visit func(name string, value []byte) bool) error {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if open, err := dec.ReadToken(); err != nil || open.Kind() != '{' {
-		return errors.New("not an object")
+// MayHave reports whether a value is an object in which some decoder would find name.
+func MayHave(value []byte, name string) bool {
+	member, ambiguous := find(value, name)
+	return member != nil || ambiguous
+}
+
+func find(object []byte, name string) (value []byte, ambiguous bool) {
+	if len(object) == 0 {
+		return nil, false
 	}
-	for {
-		token, err := dec.ReadToken()
-		if err != nil || token.Kind() == '}' {
-			return err
+	err := each(object, func(found, v []byte) error {
+		if i, exact := Match(found, []string{name}); i == 0 {
+			ambiguous, value = ambiguous || !exact || value != nil, v
 		}
-		name := token.String()
-		value, err := dec.ReadValue()
+		return nil
+	})
+	if err != nil || ambiguous {
+		return nil, IsObject(object)
+	}
+	return value, false
+}
+
+func each(object []byte, visit func(name, value []byte) error) error {
+	s := NewScanner(object)
+	defer s.Release()
+	return s.Members(func(name []byte) error {
+		value, err := s.Value()
 		if err != nil {
 			return err
 		}
-		end := int(dec.InputOffset())
-		if !visit(name, object[end-len(value):end]) {
-			return nil
-		}
-	}
+		return visit(name, value)
+	})
 }
 
-// Digest is the same for two argument texts only if every decoder reads the
-// same from both. White space, escapes and the order of members do not count,
-// except among names that differ only by case, of which a decoder may keep the
-// last. Numbers count as they are spelt. Absent and null arguments are {}, and
-// malformed ones count byte for byte.
-func Digest(arguments []byte) [sha256.Size]byte {
-	if trimmed := bytes.TrimSpace(arguments); len(trimmed) == 0 || string(trimmed) == "null" {
-		arguments = []byte("{}")
-	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(arguments))
-	canonical, err := appendCanonical([]byte("json "), dec)
-	if _, end := dec.ReadToken(); err != nil || !errors.Is(end, io.EOF) {
-		canonical = append([]byte("raw "), arguments...)
-	}
-	return sha256.Sum256(canonical)
+// Keys returns the first keys of an object, at most limit of them, as far as
+// the object can be read.
+func Keys(object []byte, limit int) (keys []string) {
+	_ = each(object, func(name, _ []byte) error {
+		if keys = append(keys, string(name)); len(keys) == limit {
+			return io.EOF
+		}
+		return nil
+	})
+	return keys
 }
 
-func appendCanonical(dst []byte, dec *jsontext.Decoder) ([]byte, error) {
-	token, err := dec.ReadToken()
-	switch {
-	case err != nil:
-		return nil, err
-	case token.Kind() == '{':
-		return appendObject(dst, dec)
-	case token.Kind() == '[':
-		dst = append(dst, '[')
-		for dec.PeekKind() != ']' {
-			if dst, err = appendCanonical(dst, dec); err != nil {
-				return nil, err
-			}
-		}
-		_, err = dec.ReadToken()
-		return append(dst, ']'), err
+// Fields returns all the members of one object. A repeated name at any depth is
+// an error.
+func Fields(object []byte) (fields []Field, err error) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowInvalidUTF8(true))
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](dec.SkipValue()); ok {
+		return nil, fmt.Errorf("%w at %.100q", syntax.Err, syntax.JSONPointer)
 	}
-	text := token.String()
-	return fmt.Appendf(dst, "%c%d:%s", token.Kind(), len(text), text), nil
+	if !IsBlank(object[dec.InputOffset():]) {
+		return nil, errors.New("there is more text after the object")
+	}
+	err = each(object, func(name, value []byte) error {
+		fields = append(fields, Field{string(name), value})
+		return nil
+	})
+	return fields, err
 }
 
-// appendObject appends a hash of the sorted members, so that nested objects are
-// not copied once for each level.
-func appendObject(dst []byte, dec *jsontext.Decoder) ([]byte, error) {
-	type member struct {
-		folded    string
-		canonical []byte
-	}
-	var all []member
-	for {
-		token, err := dec.ReadToken()
-		if err != nil {
-			return nil, err
-		}
-		if token.Kind() == '}' {
-			break
-		}
-		name := token.String()
-		canonical, err := appendCanonical(fmt.Appendf(nil, "%d:%s", len(name), name), dec)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, member{match.Fold(name), canonical})
-	}
-	slices.SortStableFunc(all, func(a, b member) int { return strings.Compare(a.folded, b.folded) })
-	hash := sha256.New()
-	for _, m := range all {
-		hash.Write(m.canonical)
-	}
-	return hash.Sum(append(dst, '{')), nil
+// Canonical returns a value in the canonical form of RFC 8785.
+func Canonical(value []byte) ([]byte, error) {
+	canonical := jsontext.Value(bytes.Clone(value))
+	err := canonical.Canonicalize(jsontext.AllowInvalidUTF8(true))
+	return canonical, err
 }

@@ -8,14 +8,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 	"github.com/toolbailiff/bailiff/policy"
 )
-
-// firstModernRevision brought resultType and round trips, and took away the
-// server's own requests. Revisions are dates, so they compare as strings.
-const firstModernRevision = "2026-07-28"
 
 func (p *protector) call(ctx context.Context, method string, request *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
 	ticket, err := p.admit(ctx, request, next)
@@ -62,7 +59,7 @@ func (p *protector) admit(ctx context.Context, request *mcp.CallToolRequest, nex
 func asker(request *mcp.CallToolRequest) mcpmw.CallOption {
 	// ClientCapabilities would encode and decode this part of _meta on every call.
 	meta := request.Params.Meta
-	if revision, _ := meta[mcp.MetaKeyProtocolVersion].(string); revision >= firstModernRevision {
+	if revision, _ := meta[mcp.MetaKeyProtocolVersion].(string); revision >= wire.FirstModernRevision {
 		capabilities, _ := meta[mcp.MetaKeyClientCapabilities].(map[string]any)
 		if modes, declared := capabilities["elicitation"].(map[string]any); declared && (modes["form"] != nil || modes["url"] == nil) {
 			return mcpmw.AskByRoundTrip()
@@ -73,7 +70,7 @@ func asker(request *mcp.CallToolRequest) mcpmw.CallOption {
 		return nil
 	}
 	opened := request.Session.InitializeParams()
-	if opened == nil || opened.ProtocolVersion >= firstModernRevision || opened.Capabilities == nil {
+	if opened == nil || opened.ProtocolVersion >= wire.FirstModernRevision || opened.Capabilities == nil {
 		return nil
 	}
 	if modes := opened.Capabilities.Elicitation; modes == nil || modes.Form == nil && modes.URL != nil {
@@ -111,11 +108,11 @@ func refusal(request *mcp.CallToolRequest, reply mcpmw.Reply) (mcp.Result, error
 	}
 	switch {
 	case reply.RequestState != "":
-		head.ResultType, head.InputRequests, head.RequestState = "input_required", reply.InputRequests, reply.RequestState
+		head.ResultType, head.InputRequests, head.RequestState = wire.ResultInputRequired, reply.InputRequests, reply.RequestState
 	case reply.RPCCode != 0:
 		return nil, rpcError(reply)
-	case request.ProtocolVersion() >= firstModernRevision:
-		head.ResultType = "complete"
+	case request.ProtocolVersion() >= wire.FirstModernRevision:
+		head.ResultType = wire.ResultComplete
 	}
 	result := new(mcp.CallToolResult)
 	encoded, err := json.Marshal(head)

@@ -7,14 +7,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 	"github.com/toolbailiff/bailiff/policy"
-)
-
-const (
-	methodListTools   = "tools/list"
-	methodListChanged = "notifications/tools/list_changed"
 )
 
 // An Option configures [Protect].
@@ -61,7 +57,7 @@ func (p *protector) receive(next mcp.MethodHandler) mcp.MethodHandler {
 
 func (p *protector) send(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		if method == methodListChanged {
+		if method == wire.ToolsChanged {
 			p.catalogue.Invalidate()
 		}
 		return next(ctx, method, request)

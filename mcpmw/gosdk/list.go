@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 	"github.com/toolbailiff/bailiff/policy"
@@ -61,7 +62,7 @@ func lister(call *mcp.CallToolRequest, next mcp.MethodHandler) mcpmw.ListFunc {
 
 // page returns a copy of one page of the server's own list.
 func page(ctx context.Context, request *mcp.ListToolsRequest, next mcp.MethodHandler) (*mcp.ListToolsResult, error) {
-	result, err := next(ctx, methodListTools, request)
+	result, err := next(ctx, wire.ListTools, request)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package jsonrpc
 import (
 	"errors"
 	"strconv"
+
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 )
 
 // Error codes of JSON-RPC and MCP.
@@ -23,25 +25,25 @@ func CodeOf(fault error) int {
 	return CodeInvalidRequest
 }
 
-func version() Edit { return Edit{"jsonrpc", []byte(`"2.0"`)} }
+func version() rawjson.Field { return rawjson.Field{Name: "jsonrpc", Value: []byte(`"2.0"`)} }
 
 // Request encodes a request. Params may be nil.
 func Request(id ID, method string, params []byte) []byte {
-	return Object(version(), Edit{"id", id.JSON()}, Edit{"method", Quote(method)}, Edit{"params", params})
+	return rawjson.Object(version(), rawjson.Field{Name: "id", Value: id.JSON()}, rawjson.Field{Name: "method", Value: rawjson.Quote(method)}, rawjson.Field{Name: "params", Value: params})
 }
 
 // Notification encodes a notification. Params may be nil.
 func Notification(method string, params []byte) []byte {
-	return Object(version(), Edit{"method", Quote(method)}, Edit{"params", params})
+	return rawjson.Object(version(), rawjson.Field{Name: "method", Value: rawjson.Quote(method)}, rawjson.Field{Name: "params", Value: params})
 }
 
 // Response encodes a successful response.
 func Response(id ID, result []byte) []byte {
-	return Object(version(), Edit{"id", id.JSON()}, Edit{"result", result})
+	return rawjson.Object(version(), rawjson.Field{Name: "id", Value: id.JSON()}, rawjson.Field{Name: "result", Value: result})
 }
 
 // ErrorResponse encodes an error response. Data may be nil.
 func ErrorResponse(id ID, code int, message string, data []byte) []byte {
-	body := Object(Edit{"code", []byte(strconv.Itoa(code))}, Edit{"message", Quote(message)}, Edit{"data", data})
-	return Object(version(), Edit{"id", id.JSON()}, Edit{"error", body})
+	body := rawjson.Object(rawjson.Field{Name: "code", Value: []byte(strconv.Itoa(code))}, rawjson.Field{Name: "message", Value: rawjson.Quote(message)}, rawjson.Field{Name: "data", Value: data})
+	return rawjson.Object(version(), rawjson.Field{Name: "id", Value: id.JSON()}, rawjson.Field{Name: "error", Value: body})
 }

@@ -3,6 +3,8 @@ package jsonrpc
 import (
 	"bytes"
 	"strconv"
+
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 )
 
 // MaxIDBytes is the longest string that is accepted as an id.
@@ -16,7 +18,7 @@ type ID struct{ raw, key string }
 // ParseID accepts the ids that every peer hands back with the same value:
 // strings, and integers that a float64 holds exactly.
 func ParseID(raw []byte) (ID, bool) {
-	if s, ok := String(raw); ok {
+	if s, ok := rawjson.String(raw); ok {
 		if len(s) > MaxIDBytes {
 			return ID{}, false
 		}
@@ -38,7 +40,7 @@ func ParseID(raw []byte) (ID, bool) {
 }
 
 // StringID returns the id that is the string s.
-func StringID(s string) ID { return ID{raw: string(Quote(s)), key: s} }
+func StringID(s string) ID { return ID{raw: string(rawjson.Quote(s)), key: s} }
 
 // Valid reports whether there is an id.
 func (id ID) Valid() bool { return id.raw != "" }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 )
 
 // A SizeError reports a message over a limit.
@@ -36,7 +38,7 @@ func NewLineReader(r io.Reader, limit int) *LineReader {
 func (l *LineReader) Next() ([]byte, error) {
 	for {
 		line, err := l.line()
-		if !isBlank(line) && (err == nil || errors.Is(err, io.EOF)) {
+		if !rawjson.IsBlank(line) && (err == nil || errors.Is(err, io.EOF)) {
 			return line, nil
 		}
 		if err != nil {

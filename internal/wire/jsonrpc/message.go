@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 )
 
 // The faults that Parse reports, apart from a repeated or misspelt member.
@@ -49,6 +51,9 @@ var keyNames = [keyCount]string{
 
 func (k Key) String() string { return keyNames[k] }
 
+// Set returns the edit that gives k a value, or removes it if the value is nil.
+func Set(k Key, value []byte) rawjson.Field { return rawjson.Field{Name: k.String(), Value: value} }
+
 const (
 	memberID = iota
 	memberMethod
@@ -83,33 +88,33 @@ func Parse(data []byte) (*Message, error) {
 	if uint64(len(data)) > math.MaxUint32 {
 		return m, ErrSyntax
 	}
-	s := newScanner(data)
-	defer s.release()
-	if s.dec.PeekKind() == '[' {
+	s := rawjson.NewScanner(data)
+	defer s.Release()
+	if s.Next() == '[' {
 		return m, ErrBatch
 	}
 
 	var envelope [len(envelopeNames)][]byte
 	var fault error
-	err := s.members(func(name []byte) (err error) {
-		i, exact := match(name, envelopeNames[:])
+	err := s.Members(func(name []byte) (err error) {
+		i, exact := rawjson.Match(name, envelopeNames[:])
 		m.responds = m.responds || i == memberResult || i == memberError
 		if i >= 0 && (!exact || envelope[i] != nil) {
 			fault, i = twoReadings(envelopeNames[i]), -1
 		}
 		switch {
 		case i < 0:
-			_, err = s.value()
-		case (i == memberParams || i == memberResult) && s.dec.PeekKind() == '{':
+			_, err = s.Value()
+		case (i == memberParams || i == memberResult) && s.Next() == '{':
 			envelope[i], err = m.readBody(s)
 		default:
-			envelope[i], err = s.value()
+			envelope[i], err = s.Value()
 		}
 		return err
 	})
 	shape := m.setEnvelope(&envelope)
 	switch {
-	case err != nil || !isBlank(data[s.offset():]):
+	case err != nil || !rawjson.IsBlank(data[s.Offset():]):
 		return m, ErrSyntax
 	case fault != nil:
 		return m, fault
@@ -117,34 +122,36 @@ func Parse(data []byte) (*Message, error) {
 	return m, shape
 }
 
-func (m *Message) readBody(s *scanner) ([]byte, error) {
-	start := s.offset()
+func (m *Message) readBody(s *rawjson.Scanner) ([]byte, error) {
+	start := s.Offset()
 	start += bytes.IndexByte(m.Raw[start:], '{')
-	err := s.members(func(name []byte) error {
-		i, exact := match(name, keyNames[:])
-		value, err := s.value()
+	err := s.Members(func(name []byte) error {
+		i, exact := rawjson.Match(name, keyNames[:])
+		value, err := s.Value()
 		switch {
 		case i < 0 || err != nil:
 		case !exact || m.values[i] != span{}:
 			m.ambiguous |= 1 << i
 		default:
-			m.values[i] = span{uint32(s.offset() - len(value)), uint32(s.offset())}
+			m.values[i] = span{uint32(s.Offset() - len(value)), uint32(s.Offset())}
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	m.body = span{uint32(start), uint32(s.offset())}
+	m.body = span{uint32(start), uint32(s.Offset())}
 	return m.slice(m.body), nil
 }
 
 func (m *Message) setEnvelope(e *[len(envelopeNames)][]byte) error {
 	var idOK bool
 	m.ID, idOK = ParseID(e[memberID])
-	m.Method, _ = String(e[memberMethod])
+	if method, ok := rawjson.String(e[memberMethod]); ok {
+		m.Method = method
+	}
 	m.Result = e[memberResult]
-	if !IsNull(e[memberError]) {
+	if !rawjson.IsNull(e[memberError]) {
 		m.Error = e[memberError]
 	}
 	request := m.Method != "" && m.Result == nil && e[memberError] == nil
@@ -152,7 +159,7 @@ func (m *Message) setEnvelope(e *[len(envelopeNames)][]byte) error {
 	switch {
 	case !request && !response:
 		return ErrShape
-	case !idOK && !IsNull(e[memberID]):
+	case !idOK && !rawjson.IsNull(e[memberID]):
 		return ErrID
 	}
 	return nil
@@ -188,30 +195,13 @@ func (m *Message) Unambiguous(keys ...Key) error {
 
 // With returns the message with edits made to its params or result. It returns
 // Raw itself if there are no edits, or no object to make them in.
-func (m *Message) With(edits ...Edit) []byte {
+func (m *Message) With(edits ...rawjson.Field) []byte {
 	if len(edits) == 0 || m.body == (span{}) {
 		return m.Raw
 	}
-	return slices.Concat(m.Raw[:m.body.start], EditObject(m.slice(m.body), edits...), m.Raw[m.body.end:])
+	return slices.Concat(m.Raw[:m.body.start], rawjson.Edit(m.slice(m.body), edits...), m.Raw[m.body.end:])
 }
 
 func twoReadings(name string) error {
 	return fmt.Errorf("the member %q is repeated, or spelt in another way", name)
-}
-
-// match finds the known name that a decoder might take name for. Some ignore
-// case, and those that use C strings stop at a NUL.
-func match(name []byte, known []string) (index int, exact bool) {
-	for i, k := range known {
-		if string(name) == k {
-			return i, true
-		}
-	}
-	name, _, _ = bytes.Cut(name, []byte{0})
-	for i, k := range known {
-		if len(name) >= len(k) && bytes.EqualFold(name, []byte(k)) {
-			return i, false
-		}
-	}
-	return -1, false
 }

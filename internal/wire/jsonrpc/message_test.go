@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 )
 
 var faults = map[string]string{
@@ -75,7 +77,7 @@ func TestIDs(t *testing.T) {
 		assert.Equal(t, key, id.Key())
 		assert.Equal(t, raw, string(id.JSON()))
 	}
-	_, ok := ParseID(Quote(longest + "x"))
+	_, ok := ParseID(rawjson.Quote(longest + "x"))
 	assert.False(t, ok)
 }
 
@@ -83,8 +85,8 @@ func TestEditsKeepOtherBytes(t *testing.T) {
 	m, err := Parse([]byte(`{"id":1, "result": { "tools" : [1], "a,\"":"\u00e9", "task":1.50 } }` + "\n"))
 	require.NoError(t, err)
 	assert.Equal(t, `{"id":1, "result": { "tools" : [], "a,\"":"\u00e9","cacheScope":"private" } }`+"\n",
-		string(m.With(Set(Tools, Array(nil)), Remove(Task), Remove(Name), Set(CacheScope, Quote("private")))))
-	assert.Equal(t, `{"id":1, "result": { "a,\"":"\u00e9", "task":1.50 } }`+"\n", string(m.With(Remove(Tools))))
+		string(m.With(Set(Tools, rawjson.Array(nil)), Set(Task, nil), Set(Name, nil), Set(CacheScope, rawjson.Quote("private")))))
+	assert.Equal(t, `{"id":1, "result": { "a,\"":"\u00e9", "task":1.50 } }`+"\n", string(m.With(Set(Tools, nil))))
 }
 
 func TestLineReader(t *testing.T) {
@@ -145,7 +147,7 @@ func FuzzParse(f *testing.F) {
 		require.Equal(t, m.Method, loose.Method)
 		require.Equal(t, string(exact["params"]), string(loose.Params))
 		require.Equal(t, string(exact["result"]), string(m.Result))
-		if body := slices.Concat(loose.Params, loose.Result); IsObject(body) {
+		if body := slices.Concat(loose.Params, loose.Result); rawjson.IsObject(body) {
 			checkBody(t, m, body)
 		}
 	})
@@ -162,14 +164,18 @@ func checkBody(t *testing.T, m *Message, body []byte) {
 		require.Equal(t, string(exact["arguments"]), string(m.Get(Arguments)))
 		require.Equal(t, string(loose.Arguments), string(m.Get(Arguments)))
 	}
-	require.Equal(t, string(exact["tools"]), string(Lookup(body, "tools")))
-	if elements, ok := Elements(m.Get(Tools)); ok {
+	if m.Unambiguous(Tools) == nil {
+		require.Equal(t, string(exact["tools"]), string(rawjson.Member(body, "tools")))
+	} else {
+		require.Nil(t, rawjson.Member(body, "tools"))
+	}
+	if elements, ok := rawjson.Elements(m.Get(Tools)); ok {
 		var want []json.RawMessage
 		require.NoError(t, json.Unmarshal(m.Get(Tools), &want))
-		require.Equal(t, Array(want), Array(elements))
+		require.Equal(t, rawjson.Array(want), rawjson.Array(elements))
 	}
 
-	after, err := Parse(m.With(Remove(Name), Set(Tools, []byte("[]"))))
+	after, err := Parse(m.With(Set(Name, nil), Set(Tools, []byte("[]"))))
 	require.NoError(t, err)
 	require.NoError(t, json.Unmarshal(after.slice(after.body), &edited))
 	delete(exact, "name")

@@ -1,4 +1,4 @@
-package mcpmw
+package httprelay
 
 import "net/http"
 

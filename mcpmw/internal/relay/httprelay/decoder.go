@@ -1,4 +1,4 @@
-package mcpmw
+package httprelay
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/internal/wire/sse"
 )
@@ -67,7 +68,7 @@ func (d *replyDecoder) start(status int) {
 		d.fault = fmt.Errorf("the content coding %.40q cannot be read", coding)
 		return
 	}
-	if media, _, _ := strings.Cut(d.header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(media), mediaEvents) {
+	if media, _, _ := strings.Cut(d.header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(media), wire.MediaEvents) {
 		return
 	}
 

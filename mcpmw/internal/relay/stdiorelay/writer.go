@@ -1,4 +1,4 @@
-package mcpmw
+package stdiorelay
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package mcpmw
+package httprelay
 
 import (
 	"container/list"
@@ -8,80 +8,79 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/toolbailiff/bailiff/internal/wire"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 )
 
-// httpClients is what an HTTP wrapper remembers between requests.
-type httpClients struct {
-	relay *relay
+// clients is what an HTTP wrapper remembers between requests.
+type clients struct {
+	relay *relay.Relay
 
 	mu       sync.Mutex
-	grants   map[string]*httpGrant
-	sessions map[string]*httpSession
-	byUse    list.List  // of *httpSession, the longest unused first
-	spare    *httpGrant // an idle one, which saves a sessionless request from making its own
+	grants   map[string]*grantState
+	sessions map[string]*session
+	byUse    list.List // of *session, the longest unused first
 }
 
-// An httpGrant exists while its caller has a request open or a session.
-type httpGrant struct {
+// A grantState exists while its caller has a request open or a session.
+type grantState struct {
 	name      string
 	calls     atomic.Int64 // in flight
-	waitSlots chan struct{}
+	WaitSlots chan struct{}
 
-	// Guarded by httpClients.mu:
+	// Guarded by clients.mu:
 	requests   int
 	byUse      list.List
-	oldStreams map[string]*httpSession // by endpoint
+	oldStreams map[string]*session // by endpoint
 }
 
-// An httpSession is a session that the server was seen to give to a grant.
-type httpSession struct {
-	id     string
-	grant  *httpGrant
-	conv   conversation
-	stream *responder // on HTTP+SSE, where all replies go
+// A session is a session that the server was seen to give to a grant.
+type session struct {
+	id           string
+	grant        *grantState
+	Conversation relay.Conversation
+	stream       *responder // on HTTP+SSE, where all replies go
 
 	inAll, inGrant *list.Element
 }
 
-func newHTTPClients(r *relay) *httpClients {
-	return &httpClients{relay: r, grants: map[string]*httpGrant{}, sessions: map[string]*httpSession{}}
+func newClients(r *relay.Relay) *clients {
+	return &clients{relay: r, grants: map[string]*grantState{}, sessions: map[string]*session{}}
 }
 
-func (c *httpClients) enter(grant string) *httpGrant {
+func (c *clients) enter(grant string) *grantState {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	g := c.grants[grant]
 	if g == nil {
-		if g, c.spare = c.spare, nil; g == nil {
-			g = &httpGrant{waitSlots: c.relay.newWaitSlots()}
-		}
-		g.name, c.grants[grant] = grant, g
+		g = &grantState{name: grant, WaitSlots: c.relay.NewWaitSlots()}
+		c.grants[grant] = g
 	}
 	g.requests++
 	return g
 }
 
-func (c *httpClients) leave(g *httpGrant) {
+func (c *clients) leave(g *grantState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	g.requests--
 	c.releaseIfIdle(g)
 }
 
-func (c *httpClients) releaseIfIdle(g *httpGrant) {
+func (c *clients) releaseIfIdle(g *grantState) {
 	if g.requests == 0 && g.byUse.Len() == 0 {
 		delete(c.grants, g.name)
-		c.spare = g
 	}
 }
 
 // session returns the request's session, or nil if it has none that is known.
 // It reports false if the request names several or another grant's, or would
 // have a proxy drop the protocol's headers on the way to the server.
-func (c *httpClients) session(g *httpGrant, r *http.Request) (*httpSession, bool) {
+func (c *clients) session(g *grantState, r *http.Request) (*session, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	ids := r.Header[headerSession]
+	ids := r.Header[wire.HeaderSession]
 	switch {
 	case len(ids) > 1, slices.ContainsFunc(r.Header["Connection"], namesProtocolHeader):
 		return nil, false
@@ -94,7 +93,7 @@ func (c *httpClients) session(g *httpGrant, r *http.Request) (*httpSession, bool
 	if s == nil || s.grant != g {
 		return nil, s == nil
 	}
-	if r.Header.Get(headerVersion) >= firstModernRevision {
+	if r.Header.Get(wire.HeaderVersion) >= wire.FirstModernRevision {
 		// One server ignores the session of such a request, another its version.
 		s.denyRefunds()
 		return nil, true
@@ -107,33 +106,33 @@ func (c *httpClients) session(g *httpGrant, r *http.Request) (*httpSession, bool
 func namesProtocolHeader(names string) bool { return strings.Contains(strings.ToLower(names), "mcp-") }
 
 // denyRefunds is for a session whose cancellations and ids may go unseen from now on.
-func (s *httpSession) denyRefunds() {
-	s.conv.interrupt()
-	s.conv.each(func(f *flight) { f.interrupted = true })
+func (s *session) denyRefunds() {
+	s.Conversation.Interrupt()
+	s.Conversation.Each(func(req *relay.PendingRequest) { req.Interrupted = true })
 }
 
 // open remembers a session that the server has just begun.
-func (c *httpClients) open(g *httpGrant, id string, showsForms bool) {
+func (c *clients) open(g *grantState, id string, hasForms bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if id == "" || c.sessions[id] != nil {
 		return
 	}
-	if limit := c.relay.sessions; len(c.sessions) >= limit {
+	if limit := c.relay.Sessions; len(c.sessions) >= limit {
 		// A grant that holds over a tenth of the places makes room from its own.
 		candidates := &c.byUse
 		if g.byUse.Len() > limit/10 {
 			candidates = &g.byUse
 		}
-		c.forget(candidates.Front().Value.(*httpSession))
+		c.forget(candidates.Front().Value.(*session))
 	}
-	s := &httpSession{id: strings.Clone(id), grant: g}
-	s.conv.showsForms.Store(showsForms)
+	s := &session{id: strings.Clone(id), grant: g}
+	s.Conversation.ShowsForms.Store(hasForms)
 	s.inAll, s.inGrant = c.byUse.PushBack(s), g.byUse.PushBack(s)
 	c.sessions[s.id] = s
 }
 
-func (c *httpClients) close(s *httpSession) {
+func (c *clients) close(s *session) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.sessions[s.id] == s {
@@ -141,7 +140,7 @@ func (c *httpClients) close(s *httpSession) {
 	}
 }
 
-func (c *httpClients) forget(s *httpSession) {
+func (c *clients) forget(s *session) {
 	s.denyRefunds()
 	delete(c.sessions, s.id)
 	c.byUse.Remove(s.inAll)
@@ -151,7 +150,7 @@ func (c *httpClients) forget(s *httpSession) {
 
 // openOld remembers a stream of the HTTP+SSE transport, which has just named the
 // endpoint for its messages, until the returned function is called.
-func (c *httpClients) openOld(g *httpGrant, r *http.Request, endpoint string, stream *responder) (closeOld func()) {
+func (c *clients) openOld(g *grantState, r *http.Request, endpoint string, stream *responder) (closeOld func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	target, err := r.URL.Parse(strings.TrimSpace(endpoint))
@@ -159,12 +158,12 @@ func (c *httpClients) openOld(g *httpGrant, r *http.Request, endpoint string, st
 		return func() {}
 	}
 	if g.oldStreams == nil {
-		g.oldStreams = map[string]*httpSession{}
+		g.oldStreams = map[string]*session{}
 	}
-	s := &httpSession{id: endpointKey(target), grant: g, stream: stream}
+	s := &session{id: endpointKey(target), grant: g, stream: stream}
 	g.oldStreams[s.id] = s
 	return func() {
-		s.conv.questions.close()
+		s.Conversation.Questions.Close()
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(g.oldStreams, s.id)

@@ -1,4 +1,4 @@
-package mcpmw
+package httprelay
 
 import (
 	"bytes"
@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/internal/wire/sse"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 )
 
-func (x *exchange) wayToList() listFunc {
+func (x *exchange) wayToList() relay.ListFunc {
 	if x.onOldTransport() {
 		return nil
 	}
@@ -22,18 +24,18 @@ func (x *exchange) wayToList() listFunc {
 func (x *exchange) list(ctx context.Context, params []byte) (response *jsonrpc.Message, err error) {
 	ctx, done := context.WithCancel(ctx)
 	defer done()
-	f := &listFetch{x: x, id: x.newID(), done: done, header: http.Header{}}
-	r := requestWith(ctx, x.request, jsonrpc.Request(f.id, methodList, params)).Clone(ctx)
+	f := &listFetch{x: x, id: x.NewID(), done: done, header: http.Header{}}
+	r := requestWith(ctx, x.request, jsonrpc.Request(f.id, wire.ListTools, params)).Clone(ctx)
 	for name := range r.Header {
-		if name == headerName || name == "Idempotency-Key" || strings.HasPrefix(name, "Mcp-Param-") {
+		if name == wire.HeaderName || name == "Idempotency-Key" || strings.HasPrefix(name, "Mcp-Param-") {
 			delete(r.Header, name)
 		}
 	}
-	if r.Header[headerMethod] != nil {
-		r.Header.Set(headerMethod, methodList)
+	if r.Header[wire.HeaderMethod] != nil {
+		r.Header.Set(wire.HeaderMethod, wire.ListTools)
 	}
 
-	d := &replyDecoder{sink: f, header: f.header, limit: x.replyBytes}
+	d := &replyDecoder{sink: f, header: f.header, limit: x.ReplyBytes}
 	// A reverse proxy aborts when it is stopped in the middle of a stream.
 	serveOrAbort(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { d.serve(x.h.next, r) }), d, r)
 	switch {
@@ -78,7 +80,7 @@ func (f *listFetch) take(data []byte) {
 	case err != nil:
 	case m.Method != "":
 		// Some servers send a session's notifications on whichever stream is open.
-		f.x.observe(m)
+		f.x.Observe(m)
 		if toClient := f.x.wayToClient(); toClient != nil {
 			_ = toClient(f.x.request.Context(), m.Raw) // the client has gone
 		}

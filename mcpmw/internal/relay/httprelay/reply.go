@@ -1,4 +1,4 @@
-package mcpmw
+package httprelay
 
 import (
 	"bytes"
@@ -6,18 +6,20 @@ import (
 	"net/http"
 	"regexp"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/internal/wire/sse"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 )
 
 // forward sends the request to the server, with the given body, and its reply
 // to the client. The exchange is the reply's [replySink].
 func (x *exchange) forward(body []byte) {
-	d := &replyDecoder{sink: x, header: x.out.w.Header(), limit: x.replyBytes, deadlines: x.out.w}
+	d := &replyDecoder{sink: x, header: x.out.w.Header(), limit: x.ReplyBytes, deadlines: x.out.w}
 	if x.out.isStreaming() { // the headers went out with a question
 		d.header = http.Header{}
 	}
-	x.subscribed = x.announceTo
+	x.Subscribed = x.announceTo
 	defer func() {
 		if x.closeOldStream != nil {
 			x.closeOldStream()
@@ -33,8 +35,8 @@ func (x *exchange) forward(body []byte) {
 func (x *exchange) followSession(status int) {
 	switch {
 	case status >= http.StatusMultipleChoices:
-	case x.flight.is(methodInitialize):
-		x.h.clients.open(x.grant, x.out.w.Header().Get(headerSession), showsForms(x.message.Get(jsonrpc.Capabilities)))
+	case x.pending.Is(wire.Initialize):
+		x.h.clients.open(x.grant, x.out.w.Header().Get(wire.HeaderSession), relay.ShowsForms(x.message.Get(jsonrpc.Capabilities)))
 	case x.request.Method == http.MethodDelete && x.session != nil:
 		x.h.clients.close(x.session)
 	}
@@ -43,8 +45,8 @@ func (x *exchange) followSession(status int) {
 // announceTo makes this exchange's stream carry list_changed from now on.
 func (x *exchange) announceTo(subscription jsonrpc.ID) {
 	if x.stopAnnouncing == nil && x.out.isStreaming() {
-		x.stopAnnouncing = x.announceChanges(func() {
-			_ = x.out.send(x.request.Context(), listChangedNotice(subscription)) // a broken stream ends by itself
+		x.stopAnnouncing = x.AnnounceChanges(func() {
+			_ = x.out.send(x.request.Context(), relay.ListChangedNotice(subscription)) // a broken stream ends by itself
 		})
 	}
 }
@@ -52,10 +54,10 @@ func (x *exchange) announceTo(subscription jsonrpc.ID) {
 // mentionsTools matches the member that holds a list, and any escaped letter that could spell it.
 var mentionsTools = regexp.MustCompile(`(?i)"tools"|\\u00[4-7]|\\u017f`)
 
-// vet returns what the client is to get of one message, or nil. Data that is not
+// screen returns what the client is to get of one message, or nil. Data that is not
 // JSON-RPC, such as an error page, passes unless it could be a list.
-func (x *exchange) vet(data []byte, answersList bool) ([]byte, error) {
-	out, err := x.fromServer(x.request.Context(), data, x.land)
+func (x *exchange) screen(data []byte, answersList bool) ([]byte, error) {
+	out, err := x.FromServer(x.request.Context(), data, x.Answered)
 	switch {
 	case err == nil:
 		return out, nil
@@ -71,8 +73,8 @@ func (x *exchange) body(status int, sent, plain []byte) {
 	out := plain
 	if len(plain) > 0 {
 		var fault error
-		answersList := x.flight.is(methodList) && status < http.StatusMultipleChoices && status != http.StatusAccepted
-		if out, fault = x.vet(plain, answersList); fault != nil {
+		answersList := x.pending.Is(wire.ListTools) && status < http.StatusMultipleChoices && status != http.StatusAccepted
+		if out, fault = x.screen(plain, answersList); fault != nil {
 			x.failed(fault)
 			return
 		}
@@ -80,8 +82,8 @@ func (x *exchange) body(status int, sent, plain []byte) {
 
 	switch {
 	case x.out.isStreaming():
-		if x.conv.end(x.flight, false) { // it got no response, and the status can no longer tell the client
-			out = jsonrpc.ErrorResponse(x.flight.id, jsonrpc.CodeInternal, fmt.Sprintf("The server answered with HTTP status %d.", status), nil)
+		if x.Conversation.End(x.pending, false) { // it got no response, and the status can no longer tell the client
+			out = jsonrpc.ErrorResponse(x.pending.ID, jsonrpc.CodeInternal, fmt.Sprintf("The server answered with HTTP status %d.", status), nil)
 		}
 		x.out.writeJSON(status, out)
 	case bytes.Equal(out, plain):
@@ -95,27 +97,27 @@ func (x *exchange) body(status int, sent, plain []byte) {
 }
 
 func (x *exchange) failed(fault error) {
-	if x.flight == nil {
-		x.out.writeJSON(http.StatusBadGateway, x.withhold(jsonrpc.ID{}, fault))
+	if x.pending == nil {
+		x.out.writeJSON(http.StatusBadGateway, x.Withhold(jsonrpc.ID{}, fault))
 		return
 	}
 	x.out.writeJSON(http.StatusOK, x.standIn(fault))
 }
 
-// standIn ends the flight, if it is open, with an error that it returns.
+// standIn ends the request, if it is open, with an error that it returns.
 func (x *exchange) standIn(fault error) []byte {
-	if x.flight == nil || !x.conv.end(x.flight, false) {
-		x.withhold(jsonrpc.ID{}, fault)
+	if x.pending == nil || !x.Conversation.End(x.pending, false) {
+		x.Withhold(jsonrpc.ID{}, fault)
 		return nil
 	}
-	x.flight.settle(x.request.Context(), Unknown)
-	return x.withhold(x.flight.id, fault)
+	x.pending.Settle(x.request.Context(), relay.Unknown)
+	return x.Withhold(x.pending.ID, fault)
 }
 
 func (x *exchange) openStream(status int) {
 	x.followSession(status)
 	x.out.openStream(status)
-	if x.request.Method == http.MethodGet && status == http.StatusOK && x.request.Header.Get(headerSession) != "" {
+	if x.request.Method == http.MethodGet && status == http.StatusOK && x.request.Header.Get(wire.HeaderSession) != "" {
 		x.announceTo(jsonrpc.ID{})
 	}
 }
@@ -130,7 +132,7 @@ func (x *exchange) event(e sse.Event) error {
 	if len(bytes.TrimSpace(data)) > 0 {
 		isMessage := len(fields.Type) == 0 || string(fields.Type) == "message"
 		var fault error
-		if data, fault = x.vet(data, isMessage && x.flight.is(methodList)); fault != nil {
+		if data, fault = x.screen(data, isMessage && x.pending.Is(wire.ListTools)); fault != nil {
 			return x.skippedEvent(fault)
 		}
 		if data == nil {

@@ -1,4 +1,5 @@
-package mcpmw
+// Package httprelay puts a guard in front of an MCP server's HTTP handler.
+package httprelay
 
 import (
 	"context"
@@ -6,47 +7,37 @@ import (
 	"math"
 	"net/http"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// HTTP puts the guard in front of one MCP server that speaks streamable HTTP or
-// the older HTTP+SSE transport, or in front of a reverse proxy to one.
-//
-// It decides from the body, forwards only what it has judged, and filters tool
-// lists in whatever reply or stream they appear. Any other request body is
-// refused, so mount it on the MCP endpoints alone. Authentication and CORS
-// belong outside it: a refused request never reaches next.
-func (g *Guard) HTTP(next http.Handler, opts ...HTTPOption) http.Handler {
-	mustBeGiven("Guard.HTTP", next != nil)
-	config := g.wireDefaults()
-	for _, opt := range opts {
-		opt.applyHTTP(&config)
-	}
-	r := g.newRelay(config)
-	return &httpGuard{relay: r, next: next, clients: newHTTPClients(r), sessionless: conversation{shared: true}}
+// New returns the handler that stands in front of next.
+func New(r *relay.Relay, next http.Handler) http.Handler {
+	return &handler{Relay: r, next: next, clients: newClients(r), sessionless: relay.Conversation{Shared: true}}
 }
 
-type httpGuard struct {
-	*relay
+type handler struct {
+	*relay.Relay
 	next    http.Handler
-	clients *httpClients
+	clients *clients
 	// sessionless spans all grants, since some servers let a cancellation
 	// without a session end any request that has its id.
-	sessionless conversation
+	sessionless relay.Conversation
 }
 
 // An exchange is one HTTP request and its reply.
 type exchange struct {
-	link
-	h       *httpGuard
+	relay.Client
+	h       *handler
 	request *http.Request
 	out     responder
 
-	grant   *httpGrant
-	session *httpSession // nil without one, or if it is not known
+	grant   *grantState
+	session *session // nil without one, or if it is not known
 	message *jsonrpc.Message
-	flight  *flight
+	pending *relay.PendingRequest
 	gaveUp  bool // a gateway has answered, and the tool may be running still
 
 	rejection      *serverRejection
@@ -54,13 +45,13 @@ type exchange struct {
 	closeOldStream func()
 }
 
-func (h *httpGuard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{link: link{relay: h.relay}, h: h, request: r, out: responder{w: hideOuterCoding(w)}}
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{Client: relay.Client{Relay: h.Relay}, h: h, request: r, out: responder{w: hideOuterCoding(w)}}
 	defer x.out.close()
 	if !x.identify() {
 		return
 	}
-	x.grant = h.clients.enter(x.caller.Grant)
+	x.grant = h.clients.enter(x.Caller.Grant)
 	defer h.clients.leave(x.grant)
 	if !x.joinSession() {
 		return
@@ -75,12 +66,12 @@ func (h *httpGuard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // identify learns who is calling, or answers the request.
 func (x *exchange) identify() bool {
-	if x.httpCaller == nil {
+	if x.HTTPCaller == nil {
 		return true
 	}
-	caller, err := x.httpCaller(x.request)
+	caller, err := x.HTTPCaller(x.request)
 	if err == nil {
-		x.caller = caller
+		x.Caller = caller
 		return true
 	}
 	x.out.w.Header().Set("WWW-Authenticate", "Bearer")
@@ -94,11 +85,11 @@ func (x *exchange) joinSession() bool {
 		x.turnAway(http.StatusNotFound, "The session is not known.")
 		return false
 	}
-	x.session, x.conv, x.waitSlots = session, &x.h.sessionless, x.grant.waitSlots
+	x.session, x.Conversation, x.WaitSlots = session, &x.h.sessionless, x.grant.WaitSlots
 	if session != nil {
-		x.conv = &session.conv
-		if x.caller.Session == "" {
-			x.caller.Session = session.id
+		x.Conversation = &session.Conversation
+		if x.Caller.Session == "" {
+			x.Caller.Session = session.id
 		}
 	}
 	return true
@@ -107,8 +98,8 @@ func (x *exchange) joinSession() bool {
 // turnAway refuses a request whatever it holds, and audits it if that is a call.
 func (x *exchange) turnAway(status int, reason string) {
 	if x.request.Method == http.MethodPost {
-		if m, _ := x.readPost(); m.Method == methodCall {
-			_ = x.guard.Refuse(x.request.Context(), x.callOf(m), policy.Denied, reason) // the status says it
+		if m, _ := x.readPost(); relay.IsCall(m.Method) {
+			_ = x.Guard.Refuse(x.request.Context(), x.CallOf(m), policy.Denied, reason) // the status says it
 		}
 	}
 	http.Error(x.out.w, reason, status)
@@ -122,10 +113,10 @@ func (x *exchange) bodiless() {
 	}
 	if x.request.Method == http.MethodDelete && x.session != nil {
 		// The server may abort the session's calls, which must earn no refund.
-		defer x.conv.interrupt()()
-		x.conv.each(func(f *flight) {
-			f.interrupted = true
-			f.stop()
+		defer x.Conversation.Interrupt()()
+		x.Conversation.Each(func(req *relay.PendingRequest) {
+			req.Interrupted = true
+			req.Stop()
 		})
 	}
 	x.forward(nil)
@@ -138,16 +129,16 @@ func (x *exchange) post() {
 	case err != nil:
 		x.refuse(m, err)
 		return
-	case m.Method == "" && x.owns(m.ID):
-		x.conv.questions.deliver(m) // only this grant's and session's are there
+	case m.Method == "" && x.Owns(m.ID):
+		x.Conversation.Questions.Deliver(m) // only this grant's and session's are there
 		x.out.w.WriteHeader(http.StatusAccepted)
 		return
-	case m.Method == methodInitialize && x.onOldTransport():
-		x.conv.showsForms.Store(showsForms(m.Get(jsonrpc.Capabilities)))
-	case m.Method == methodCancelled:
+	case m.Method == wire.Initialize && x.onOldTransport():
+		x.Conversation.ShowsForms.Store(relay.ShowsForms(m.Get(jsonrpc.Capabilities)))
+	case m.Method == wire.Cancelled:
 		if id, ok := jsonrpc.ParseID(m.Get(jsonrpc.RequestID)); ok {
-			notice := x.conv.cancel(id)
-			defer x.conv.end(notice, true)
+			notice := x.Conversation.Cancel(id)
+			defer x.Conversation.End(notice, true)
 		}
 	}
 	if m.IsRequest() {
@@ -160,57 +151,57 @@ func (x *exchange) post() {
 func (x *exchange) serveRequest(m *jsonrpc.Message) {
 	ctx, abort := context.WithCancel(x.request.Context())
 	defer abort()
-	if m.Method == methodCall {
+	if relay.IsCall(m.Method) {
 		defer x.grant.calls.Add(-1)
-		if x.grant.calls.Add(1) > int64(x.inFlight) {
-			x.refuse(m, errTooManyOpen)
+		if x.grant.calls.Add(1) > int64(x.InFlight) {
+			x.refuse(m, relay.ErrTooManyOpen)
 			return
 		}
 	}
-	f, err := x.conv.begin(m, abort, math.MaxInt)
+	req, err := x.Conversation.Begin(m, abort, math.MaxInt)
 	if err != nil {
 		x.refuse(m, err)
 		return
 	}
-	x.flight = f
-	var ticket *Ticket
+	x.pending = req
 	defer func() {
-		x.conv.end(f, false)
-		ticket.Done(x.request.Context(), Unknown) // unless the response has settled it
+		x.Conversation.End(req, false)
+		req.Settle(x.request.Context(), relay.Unknown) // unless the response has settled it
 	}()
 
+	var ticket relay.Ticket
 	message := m.Raw
-	if m.Method == methodCall {
-		ticket, message = x.admit(ctx, m, x.wayToList(), x.wayToClient())
+	if relay.IsCall(m.Method) {
+		ticket, message = x.Admit(ctx, m, x.wayToList(), x.wayToClient())
 		if ticket == nil {
-			x.conv.end(f, true)
+			x.Conversation.End(req, true)
 			x.answer(message)
 			return
 		}
 	}
-	if !x.conv.launch(f, ticket) {
+	if !x.Conversation.MarkSent(req, ticket) {
 		x.answer(jsonrpc.ErrorResponse(m.ID, jsonrpc.CodeCancelled, "The request was cancelled.", nil))
 		return
 	}
 	x.forward(message)
 }
 
-// land ends this exchange's flight if a response answers it.
-func (x *exchange) land(id jsonrpc.ID) *flight {
-	f := x.flight
-	if f == nil || f.id.Key() != id.Key() || !x.conv.end(f, true) {
+// Answered ends this exchange's request if a response answers it.
+func (x *exchange) Answered(id jsonrpc.ID) *relay.PendingRequest {
+	req := x.pending
+	if req == nil || req.ID.Key() != id.Key() || !x.Conversation.End(req, true) {
 		return nil
 	}
 	// In a session that is not known here, cancellations and ids cannot be followed.
-	unknownSession := x.session == nil && x.request.Header.Get(headerSession) != ""
-	f.interrupted = f.interrupted || unknownSession || x.gaveUp || x.request.Context().Err() != nil
-	return f
+	unknownSession := x.session == nil && x.request.Header.Get(wire.HeaderSession) != ""
+	req.Interrupted = req.Interrupted || unknownSession || x.gaveUp || x.request.Context().Err() != nil
+	return req
 }
 
 func (x *exchange) onOldTransport() bool { return x.session != nil && x.session.stream != nil }
 
 // wayToClient returns the way to send the client a message ahead of the response, or nil.
-func (x *exchange) wayToClient() sendFunc {
+func (x *exchange) wayToClient() relay.SendFunc {
 	switch {
 	case x.onOldTransport():
 		return x.session.stream.send
@@ -222,8 +213,8 @@ func (x *exchange) wayToClient() sendFunc {
 
 // refuse answers a message that will not be judged.
 func (x *exchange) refuse(m *jsonrpc.Message, fault error) {
-	reply := x.reject(x.request.Context(), m, fault)
-	_, mismatch := errors.AsType[*headerMismatch](fault)
+	reply := x.Reject(x.request.Context(), m, fault)
+	_, mismatch := errors.AsType[*relay.HeaderMismatch](fault)
 	if m.IsRequest() && !mismatch {
 		x.answer(reply)
 		return

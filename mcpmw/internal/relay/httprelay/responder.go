@@ -1,4 +1,4 @@
-package mcpmw
+package httprelay
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/sse"
 )
 
@@ -38,7 +39,7 @@ func (r *responder) openStream(status int) {
 // send delivers a message as an event, and makes the reply a stream if need be.
 func (r *responder) send(_ context.Context, message []byte) error {
 	if !r.isStreaming() {
-		r.w.Header().Set("Content-Type", mediaEvents)
+		r.w.Header().Set("Content-Type", wire.MediaEvents)
 		r.w.Header().Set("Cache-Control", "no-cache, no-transform")
 		r.openStream(http.StatusOK)
 	}
@@ -78,7 +79,7 @@ func (r *responder) writeJSON(status int, message []byte) {
 	for _, stale := range []string{"Content-Encoding", "Content-Digest", "Repr-Digest", "Digest", "Content-Md5", "Etag"} {
 		header.Del(stale)
 	}
-	header.Set("Content-Type", mediaJSON)
+	header.Set("Content-Type", wire.MediaJSON)
 	header.Set("Content-Length", strconv.Itoa(len(message)))
 	r.w.WriteHeader(status)
 	_, _ = r.w.Write(message)

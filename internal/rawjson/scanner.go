@@ -1,39 +1,41 @@
-package jsonrpc
+package rawjson
 
 import (
 	"bytes"
+	"errors"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A scanner walks JSON that is already in memory, without copying it.
-type scanner struct {
+// A Scanner walks JSON that is already in memory, without copying it.
+type Scanner struct {
 	data []byte
 	src  bytes.Buffer
 	dec  jsontext.Decoder
 }
 
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
+var scanners = sync.Pool{New: func() any { return new(Scanner) }}
 
-// newScanner tolerates repeated names and bad UTF-8: whether they matter
+// NewScanner tolerates repeated names and bad UTF-8: whether they matter
 // depends on where they are, which is for the caller to say.
-func newScanner(data []byte) *scanner {
-	s := scanners.Get().(*scanner)
+func NewScanner(data []byte) *Scanner {
+	s := scanners.Get().(*Scanner)
 	s.data, s.src = data, *bytes.NewBuffer(data)
 	s.dec.Reset(&s.src, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return s
 }
 
-func (s *scanner) release() {
+// Release ends the use of s.
+func (s *Scanner) Release() {
 	if cap(s.data) > 64<<10 { // the pool must not keep a large message alive
-		*s = scanner{}
+		*s = Scanner{}
 	}
 	scanners.Put(s)
 }
 
-// isBlank reports whether p is nothing but JSON's white space.
-func isBlank(p []byte) bool {
+// IsBlank reports whether p is nothing but JSON's white space.
+func IsBlank(p []byte) bool {
 	for _, c := range p {
 		if c != ' ' && c != '\t' && c != '\r' && c != '\n' {
 			return false
@@ -42,26 +44,30 @@ func isBlank(p []byte) bool {
 	return true
 }
 
-func (s *scanner) offset() int { return int(s.dec.InputOffset()) }
+// Offset returns how many bytes have been read.
+func (s *Scanner) Offset() int { return int(s.dec.InputOffset()) }
 
-// value reads the next value and returns it as a slice of the input.
-func (s *scanner) value() ([]byte, error) {
+// Next returns the first byte of the next value.
+func (s *Scanner) Next() byte { return byte(s.dec.PeekKind()) }
+
+// Value reads the next value and returns it as a slice of the input.
+func (s *Scanner) Value() ([]byte, error) {
 	v, err := s.dec.ReadValue()
 	if err != nil {
 		return nil, err
 	}
-	end := s.offset()
+	end := s.Offset()
 	return s.data[end-len(v) : end : end], nil
 }
 
-// members reads an object. It calls visit with each name, unescaped, and visit
+// Members reads an object. It calls visit with each name, unescaped, and visit
 // must read the value.
-func (s *scanner) members(visit func(name []byte) error) error {
+func (s *Scanner) Members(visit func(name []byte) error) error {
 	if open, err := s.dec.ReadToken(); err != nil || open.Kind() != '{' {
-		return ErrSyntax
+		return errors.New("it is not a JSON object")
 	}
 	for s.dec.PeekKind() != '}' {
-		quoted, err := s.value()
+		quoted, err := s.Value()
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package mcpmw
+package httprelay
 
 import (
 	"bytes"
@@ -13,18 +13,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/rawjson"
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 )
 
 const (
-	headerSession = "Mcp-Session-Id"
-	headerVersion = "Mcp-Protocol-Version"
-	headerMethod  = "Mcp-Method"
-	headerName    = "Mcp-Name"
-
-	mediaJSON   = "application/json"
-	mediaEvents = "text/event-stream"
-
 	// maxSkippedBytes is how much of an oversized body is read and thrown away,
 	// so that the client gets to read the refusal.
 	maxSkippedBytes = 16 << 20
@@ -34,12 +29,6 @@ var (
 	errMediaType = errors.New("the body must be application/json in UTF-8, without compression")
 	errNotPost   = errors.New("only a POST request may carry a message")
 )
-
-// A headerMismatch is a header that would route the request as something other
-// than what its body says.
-type headerMismatch struct{ header string }
-
-func (e *headerMismatch) Error() string { return "the " + e.header + " header does not match the body" }
 
 func statusOf(fault error) int {
 	if _, ok := errors.AsType[*jsonrpc.SizeError](fault); ok {
@@ -57,14 +46,14 @@ func (x *exchange) readPost() (*jsonrpc.Message, error) {
 	if !isPlainJSON(header) {
 		return &jsonrpc.Message{}, errMediaType
 	}
-	body, err := readBody(x.request, x.messageBytes)
+	body, err := readBody(x.request, x.MessageBytes)
 	if size, ok := errors.AsType[*jsonrpc.SizeError](err); ok {
 		return size.Message, err
 	}
 	if err != nil {
 		return &jsonrpc.Message{}, err
 	}
-	m, err := x.readRequest(body)
+	m, err := x.ReadRequest(body)
 	if err != nil {
 		return m, err
 	}
@@ -76,12 +65,12 @@ func isPlainJSON(header http.Header) bool {
 	if len(types) != 1 || contentCoding(header) != "" {
 		return false
 	}
-	if types[0] == mediaJSON {
+	if types[0] == wire.MediaJSON {
 		return true
 	}
 	media, params, err := mime.ParseMediaType(types[0])
 	charset, named := params["charset"]
-	return err == nil && media == mediaJSON && (!named || strings.EqualFold(charset, "utf-8"))
+	return err == nil && media == wire.MediaJSON && (!named || strings.EqualFold(charset, "utf-8"))
 }
 
 // contentCoding returns "" for a body that is not encoded.
@@ -117,17 +106,17 @@ func readBody(r *http.Request, limit int) ([]byte, error) {
 }
 
 func checkRoutingHeaders(header http.Header, m *jsonrpc.Message) error {
-	for _, method := range header[headerMethod] {
+	for _, method := range header[wire.HeaderMethod] {
 		if method != m.Method {
-			return &headerMismatch{headerMethod}
+			return &relay.HeaderMismatch{Header: wire.HeaderMethod}
 		}
 	}
-	if m.Method != methodCall {
+	if !relay.IsCall(m.Method) {
 		return nil
 	}
-	for _, value := range header[headerName] {
-		if name, _ := jsonrpc.String(m.Get(jsonrpc.Name)); decodeHeaderValue(value) != name {
-			return &headerMismatch{headerName}
+	for _, value := range header[wire.HeaderName] {
+		if name, _ := rawjson.String(m.Get(wire.Methods[m.Method].Member)); decodeHeaderValue(value) != name {
+			return &relay.HeaderMismatch{Header: wire.HeaderName}
 		}
 	}
 	return nil
@@ -160,7 +149,7 @@ func checkBodiless(r *http.Request) error {
 
 func acceptsEvents(header http.Header) bool {
 	return slices.ContainsFunc(header["Accept"], func(accept string) bool {
-		return strings.Contains(accept, mediaEvents) || strings.Contains(accept, "*/*")
+		return strings.Contains(accept, wire.MediaEvents) || strings.Contains(accept, "*/*")
 	})
 }
 

@@ -1,0 +1,63 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// ListTimeout is how long the server has to list its tools for the guard.
+const ListTimeout = 10 * time.Second
+
+// MetaKey is where a refusal's details go in a tool result's _meta.
+const MetaKey = "bailiff/violation"
+
+// A Guard is what a relay needs of mcpmw.Guard, for one server.
+type Guard interface {
+	Admit(context.Context, Request) (Ticket, *Refusal)
+	Refuse(ctx context.Context, call policy.Call, code policy.Code, reason string) *Refusal
+	// FilterList relies on the tools for later calls only if current is true.
+	FilterList(ctx context.Context, caller policy.Caller, tools []json.RawMessage, current bool) (keep []bool, refusal *Refusal)
+	ToolsChanged()
+	OnPolicyChange(notify func()) (stop func())
+	Report(error)
+}
+
+// A Request is a call, with what mcpmw's call options would say of it.
+type Request struct {
+	Call           policy.Call
+	List           func(ctx context.Context, cursor string) (tools []json.RawMessage, next string, err error)
+	Elicit         func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+	RoundTrip      bool
+	WaitSlots      chan struct{}
+	State          string
+	InputResponses json.RawMessage
+}
+
+// A Ticket is an mcpmw.Ticket.
+type Ticket interface {
+	Resumed() (toolState string, keepResponses bool)
+	Continue(ctx context.Context, toolState string) (requestState string)
+	Done(context.Context, Outcome)
+}
+
+// An Outcome is an mcpmw.Outcome.
+type Outcome string
+
+// The outcomes that a relay can tell.
+const (
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	Unknown   Outcome = "unknown"
+)
+
+// A Refusal is an mcpmw.Reply.
+type Refusal struct {
+	Text          string
+	Details       json.RawMessage
+	RPCCode       int
+	RequestState  string
+	InputRequests json.RawMessage
+}
