@@ -1,8 +1,6 @@
 package upstream
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,14 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/child"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 )
 
 const grace = 500 * time.Millisecond
-
-var errClosed = errors.New("the server ended without answering")
 
 // FromCommand starts a stdio server and lists its tools. When it returns, the
 // server and all that it started have ended.
@@ -29,8 +24,9 @@ func FromCommand(ctx context.Context, argv []string, clientVersion string) (List
 	}
 	// Stopping the server is what ends a blocked read or write.
 	cancelStop := context.AfterFunc(ctx, func() { server.Stop(grace) })
-	pipe := newPipe(server)
-	listing, err := converse(ctx, pipe, clientVersion)
+	s := newSession(clientVersion)
+	s.transport = pipe{server, jsonrpc.NewLineReader(server, maxBytes)}
+	listing, err := s.converse(ctx)
 	cancelStop()
 	status := server.Stop(grace)
 
@@ -40,14 +36,13 @@ func FromCommand(ctx context.Context, argv []string, clientVersion string) (List
 	if errors.Is(err, errClosed) {
 		err = fmt.Errorf("%w (exit status %d)", err, status)
 	}
-	return Listing{}, errors.Join(err, pipe.noise.report("The server wrote this in place of protocol"), stderr.report("The server's standard error ended with"))
+	return Listing{}, errors.Join(err, s.noise.report("The server wrote this in place of protocol"), stderr.report("The server's standard error ended with"))
 }
 
-func converse(ctx context.Context, w wire, clientVersion string) (Listing, error) {
-	s := newSession(clientVersion)
-	s.wire = w
+// converse tries a handshake, and then goes without.
+func (s *session) converse(ctx context.Context) (Listing, error) {
 	listing, err := s.initialize(ctx)
-	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
+	if _, refused := errors.AsType[rpcError](err); refused {
 		if modern, modernErr := s.discover(ctx); modernErr == nil {
 			listing, err = modern, nil
 		}
@@ -59,40 +54,27 @@ func converse(ctx context.Context, w wire, clientVersion string) (Listing, error
 	return listing, err
 }
 
-// A pipe is a wire with one message on each line.
+// A pipe is a transport with one message on each line.
 type pipe struct {
 	out   io.Writer
-	lines *bufio.Scanner
-	noise tail // lines that are no message, such as a banner
+	lines *jsonrpc.LineReader
 }
 
-func newPipe(server io.ReadWriter) *pipe {
-	p := &pipe{out: server, lines: bufio.NewScanner(server)}
-	p.lines.Buffer(nil, maxBytes)
-	return p
+func (p pipe) send(_ context.Context, message []byte) error {
+	// If the server is gone, receive says so, after collecting what it wrote.
+	_, _ = p.out.Write(append(message, '\n'))
+	return nil
 }
 
-func (p *pipe) Read(ctx context.Context) (jsonrpc.Message, error) {
-	for ctx.Err() == nil && p.lines.Scan() {
-		if message, err := jsonrpc.DecodeMessage(bytes.Clone(p.lines.Bytes())); err == nil {
-			return message, nil
-		}
-		fmt.Fprintf(&p.noise, "%s\n", p.lines.Bytes())
-	}
-	if errors.Is(p.lines.Err(), bufio.ErrTooLong) {
+func (p pipe) receive() ([]byte, error) {
+	line, err := p.lines.Next()
+	if _, tooLarge := errors.AsType[*jsonrpc.SizeError](err); tooLarge {
 		return nil, errTooLarge
 	}
-	return nil, errClosed
-}
-
-func (p *pipe) Write(_ context.Context, message jsonrpc.Message) error {
-	line, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
-		return err
+		return nil, errClosed
 	}
-	// If the server is gone, the next Read says so, after collecting what it wrote.
-	_, _ = p.out.Write(append(line, '\n'))
-	return nil
+	return line, nil
 }
 
 // A tail keeps the end of what is written to it.

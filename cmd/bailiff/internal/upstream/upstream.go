@@ -4,27 +4,32 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
+	"github.com/toolbailiff/bailiff/internal/rawjson"
+	"github.com/toolbailiff/bailiff/internal/wire"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
 const (
-	legacyVersion = "2025-11-25"
-	modernVersion = "2026-07-28"
+	lastLegacyRevision = "2025-11-25"
+	codeMethodNotFound = -32601
 
 	// Bounds on what a server may send.
 	maxPages = 1000
 	maxBytes = 64 << 20
 )
 
-var errTooLarge = fmt.Errorf("the server sent more than %d MiB", maxBytes>>20)
+var (
+	errTooLarge = fmt.Errorf("the server sent more than %d MiB", maxBytes>>20)
+	errClosed   = errors.New("the server ended without answering")
+)
 
 // A Listing is what a server says of itself and its tools.
 type Listing struct {
@@ -36,55 +41,111 @@ type Listing struct {
 	DemandedAuth *bool
 }
 
-// A wire carries messages to and from a server.
-type wire interface {
-	Read(context.Context) (jsonrpc.Message, error)
-	Write(context.Context, jsonrpc.Message) error
+// A transport carries messages to and from a server.
+type transport interface {
+	send(ctx context.Context, message []byte) error
+	// receive returns the next text that should be a message, valid until the next call.
+	receive() ([]byte, error)
+}
+
+// An rpcError is the message of a server's error response.
+type rpcError string
+
+func (e rpcError) Error() string { return string(e) }
+
+func errorIn(m *jsonrpc.Message) rpcError { return rpcError(textAt(m.Error, "message")) }
+
+func textAt(object []byte, path ...string) string {
+	text, _ := rawjson.String(rawjson.Member(object, path...))
+	return text
 }
 
 type object = map[string]any
 
 // A session is one conversation with a server.
 type session struct {
-	wire    wire
-	client  mcp.Implementation
-	lastID  float64
-	room    int    // bytes of definitions still accepted
-	version string // of the protocol, once known
-	method  string // of the request in flight
+	transport transport
+	client    object
+	lastID    int
+	room      int    // bytes of definitions still accepted
+	revision  string // of the protocol, once known
+	noise     tail   // what came that is no message, such as a banner
 }
 
 func newSession(clientVersion string) *session {
-	return &session{room: maxBytes, client: mcp.Implementation{Name: "bailiff", Version: clientVersion}}
+	return &session{room: maxBytes, client: object{"name": "bailiff", "version": clientVersion}}
 }
 
 // initialize opens a conversation in the way of the revisions before 2026-07-28.
 func (s *session) initialize(ctx context.Context) (Listing, error) {
-	var result struct {
-		ProtocolVersion string
-		ServerInfo      struct{ Name, Version string }
-	}
-	params := object{"protocolVersion": legacyVersion, "capabilities": object{}, "clientInfo": s.client}
-	if err := s.call(ctx, "initialize", params, &result); err != nil {
+	reply, err := s.call(ctx, wire.Initialize, object{"protocolVersion": lastLegacyRevision, "capabilities": object{}, "clientInfo": s.client})
+	if err != nil {
 		return Listing{}, err
 	}
-	s.version = min(result.ProtocolVersion, legacyVersion)
-	if err := s.wire.Write(ctx, &jsonrpc.Request{Method: "notifications/initialized"}); err != nil {
+	s.revision = min(textAt(reply.Result, "protocolVersion"), lastLegacyRevision)
+	if err := s.transport.send(ctx, jsonrpc.Notification(wire.Initialized, nil)); err != nil {
 		return Listing{}, fmt.Errorf("initialize: %w", err)
 	}
-	return Listing{Name: result.ServerInfo.Name, Version: result.ServerInfo.Version}, nil
+	return listingOf(rawjson.Member(reply.Result, "serverInfo")), nil
 }
 
 // discover opens a conversation with a server that knows no handshake.
 func (s *session) discover(ctx context.Context) (Listing, error) {
-	var result struct {
-		Meta struct {
-			Server struct{ Name, Version string } `json:"io.modelcontextprotocol/serverInfo"`
-		} `json:"_meta"`
+	s.revision = wire.FirstModernRevision
+	reply, err := s.call(ctx, wire.Discover, object{})
+	if err != nil {
+		return Listing{}, err
 	}
-	s.version = modernVersion
-	err := s.call(ctx, "server/discover", object{}, &result)
-	return Listing{Name: result.Meta.Server.Name, Version: result.Meta.Server.Version}, err
+	return listingOf(rawjson.Member(reply.Result, "_meta", "io.modelcontextprotocol/serverInfo")), nil
+}
+
+func listingOf(serverInfo []byte) Listing {
+	return Listing{Name: textAt(serverInfo, "name"), Version: textAt(serverInfo, "version")}
+}
+
+// call sends a request and waits for its result.
+func (s *session) call(ctx context.Context, method string, params object) (*jsonrpc.Message, error) {
+	if s.revision == wire.FirstModernRevision {
+		params["_meta"] = object{wire.MetaVersion: s.revision, wire.MetaCapabilities: object{}, "io.modelcontextprotocol/clientInfo": s.client}
+	}
+	encoded, err := json.Marshal(params)
+	if err != nil {
+		return nil, err
+	}
+	s.lastID++
+	id, _ := jsonrpc.ParseID([]byte(strconv.Itoa(s.lastID)))
+	reply, err := s.exchange(ctx, id, jsonrpc.Request(id, method, encoded))
+	switch {
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("no answer to %s: %w", method, context.Cause(ctx))
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", method, err)
+	case reply.Error != nil:
+		return nil, fmt.Errorf("%s: %w", method, errorIn(reply))
+	}
+	return reply, nil
+}
+
+// exchange also answers the server's own requests, for which it may be waiting.
+func (s *session) exchange(ctx context.Context, id jsonrpc.ID, request []byte) (*jsonrpc.Message, error) {
+	err := s.transport.send(ctx, request)
+	for err == nil && ctx.Err() == nil {
+		var data []byte
+		if data, err = s.transport.receive(); err != nil {
+			break
+		}
+		switch m, fault := jsonrpc.Parse(bytes.Clone(data)); {
+		case m.IsResponse() && m.ID.Key() == id.Key():
+			return m, fault
+		case fault != nil:
+			fmt.Fprintf(&s.noise, "%s\n", jsonrpc.TrimLineEnd(data))
+		case m.IsRequest() && m.Method == "ping":
+			err = s.transport.send(ctx, jsonrpc.Response(m.ID, []byte("{}")))
+		case m.IsRequest():
+			err = s.transport.send(ctx, jsonrpc.ErrorResponse(m.ID, codeMethodNotFound, "method not found", nil))
+		}
+	}
+	return nil, err
 }
 
 // list walks the pages of tools/list.
@@ -92,15 +153,14 @@ func (s *session) list(ctx context.Context) ([]*policy.Definition, error) {
 	var tools []*policy.Definition
 	names, cursors, params := map[string]bool{}, map[string]bool{}, object{}
 	for range maxPages {
-		// A map, unlike a struct, does not take "Tools" for "tools".
-		var result map[string]json.RawMessage
-		if err := s.call(ctx, "tools/list", params, &result); err != nil {
+		reply, err := s.call(ctx, wire.ListTools, params)
+		if err != nil {
 			return nil, err
 		}
-		if s.room -= len(result["tools"]); s.room < 0 {
+		if s.room -= len(reply.Get(jsonrpc.Tools)); s.room < 0 {
 			return nil, errTooLarge
 		}
-		page, cursor, err := readPage(result)
+		page, cursor, err := readPage(reply)
 		if err != nil {
 			return nil, fmt.Errorf("tools/list: %w", err)
 		}
@@ -121,12 +181,15 @@ func (s *session) list(ctx context.Context) ([]*policy.Definition, error) {
 	return nil, fmt.Errorf("tools/list: the list has more than %d pages", maxPages)
 }
 
-func readPage(result map[string]json.RawMessage) (tools []*policy.Definition, cursor string, err error) {
-	var raws []json.RawMessage
-	if json.Unmarshal(result["tools"], &raws) != nil {
+func readPage(reply *jsonrpc.Message) (tools []*policy.Definition, cursor string, err error) {
+	raws, ok := rawjson.Elements(reply.Get(jsonrpc.Tools))
+	if !ok && string(reply.Get(jsonrpc.Tools)) != "null" {
 		return nil, "", errors.New(`the reply has no list of "tools"`)
 	}
-	if raw, ok := result["nextCursor"]; ok && json.Unmarshal(raw, &cursor) != nil {
+	if err := reply.Unambiguous(jsonrpc.Tools, jsonrpc.NextCursor); err != nil {
+		return nil, "", err
+	}
+	if cursor, ok = rawjson.String(reply.Get(jsonrpc.NextCursor)); !ok && !rawjson.IsNull(reply.Get(jsonrpc.NextCursor)) {
 		return nil, "", errors.New(`"nextCursor" is not a string`)
 	}
 	for i, raw := range raws {
@@ -137,69 +200,4 @@ func readPage(result map[string]json.RawMessage) (tools []*policy.Definition, cu
 		tools = append(tools, tool)
 	}
 	return tools, cursor, nil
-}
-
-// call sends a request and waits for its reply.
-func (s *session) call(ctx context.Context, method string, params object, result any) error {
-	if s.version == modernVersion {
-		params["_meta"] = object{
-			mcp.MetaKeyProtocolVersion:    modernVersion,
-			mcp.MetaKeyClientInfo:         s.client,
-			mcp.MetaKeyClientCapabilities: object{},
-		}
-	}
-	s.method = method
-	raw, err := s.exchange(ctx, method, params)
-	if ctx.Err() != nil {
-		return fmt.Errorf("no answer to %s: %w", method, context.Cause(ctx))
-	}
-	if err == nil {
-		err = json.Unmarshal(raw, result)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", method, err)
-	}
-	return nil
-}
-
-func (s *session) exchange(ctx context.Context, method string, params object) (json.RawMessage, error) {
-	s.lastID++
-	id, err := jsonrpc.MakeID(s.lastID)
-	if err != nil {
-		return nil, err
-	}
-	raw, err := json.Marshal(params)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.wire.Write(ctx, &jsonrpc.Request{ID: id, Method: method, Params: raw}); err != nil {
-		return nil, err
-	}
-	for {
-		message, err := s.wire.Read(ctx)
-		if err != nil {
-			return nil, err
-		}
-		switch m := message.(type) {
-		case *jsonrpc.Response:
-			if m.ID == id {
-				return m.Result, m.Error
-			}
-		case *jsonrpc.Request:
-			if err := s.answer(ctx, m); err != nil {
-				return nil, err
-			}
-		}
-	}
-}
-
-// answer replies to the server's own request, for which it may be waiting.
-func (s *session) answer(ctx context.Context, request *jsonrpc.Request) error {
-	switch {
-	case !request.IsCall():
-		return nil
-	case request.Method == "ping":
-		return s.wire.Write(ctx, &jsonrpc.Response{ID: request.ID, Result: json.RawMessage("{}")})
-	}
-	return s.wire.Write(ctx, &jsonrpc.Response{ID: request.ID, Error: &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "method not found"}})
 }

@@ -7,43 +7,51 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/internal/wire"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 )
 
-// A script is a wire to a server that gives the nth page of its list as page(n).
+// A script is a transport to a server that gives the nth page of its list as page(n).
 type script struct {
 	page    func(n int) string
 	pages   int
 	modern  bool
-	pending []jsonrpc.Message
+	pending [][]byte
 }
 
-func (s *script) Write(_ context.Context, message jsonrpc.Message) error {
-	request, ok := message.(*jsonrpc.Request)
-	if !ok || !request.IsCall() {
-		return nil
+func (s *script) send(_ context.Context, message []byte) error {
+	request, err := jsonrpc.Parse(message)
+	if !request.IsRequest() {
+		return err
 	}
-	reply := &jsonrpc.Response{ID: request.ID, Result: []byte(`{"protocolVersion":"2025-06-18"}`)}
+	reply := jsonrpc.Response(request.ID, []byte(`{"protocolVersion":"2025-06-18"}`))
 	switch {
-	case s.modern && !strings.Contains(string(request.Params), modernVersion):
-		reply.Error = &jsonrpc.Error{Code: -32022, Message: "unsupported version"}
+	case s.modern && !strings.Contains(string(message), wire.FirstModernRevision):
+		reply = jsonrpc.ErrorResponse(request.ID, -32022, "unsupported version", nil)
 	case request.Method == "tools/list":
 		s.pages++
-		reply.Result = []byte(s.page(s.pages))
+		reply = jsonrpc.Response(request.ID, []byte(s.page(s.pages)))
 	}
-	s.pending = append(s.pending, &jsonrpc.Request{Method: "notifications/message"}, &jsonrpc.Request{ID: request.ID, Method: "ping"}, reply)
+	s.pending = append(s.pending, jsonrpc.Notification("notifications/message", nil), jsonrpc.Request(request.ID, "ping", nil), reply)
 	return nil
 }
 
-func (s *script) Read(context.Context) (jsonrpc.Message, error) {
+func (s *script) receive() ([]byte, error) {
 	if len(s.pending) == 0 {
 		return nil, errors.New("nothing was asked")
 	}
 	next := s.pending[0]
 	s.pending = s.pending[1:]
 	return next, nil
+}
+
+func converse(t *testing.T, server *script) (Listing, error) {
+	s := newSession("")
+	s.transport = server
+	return s.converse(t.Context())
 }
 
 func pages(last int, padding string) func(int) string {
@@ -59,24 +67,24 @@ func pages(last int, padding string) func(int) string {
 func TestDefinitionsStayAsSent(t *testing.T) {
 	const tool = `{"name":"a","annotations":{"vendor":1.50},"inputSchema":{"maximum":9007199254740993}}`
 	for _, modern := range []bool{false, true} {
-		listing, err := converse(t.Context(), &script{modern: modern, page: func(int) string { return `{"tools":[` + tool + `]}` }}, "")
+		listing, err := converse(t, &script{modern: modern, page: func(int) string { return `{"tools":[` + tool + `]}` }})
 		require.NoError(t, err)
 		assert.Equal(t, tool, string(listing.Tools[0].JSON()))
 	}
 }
 
 func TestPageLimit(t *testing.T) {
-	listing, err := converse(t.Context(), &script{page: pages(maxPages, "")}, "")
+	listing, err := converse(t, &script{page: pages(maxPages, "")})
 	require.NoError(t, err)
 	assert.Len(t, listing.Tools, maxPages)
-	_, err = converse(t.Context(), &script{page: pages(maxPages+1, "")}, "")
+	_, err = converse(t, &script{page: pages(maxPages+1, "")})
 	assert.ErrorContains(t, err, "more than 1000 pages")
 }
 
 func TestSizeLimit(t *testing.T) {
 	list := func(limit int) error {
 		s := newSession("")
-		s.wire, s.room = &script{page: pages(2, "")}, limit
+		s.transport, s.room = &script{page: pages(2, "")}, limit
 		_, err := s.list(t.Context())
 		return err
 	}
@@ -93,7 +101,7 @@ func TestFaultyLists(t *testing.T) {
 		`{"Tools":[]}`:                          `no list of "tools"`,
 		`{"tools":[],"nextCursor":2}`:           "not a string",
 	} {
-		_, err := converse(t.Context(), &script{page: func(int) string { return page }}, "")
+		_, err := converse(t, &script{page: func(int) string { return page }})
 		assert.ErrorContains(t, err, want)
 	}
 }
