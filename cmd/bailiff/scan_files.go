@@ -15,7 +15,7 @@ import (
 type scanFile struct {
 	path, what string
 	render     func(*scanReport, io.Writer) error
-	spares     []string // the inputs that hold something else
+	inputs     []string // the files that it must not replace
 }
 
 func (f *scanFlags) files() []scanFile {
@@ -39,7 +39,7 @@ func (f *scanFlags) checkFiles() error {
 		if slices.ContainsFunc(files[:i], func(earlier scanFile) bool { return sameFile(earlier.path, file.path) }) {
 			return fmt.Errorf("%s is named for two outputs", file.path)
 		}
-		if err := checkOutput(file.path, f.force, file.spares...); err != nil {
+		if err := checkOutput(file.path, f.force, file.inputs...); err != nil {
 			return err
 		}
 	}
