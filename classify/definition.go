@@ -6,12 +6,12 @@ import (
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
 	"github.com/toolbailiff/bailiff/classify/internal/params"
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
 // Bounds on the text that is read.
 const (
-	maxNameBytes        = 1024
 	maxDescriptionBytes = 4096
 	contextWords        = 60 // of the description, that say what field the tool is in
 	maxObjectWords      = 6
@@ -25,7 +25,7 @@ type passage struct {
 }
 
 func namePassage(label, text string) passage {
-	text = clip(text, maxNameBytes)
+	text = clip(text, match.MaxNameBytes)
 	return passage{label, text, lexicon.Name(text)}
 }
 

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy"
@@ -126,6 +125,5 @@ func (c classified) stricter(other classified) bool {
 
 // nameable reports whether a rule can name this tool and no other, and a call can reach it.
 func nameable(name string) bool {
-	return name != "" && len(name) <= maxNameBytes && name == strings.TrimSpace(name) &&
-		!strings.ContainsFunc(name, func(r rune) bool { return r == '*' || unicode.IsControl(r) })
+	return match.ValidName(name) && !match.IsGlob(name)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -16,7 +17,7 @@ const MetaKey = relay.MetaKey
 
 // maxNameBytes is the longest tool name that a policy allows. Longer ones are
 // cut to it wherever they are repeated.
-const maxNameBytes = 1024
+const maxNameBytes = match.MaxNameBytes
 
 // ErrPolicyViolation matches every [*Violation] under [errors.Is].
 var ErrPolicyViolation = errors.New("policy violation")

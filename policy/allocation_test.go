@@ -12,7 +12,7 @@ import (
 )
 
 // The race detector makes sync.Pool drop items at random, hence the build tag.
-func TestAllowedCallsAllocateOnlyTheirCharges(t *testing.T) {
+func TestAllowedCallsAllocateOnlyTheirThrottlesAndCharges(t *testing.T) {
 	const members = `"hide": ["x*"], "all_tools": {"throttle": {"per_second": 1, "burst": 1}}, "tools": {
 		"t*": {"throttle": {"per_second": 1, "burst": 1}, "require": [{"conditions": [
 			{"path": "args.n", "op": "lte", "value": 5.5}, {"path": "args.s", "op": "in", "value": ["A", "b"], "ignore_case": true},
@@ -21,7 +21,7 @@ func TestAllowedCallsAllocateOnlyTheirCharges(t *testing.T) {
 			{"path": "args.s", "op": "in", "value_from": "caller.claims.groups"}, {"path": "caller.scopes", "op": "contains", "value": "read"}]}]},
 		"t_limited": {"rate_limit": {"max": 1, "window": 1}, "limits": [{"counter": "c", "max": 9, "window": 1, "increment_from": "args.n"}]}}`
 	p := policyOf(t, "deny", members)
-	for tool, want := range map[string]float64{"t": 0, "t_limited": 1} {
+	for tool, want := range map[string]float64{"t": 1, "t_limited": 2} {
 		call := callOf(tool, `{"n": 1.25, "s": "\u0061", "items": [{"path": "/data/x/../a"}, {"path": "c:\\DATA"}], "url": "https://a.example.com:8443/",
 			"text": "`+strings.Repeat(`Some text.\n`, 5000)+`"}`)
 		call.Caller = policy.Caller{Scopes: []string{"read"}, Claims: map[string]any{"groups": []any{"a", 1.0}}}

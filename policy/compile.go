@@ -19,13 +19,11 @@ type compiler struct {
 	policy *Policy
 	report func(pointer, message string)
 
-	rules     []*rule
+	rules     int // how many have been compiled
 	histories map[string]*history
-	patterns  map[string]*pattern // by folded text
-	throttles map[string]int      // how often each name has been given out
+	throttles map[string]int // how often each name has been given out
 
-	// Large policies repeat themselves. Sharing what is equal keeps them small,
-	// and keeps the work for one tool in the processor's cache for the next.
+	// Large policies repeat themselves. Sharing what is equal keeps them small.
 	conditions map[conditionKey]*condition
 	paths      map[string]jsonpath.Path
 	shapes     map[string]*arguments.Shape
@@ -34,17 +32,9 @@ type compiler struct {
 // compile returns a Policy that must not be used if report was called.
 func compile(doc *Document, report func(pointer, message string)) *Policy {
 	c := compiler{
-		policy: &Policy{
-			allowByDefault: doc.Default == Allow,
-			listCallable:   doc.List == "callable",
-			byName:         make(map[string][]*rule, len(doc.Tools)),
-			foldedNames:    make(map[string]bool, len(doc.Tools)),
-			byCategory:     map[Category][]*rule{},
-			categories:     map[Category]*rule{},
-		},
+		policy:     &Policy{tools: newRuleIndex(doc.Default), listCallable: doc.List == "callable"},
 		report:     report,
 		histories:  map[string]*history{},
-		patterns:   map[string]*pattern{},
 		throttles:  map[string]int{},
 		conditions: map[conditionKey]*condition{},
 		paths:      map[string]jsonpath.Path{},
@@ -81,7 +71,7 @@ func (c *compiler) addHidden(names []string) {
 	for i, name := range names {
 		r := c.rule("/hide/"+strconv.Itoa(i), "", &Rule{Action: Hide})
 		r.actionPointer = r.pointer
-		c.attach(r, name)
+		c.policy.tools.attach(r, name)
 	}
 }
 
@@ -98,7 +88,7 @@ func (c *compiler) addTools(tools Tools) {
 			}
 			r := c.rule(pointer, "tools/"+name, &tools[i].Rule)
 			r.covers, r.exact = true, exact
-			c.attach(r, name)
+			c.policy.tools.attach(r, name)
 		}
 	}
 }
@@ -108,7 +98,7 @@ func (c *compiler) addCategories(rules map[Category]Rule) {
 		source := rules[category]
 		r := c.rule(document.Append("/categories", string(category)), "categories/"+string(category), &source)
 		r.covers = true
-		c.policy.categories[category], c.policy.needsDefinitions = r, true
+		c.policy.tools.categories[category], c.policy.needsDefinitions = r, true
 	}
 }
 
@@ -119,49 +109,26 @@ func (c *compiler) addRestrictions(restrictions []Restriction) {
 		categories := slices.Compact(slices.Sorted(slices.Values(source.Categories)))
 		r := c.rule("/restrictions/"+strconv.Itoa(i), fmt.Sprintf("restrictions/%+q%+q", tools, categories), &source.Rule)
 		for _, name := range tools {
-			c.attach(r, name)
+			c.policy.tools.attach(r, name)
 		}
 		for _, category := range categories {
-			c.policy.byCategory[category] = append(c.policy.byCategory[category], r)
+			c.policy.tools.byCategory[category] = append(c.policy.tools.byCategory[category], r)
 			c.policy.needsDefinitions = true
 		}
 	}
 }
 
 func (c *compiler) addAllTools(source *Rule) {
-	if source == nil {
-		return
+	if source != nil {
+		c.policy.tools.allTools = c.rule("/all_tools", "all_tools", source)
 	}
-	all := c.rule("/all_tools", "all_tools", source)
-	for _, r := range c.rules {
-		if r != all && r.throttles != nil {
-			r.throttles = append(r.throttles, all.throttles...)
-		}
-	}
-	c.policy.allTools = all
-}
-
-// attach puts a rule in force for a tool name or a pattern.
-func (c *compiler) attach(r *rule, name string) {
-	folded := match.Fold(name)
-	if !match.IsGlob(name) {
-		c.policy.byName[name] = append(c.policy.byName[name], r)
-		c.policy.foldedNames[folded] = true
-		return
-	}
-	p := c.patterns[folded]
-	if p == nil {
-		p = &pattern{folded: match.CompileGlob(folded)}
-		c.patterns[folded], c.policy.patterns = p, append(c.policy.patterns, p)
-	}
-	p.spellings = append(p.spellings, patternRule{match.CompileGlob(name), r})
 }
 
 // rule compiles a rule. Its private counters are named after place, which does
 // not change when the document is reordered.
 func (c *compiler) rule(pointer, place string, source *Rule) *rule {
 	b := ruleBuilder{compiler: c, rule: &rule{
-		rank:         len(c.rules),
+		rank:         c.rules,
 		action:       source.Action,
 		validateArgs: source.ValidateArgs,
 		pin:          strings.ToLower(source.Pin),
@@ -176,13 +143,13 @@ func (c *compiler) rule(pointer, place string, source *Rule) *rule {
 	r.denyIf = b.entries("/deny_if/", source.DenyIf, false)
 	r.approvalIf = b.entries("/approval_if/", source.ApprovalIf, false)
 	r.limits = b.limits(source, place)
-	r.throttles = b.throttle(source.Throttle, place)
+	r.throttle = b.throttle(source.Throttle, place)
 	r.forwards = b.forwards(source.Forwards)
 	for i, name := range source.Records {
 		r.records = append(r.records, c.history(pointer+"/records/"+strconv.Itoa(i), name))
 	}
-	r.shape, r.parts = b.shape(), partsOf(r)
-	c.rules = append(c.rules, r)
+	r.shape = b.shape()
+	c.rules++
 	c.policy.needsDefinitions = c.policy.needsDefinitions || r.pin != "" || r.validateArgs
 	return r
 }

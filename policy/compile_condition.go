@@ -167,7 +167,7 @@ func (c *compiler) addOperator(pointer string, cond *condition, source *Conditio
 
 func callerPath(text string) (*jsonpath.Path, error) {
 	path, err := jsonpath.Parse(text)
-	if err == nil && (!path.FromCaller() || path.Many()) {
+	if err == nil && (!path.Root.OfCaller() || path.Many()) {
 		err = fmt.Errorf("value_from must be one value of the caller, such as caller.claims.tenant, and %q is not", text)
 	}
 	return &path, err

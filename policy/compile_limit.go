@@ -76,8 +76,7 @@ func (b *ruleBuilder) perPath(pointer, text string) *jsonpath.Path {
 	if path == nil {
 		return nil
 	}
-	scalarRoot := path.Root == jsonpath.Tool || path.Root == jsonpath.Grant
-	if path.Many() || path.Root == jsonpath.History || len(path.Steps) == 0 && !scalarRoot {
+	if path.Many() || path.Root == jsonpath.History || !path.CanBeScalar() {
 		b.report(pointer, fmt.Sprintf("per must name one string or number, such as args.repo, caller.claims.org or tool, and %q does not", text))
 	}
 	return path
@@ -146,7 +145,7 @@ func lengthOf(text string) (length time.Duration, ok bool) {
 	return length, err == nil
 }
 
-func (b *ruleBuilder) throttle(source *Throttle, place string) []Bucket {
+func (b *ruleBuilder) throttle(source *Throttle, place string) *Bucket {
 	if source == nil {
 		return nil
 	}
@@ -165,5 +164,5 @@ func (b *ruleBuilder) throttle(source *Throttle, place string) []Bucket {
 	if b.throttles[name]++; b.throttles[name] > 1 {
 		name += "#" + strconv.Itoa(b.throttles[name])
 	}
-	return []Bucket{{Name: name, Rule: pointer, Rate: ratelimit.Rate{PerSecond: perSecond, Burst: int(burst)}}}
+	return &Bucket{Name: name, Rule: pointer, Rate: ratelimit.Rate{PerSecond: perSecond, Burst: int(burst)}}
 }

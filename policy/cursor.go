@@ -114,6 +114,8 @@ func (c *judgement) root(path *jsonpath.Path, encoder *arguments.Encoder) (start
 	case jsonpath.History:
 		start.value, err = encoder.Int(c.count(steps[0].Key))
 		steps = nil
+	default:
+		return cursor{unreadable: true}, nil
 	}
 	start.unreadable = err != nil
 	return start, steps

@@ -46,7 +46,7 @@ type Decision struct {
 	MissingHistory []string `json:"missing_history,omitempty"`
 
 	// Throttles each lose a token, whatever the Code. One is repeated for every
-	// forwarded call that it covers. The slice is shared: do not change it.
+	// forwarded call that it covers.
 	Throttles []Bucket `json:"-"`
 
 	// Charges have distinct keys and are reserved together. For a call that is

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
@@ -30,24 +31,22 @@ func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer, d *Decision) 
 // in their order. The first to fail records why and ends it. A check that only
 // adds to the decision, such as a charge or the need for approval, passes.
 func (c *judgement) judge(args rawArguments) bool {
-	rules := c.parts
-	return (c.validName || c.refuseName()) &&
-		(rules.lack(withRefusal) || c.checkHidden()) &&
+	return c.checkName() &&
+		c.checkHidden() &&
 		c.checkListed() &&
-		(rules.lack(withRefusal) || c.checkDenied()) &&
-		(rules.lack(withPin) || c.checkPins()) &&
+		c.checkDenied() &&
+		c.checkPins() &&
 		c.readArguments(args) &&
-		(rules.lack(withSchema) || c.checkSchemas()) &&
+		c.checkSchemas() &&
 		c.checkConditions() &&
-		(rules.lack(withRecords) || c.recordHistory()) &&
-		(rules.lack(withForwards) || c.judgeForwards()) &&
-		(rules.lack(withLimits) || c.chargeLimits()) &&
-		(rules.lack(withApproval) || c.checkApproval())
+		c.recordHistory() &&
+		c.judgeForwards() &&
+		c.chargeLimits() &&
+		c.checkApproval()
 }
 
-func (c *judgement) refuseName() bool {
-	return c.refuse(InvalidCall, "",
-		"A tool's name must be 1 to 1,024 bytes of UTF-8, with no control character and no space at either end.")
+func (c *judgement) checkName() bool {
+	return c.validName || c.refuse(InvalidCall, "", "A tool's name must be "+match.NameRule+".")
 }
 
 func (c *judgement) checkHidden() bool {
@@ -57,10 +56,10 @@ func (c *judgement) checkHidden() bool {
 
 func (c *judgement) checkListed() bool {
 	switch {
-	case c.uncategorized && !c.lookalike && (c.covered || len(c.e.policy.categories) > 0):
+	case c.uncategorized && !c.miscased && (c.covered || len(c.e.policy.tools.categories) > 0):
 		// Otherwise only restrictions depend on it, and they allow nothing.
 		return c.missTool()
-	case c.lookalike || !c.covered:
+	case c.miscased || !c.covered:
 		return c.refuse(NotListed, "/default", c.unlistedReason())
 	}
 	return true

@@ -15,7 +15,7 @@ import (
 type evaluation struct {
 	request
 	ledger    ledger
-	throttled []*rule
+	throttles []Bucket
 	reads     []historyRead
 	recorded  []*history // the on: call records so far, one for each call that made it
 
@@ -47,7 +47,7 @@ type verdict struct {
 // A judgement is the state of one call in a request.
 type judgement struct {
 	e *evaluation
-	standing
+	rulesInForce
 	tool   string
 	depth  int // 0 for the client's own call
 	number int // tells it from the other calls in the request
@@ -81,7 +81,7 @@ func (e *evaluation) release() {
 		size += c.tree.Size() + cap(c.text)
 	}
 	e.request = request{}
-	e.throttled, e.reads, e.recorded = e.throttled[:0], e.reads[:0], e.recorded[:0]
+	e.throttles, e.reads, e.recorded = e.throttles[:0], e.reads[:0], e.recorded[:0]
 	if e.ledger.reset(); size <= maxPooledBytes {
 		evaluations.Put(e)
 	}
@@ -93,10 +93,10 @@ func (e *evaluation) begin(depth int, tool string) *judgement {
 	c := &e.calls[depth]
 	c.e, c.tool, c.depth, c.number, c.sees = e, tool, depth, len(e.inner), len(e.recorded)
 	e.deepest = max(e.deepest, depth)
-	c.resolve(e.policy, tool, e.facts.Categories)
+	c.find(&e.policy.tools, tool, e.facts.Categories[tool])
 	for _, r := range c.rules {
-		if !r.parts.lack(withThrottle) {
-			e.throttled = append(e.throttled, r)
+		if r.throttle != nil {
+			e.throttles = append(e.throttles, *r.throttle)
 		}
 	}
 	c.trace = e.tracer.begin(c)
@@ -106,8 +106,8 @@ func (e *evaluation) begin(depth int, tool string) *judgement {
 // conclude fills in the decision.
 func (e *evaluation) conclude(passed bool, d *Decision) {
 	d.Inner, d.MissingTools = e.inner, e.missingTools
-	if len(e.throttled) > 0 {
-		d.Throttles = e.throttles()
+	if len(e.throttles) > 0 {
+		d.Throttles = slices.Clone(e.throttles)
 	}
 	usesHistory := len(e.reads)+len(e.recorded) > 0
 	if usesHistory {
@@ -131,19 +131,4 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 	if len(e.ledger.charges) > 0 {
 		d.Charges = slices.Clone(e.ledger.charges)
 	}
-}
-
-// throttles allocates only for combinations that compile did not prepare.
-func (e *evaluation) throttles() []Bucket {
-	switch rules := e.throttled; {
-	case len(rules) == 1:
-		return rules[0].throttles[:1:1]
-	case len(rules) == 2 && rules[1] == e.policy.allTools && rules[0] != rules[1]:
-		return rules[0].throttles[:2:2]
-	}
-	throttles := make([]Bucket, len(e.throttled))
-	for i, r := range e.throttled {
-		throttles[i] = r.throttles[0]
-	}
-	return throttles
 }

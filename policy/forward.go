@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
@@ -57,7 +58,7 @@ func (c *judgement) forward(r *rule) bool {
 			return c.refuseForwards(r, "%s must name a tool for each call, and there must be at least one", f.toolPath)
 		}
 		text := name.value.Text(&c.text)
-		tool := string(text[:min(len(text), maxNameBytes+1)]) // as invalid, and no burden to a log
+		tool := string(text[:min(len(text), match.MaxNameBytes+1)]) // as invalid, and no burden to a log
 		return group.each(f.items, func(item cursor) bool { return c.forwardOne(r, tool, item) })
 	})
 	return finished && c.e.refusal.code == ""

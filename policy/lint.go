@@ -46,7 +46,7 @@ func (p *Policy) Lint(tools ...LintTool) []Fault {
 	if p == nil || p.tree == nil {
 		return nil
 	}
-	l := newLinter(decodeDocument(p.tree), tools)
+	l := newLinter(p, tools)
 	for _, rule := range l.rules {
 		l.lintConditions(rule)
 		l.lintLimits(rule)

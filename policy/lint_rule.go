@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 func (l *linter) lintConditions(rule *placedRule) {
@@ -70,7 +71,7 @@ func (l *linter) lintLimits(rule *placedRule) {
 		case readsArguments(limit.Per) && exposed():
 			l.warn(CheckRenewableLimit, pointer, "this counts each value of %s apart, and a client can always send another"+advice, limit.Per)
 		}
-		if strings.HasPrefix(limit.Per, "caller.claims") && (scope == "grant" || scope == "session") {
+		if jsonpath.RootOf(limit.Per) == jsonpath.Claims && (scope == "grant" || scope == "session") {
 			l.warn(CheckPerClaim, pointer+"/per", `under %s scope each caller has a counter of its own, whatever its %s; use "scope": "server" to share one`, scope, limit.Per)
 		}
 	}
@@ -78,7 +79,7 @@ func (l *linter) lintLimits(rule *placedRule) {
 
 func isPerSession(rate *RateLimit) bool { return rate.Scope == "" || rate.Scope == "session" }
 
-func readsArguments(path string) bool { return strings.HasPrefix(path, "args") }
+func readsArguments(path string) bool { return jsonpath.RootOf(path) == jsonpath.Args }
 
 // hasFirmLimit reports whether a rule has a limit that nothing a client sends can renew or avoid.
 func hasFirmLimit(rule *placedRule) bool {

@@ -4,53 +4,42 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/document"
-	"github.com/toolbailiff/bailiff/internal/match"
 )
 
 // A linter knows which rules bear on which tools.
 type linter struct {
+	index    *ruleIndex
 	doc      *Document
 	rules    []*placedRule
 	tools    []*lintSubject
 	warnings []Fault
 
-	exact    map[string]*placedRule // the rules under "tools" that name one tool
-	others   []*placedRule          // the rest, in the order in which they apply
-	patterns map[string]func(name string) bool
-	matched  map[string]bool                // the names and patterns that match one of tools
-	reach    map[*placedRule][]*lintSubject // the tools, not refused, that each rule applies to
+	byPointer map[string]*placedRule
+	matched   map[string]bool                // the names and patterns that match one of tools
+	reach     map[*placedRule][]*lintSubject // the tools, not refused, that each rule applies to
 }
 
 // A lintSubject is a tool and the rules in force for it. Without a tool list it
 // stands for whatever a name, a pattern or a category will match.
 type lintSubject struct {
 	LintTool
-	name    string
-	rules   []*placedRule
-	refused bool // whatever the arguments
-	schema  *document.Node
+	name     string
+	rules    []*placedRule
+	patterns []string // those that match its name
+	refused  bool     // whatever the arguments
+	schema   *document.Node
 }
 
-func newLinter(doc *Document, tools []LintTool) *linter {
+func newLinter(p *Policy, tools []LintTool) *linter {
 	l := &linter{
-		doc:      doc,
-		exact:    make(map[string]*placedRule),
-		patterns: make(map[string]func(string) bool),
-		matched:  make(map[string]bool),
-		reach:    make(map[*placedRule][]*lintSubject),
+		index:     &p.tools,
+		doc:       decodeDocument(p.tree),
+		byPointer: make(map[string]*placedRule),
+		matched:   make(map[string]bool),
+		reach:     make(map[*placedRule][]*lintSubject),
 	}
-	for _, rule := range doc.placedRules() {
-		l.rules = append(l.rules, &rule)
-		if rule.covers && len(rule.tools) == 1 && !match.IsGlob(rule.tools[0].name) {
-			l.exact[rule.tools[0].name] = &rule
-		} else {
-			l.others = append(l.others, &rule)
-		}
-	}
-	for _, named := range doc.placedToolNames() {
-		if match.IsGlob(named.name) {
-			l.patterns[named.name] = match.CompileGlob(named.name).Match
-		}
+	for _, rule := range l.doc.placedRules() {
+		l.rules, l.byPointer[rule.pointer] = append(l.rules, &rule), &rule
 	}
 	for _, tool := range tools {
 		if tool.Definition != nil {
@@ -67,8 +56,8 @@ func (l *linter) addTool(tool LintTool) {
 	l.tools = append(l.tools, s)
 
 	l.matched[s.name] = true
-	for pattern, matches := range l.patterns {
-		l.matched[pattern] = l.matched[pattern] || matches(s.name)
+	for _, pattern := range s.patterns {
+		l.matched[pattern] = true
 	}
 	if !s.refused {
 		for _, rule := range s.rules {
@@ -78,23 +67,20 @@ func (l *linter) addTool(tool LintTool) {
 }
 
 func (l *linter) subject(name string, category Category) *lintSubject {
-	s := &lintSubject{name: name}
-	exact := l.exact[name]
-	if exact != nil {
-		s.rules = append(s.rules, exact)
-	}
-	for _, rule := range l.others {
-		named := slices.ContainsFunc(rule.tools, func(n placedName) bool { return l.matches(n.name, name) })
-		inCategory := slices.Contains(rule.categories, category) && (exact == nil || !rule.covers)
-		if named || inCategory || rule.pointer == "/all_tools" {
+	var found rulesInForce
+	found.find(l.index, name, category)
+	s := &lintSubject{name: name, patterns: found.patterns}
+	for _, r := range found.rules {
+		if rule := l.byPointer[r.pointer]; rule != nil { // an entry of hide has none
 			s.rules = append(s.rules, rule)
 		}
 	}
-	s.refused = slices.ContainsFunc(l.doc.Hide, func(hidden string) bool { return l.matches(hidden, name) }) ||
-		l.doc.Default == Deny && !s.has(func(r *placedRule) bool { return r.covers }) ||
-		s.has(refusesAlways)
+	s.refused = found.refusesName() || s.has(refusesAlways)
 	return s
 }
+
+// anyName stands for the tools that no rule names: only the pattern "*" matches it.
+const anyName = "*"
 
 // subjectsOf returns what a rule applies to: the server's tools if they are
 // known, and otherwise the rule's own names, patterns and categories.
@@ -107,19 +93,12 @@ func (l *linter) subjectsOf(rule *placedRule) []*lintSubject {
 		subjects = append(subjects, l.subject(named.name, ""))
 	}
 	for _, category := range rule.categories {
-		subjects = append(subjects, l.subject("", category))
+		subjects = append(subjects, l.subject(anyName, category))
 	}
 	if subjects == nil {
-		subjects = append(subjects, l.subject("", ""))
+		subjects = append(subjects, l.subject(anyName, ""))
 	}
 	return slices.DeleteFunc(subjects, func(s *lintSubject) bool { return s.has(refusesAlways) })
-}
-
-func (l *linter) matches(pattern, name string) bool {
-	if matches, ok := l.patterns[pattern]; ok {
-		return matches(name)
-	}
-	return pattern == name
 }
 
 func refusesAlways(rule *placedRule) bool {

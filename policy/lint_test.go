@@ -162,3 +162,11 @@ func TestLintGivesNearMisses(t *testing.T) {
 	assert.Equal(t, `"getUsers" matches none of the server's tools (did you mean "get_user"?)`, warnings[0].Message)
 	assert.Equal(t, `the input schema of "pay" has no args.amout (did you mean "amount"?)`, warnings[1].Message)
 }
+
+func TestLintKnowsThatANameInAnotherCaseIsRefused(t *testing.T) {
+	p := policyOf(t, "allow", `"tools": {"Delete_User": {"action": "deny"}}`)
+	require.Equal(t, policy.NotListed, p.Evaluate(callOf("delete_user", ""), policy.Facts{}).Code)
+	warnings := p.Lint(toolsToLint(t)[1])
+	require.Len(t, warnings, 1, "nothing says that delete_user is left open")
+	assert.Equal(t, policy.CheckNoMatch, warnings[0].Check)
+}

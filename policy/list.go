@@ -3,7 +3,6 @@ package policy
 import (
 	"slices"
 
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
@@ -22,7 +21,7 @@ func (p *Policy) Lists(tool string, caller Caller, facts Facts) bool {
 
 // callable reports whether some call of the tool might pass.
 func (c *judgement) callable() bool {
-	if !c.validName || c.lookalike || !c.covered || c.first(Deny) != nil {
+	if c.refusesName() {
 		return false
 	}
 	for _, r := range c.rules {
@@ -53,5 +52,5 @@ func (c *judgement) neverFalse(en entry) bool {
 // varies reports whether the condition can differ between two calls that one
 // caller makes of one tool.
 func (cond *condition) varies() bool {
-	return cond.path.Root == jsonpath.Args || cond.path.Root == jsonpath.History
+	return !cond.path.Root.Constant() || cond.from != nil && !cond.from.Root.Constant()
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/match"
 )
 
 // checkText reports the strings that would leave a rule without effect: a name
@@ -19,8 +20,8 @@ func checkText(d *Document, report func(pointer, message string)) {
 		}
 	}
 	for _, tool := range d.placedToolNames() {
-		if !validName(tool.name) {
-			report(tool.pointer, fmt.Sprintf("no call can have the name %s: a name is 1 to 1,024 bytes, with no control character and no space at either end", document.Quote(tool.name)))
+		if !match.ValidName(tool.name) {
+			report(tool.pointer, fmt.Sprintf("no call can have the name %s: a name is %s", document.Quote(tool.name), match.NameRule))
 		}
 	}
 }

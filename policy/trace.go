@@ -44,7 +44,7 @@ func (t *tracer) add(c *judgement) *callTrace {
 	}
 	switch {
 	case !c.validName || c.uncategorized:
-	case c.lookalike:
+	case c.miscased:
 		heading += ", which the policy names only in another letter case"
 	case !c.covered:
 		heading += ", which is denied by default"
@@ -113,10 +113,10 @@ func (t *callTrace) describe() Trace {
 
 // checksOf lists a rule's checks in the order in which they are made.
 func (t *callTrace) checksOf(r *rule) (checks []Trace) {
-	if r.throttles != nil {
-		rate := r.throttles[0].Rate
+	if r.throttle != nil {
+		rate := r.throttle.Rate
 		text := fmt.Sprintf("%v per second, in bursts of %d", rate.PerSecond, rate.Burst)
-		checks = append(checks, Trace{Rule: r.throttles[0].Rule, Text: text, Result: resultApplies})
+		checks = append(checks, Trace{Rule: r.throttle.Rule, Text: text, Result: resultApplies})
 	}
 	if r.action == Hide || r.action == Deny {
 		checks = append(checks, t.check(r.actionPointer, string(r.action), nil))

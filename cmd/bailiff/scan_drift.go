@@ -19,12 +19,12 @@ type drift struct {
 
 func (d *drift) found() bool { return d != nil && len(d.Added)+len(d.Removed)+len(d.Changed) > 0 }
 
-func findDrift(doc policy.Document, tools []scannedTool) *drift {
+func findDrift(p *policy.Policy, tools []scannedTool) *drift {
 	d := &drift{Added: []string{}, Removed: []string{}, Changed: []string{}, Unpinned: []string{}}
 	listed := map[string]bool{}
 	for _, tool := range tools {
 		listed[tool.Name] = true
-		covered, pins := coverageOf(doc, tool)
+		covered, pins := coverageOf(p, tool)
 		switch {
 		case slices.ContainsFunc(pins, func(pin string) bool { return !strings.EqualFold(pin, tool.Pin) }):
 			d.Changed = append(d.Changed, tool.Name)
@@ -35,6 +35,7 @@ func findDrift(doc policy.Document, tools []scannedTool) *drift {
 		}
 	}
 
+	doc := p.Document()
 	names := slices.Clone(doc.Hide)
 	for _, tool := range doc.Tools {
 		names = append(names, tool.Name)
@@ -52,34 +53,16 @@ func findDrift(doc policy.Document, tools []scannedTool) *drift {
 }
 
 // coverageOf reports whether the policy provides for the tool, and the pins that it holds it to.
-func coverageOf(doc policy.Document, tool scannedTool) (covered bool, pins []string) {
-	matches := func(pattern string) bool {
-		return pattern == tool.Name || match.IsGlob(pattern) && match.CompileGlob(pattern).Match(tool.Name)
-	}
-	note := func(rule policy.Rule) {
-		if rule.Pin != "" {
-			pins = append(pins, rule.Pin)
+func coverageOf(p *policy.Policy, tool scannedTool) (covered bool, pins []string) {
+	facts := policy.Facts{Categories: map[string]policy.Category{tool.Name: tool.Category}}
+	for _, rule := range p.Explain(policy.Call{Tool: tool.Name}, facts).Calls[0].Parts {
+		section, _, _ := strings.Cut(rule.Rule[1:], "/")
+		covered = covered || section == "hide" || section == "tools" || section == "categories"
+		for _, check := range rule.Parts {
+			if check.Rule == rule.Rule+"/pin" {
+				pins = append(pins, check.Text)
+			}
 		}
-	}
-	covered = slices.ContainsFunc(doc.Hide, matches)
-	named := false
-	for _, entry := range doc.Tools {
-		if matches(entry.Name) {
-			covered, named = true, named || entry.Name == tool.Name
-			note(entry.Rule)
-		}
-	}
-	if rule, ok := doc.Categories[tool.Category]; ok && !named {
-		covered = true
-		note(rule)
-	}
-	for _, restriction := range doc.Restrictions {
-		if slices.ContainsFunc(restriction.Tools, matches) || slices.Contains(restriction.Categories, tool.Category) {
-			note(restriction.Rule)
-		}
-	}
-	if doc.AllTools != nil {
-		note(*doc.AllTools)
 	}
 	return covered, pins
 }

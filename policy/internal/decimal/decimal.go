@@ -123,27 +123,20 @@ func (n Number) Scale(places int, limit int64) (scaled int64, exact bool) {
 // Float returns the JSON number text as a Go server would read it into a
 // float64. It fails if the number is too large or too small for one.
 func Float(text []byte) (f float64, ok bool) {
-	if whole, ok := SmallInteger(text); ok {
+	if whole, ok := smallInteger(text); ok {
 		return float64(whole), true
 	}
 	f, err := strconv.ParseFloat(string(text), 64)
 	return f, err == nil && (f != 0 || Parse(text).Sign() == 0)
 }
 
-// exactDigits is how many decimal digits always survive a float64.
-const exactDigits = 15
-
-// SmallInteger reads a JSON value that is a few digits and nothing else, which
-// every parser reads alike.
-func SmallInteger(text []byte) (whole int64, ok bool) {
-	if len(text) > exactDigits {
-		return 0, false
-	}
+// smallInteger reads a number of so few digits that a float64 holds it exactly.
+func smallInteger(text []byte) (whole int64, ok bool) {
 	for _, c := range text {
 		if c < '0' || c > '9' {
 			return 0, false
 		}
 		whole = whole*10 + int64(c-'0')
 	}
-	return whole, true
+	return whole, len(text) <= 15
 }

@@ -12,25 +12,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/toolbailiff/bailiff/internal/match"
 )
 
 // MaxSteps is the most steps that a path may have. No value lies deeper.
 const MaxSteps = 128
-
-// A Root is what a path starts from.
-type Root string
-
-// The roots.
-const (
-	Args    Root = "args"
-	Grant   Root = "caller.grant"
-	Scopes  Root = "caller.scopes"
-	Claims  Root = "caller.claims"
-	History Root = "history" // its one step is the history's name
-	Tool    Root = "tool"
-)
 
 // A Kind is a way to step into a value.
 type Kind uint8
@@ -65,44 +50,11 @@ func Parse(text string) (Path, error) {
 		}
 		steps, rest = append(steps, step), tail
 	}
-	path := Path{Root(steps[0].Key), steps[1:]}
-	if path.Root == "caller" && len(path.Steps) > 0 {
-		path = Path{Root("caller." + steps[1].Key), steps[2:]}
-	}
-	if err := path.check(); err != nil {
+	path, err := rooted(steps)
+	if err != nil {
 		return Path{}, fmt.Errorf("%q is not a path: %w", text, err)
 	}
 	return path, nil
-}
-
-// check reports a path that no call can have a value at.
-func (p Path) check() error {
-	startsWithKey := len(p.Steps) > 0 && p.Steps[0].Kind == Key
-	switch p.Root {
-	case Args, Claims:
-		if len(p.Steps) > 0 && !startsWithKey {
-			return fmt.Errorf("%s is an object, not an array", p.Root)
-		}
-	case Grant, Tool:
-		if len(p.Steps) > 0 {
-			return fmt.Errorf("%s is a string, so nothing can follow it", p.Root)
-		}
-	case Scopes:
-		if startsWithKey || len(p.Steps) > 1 {
-			return fmt.Errorf("%s is an array of strings", p.Root)
-		}
-	case History:
-		if !startsWithKey || len(p.Steps) > 1 {
-			return errors.New("history takes one name, as in history.private")
-		}
-	default:
-		roots := []string{string(Args), string(Grant), string(Scopes), string(Claims), string(History), string(Tool)}
-		return fmt.Errorf("it must start with one of %s%s", strings.Join(roots, ", "), match.Hint(string(p.Root), roots))
-	}
-	if len(p.Steps) > MaxSteps {
-		return fmt.Errorf("it has more than %d steps", MaxSteps)
-	}
-	return nil
 }
 
 func cutStep(text string) (step Step, rest string, err error) {
@@ -161,7 +113,7 @@ func cutQuotedKey(text string) (step Step, rest string, err error) {
 // String returns the one spelling that all spellings of the path share. It is
 // part of the stored identity of counters, so it must not change.
 func (p Path) String() string {
-	text := []byte(p.Root)
+	text := []byte(p.Root.String())
 	for _, step := range p.Steps {
 		switch {
 		case step.Kind == Each:
@@ -179,7 +131,9 @@ func (p Path) String() string {
 }
 
 // Many reports whether the path can name more than one value.
-func (p Path) Many() bool { return slices.Contains(p.Steps, Step{Kind: Each}) }
+func (p Path) Many() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind == Each })
+}
 
-// FromCaller reports whether the path reads the caller.
-func (p Path) FromCaller() bool { return p.Root == Grant || p.Root == Scopes || p.Root == Claims }
+// CanBeScalar reports whether the path can lead to a string or a number.
+func (p Path) CanBeScalar() bool { return len(p.Steps) > 0 || roots[p.Root].holds == aString }

@@ -51,11 +51,7 @@ func compileOrder(holds func(order int) bool) func(arguments.Value, Options) (Op
 		if !ok {
 			return Operator{}, errRange
 		}
-		smallBound, wholeBound := decimal.SmallInteger(operand.Raw())
 		test := func(v arguments.Value, _ *Scratch) Outcome {
-			if whole, small := decimal.SmallInteger(v.Raw()); small && wholeBound {
-				return Of(holds(cmp.Compare(whole, smallBound)))
-			}
 			n, ok := numberOf(v)
 			if !ok {
 				return Undecidable
@@ -69,14 +65,14 @@ func compileOrder(holds func(order int) bool) func(arguments.Value, Options) (Op
 // A set is the operand of eq or in.
 type set struct {
 	ignoreCase bool
-	texts      []string         // sorted
+	texts      map[string]bool
 	exact      []decimal.Number // sorted
 	floats     []float64        // sorted
 	bools      []bool
 }
 
 func compileEqual(operand arguments.Value, o Options) (Operator, error) {
-	members := &set{ignoreCase: o.IgnoreCase}
+	members := &set{ignoreCase: o.IgnoreCase, texts: map[string]bool{}}
 	err := members.add(operand)
 	return Operator{Test: members.has, Needs: members.types()}, err
 }
@@ -86,7 +82,7 @@ func compileIn(operand arguments.Value, o Options) (Operator, error) {
 	if operand.Kind() != arguments.Array || operand.Empty() {
 		return Operator{}, misfit
 	}
-	members := &set{ignoreCase: o.IgnoreCase}
+	members := &set{ignoreCase: o.IgnoreCase, texts: map[string]bool{}}
 	for _, member := range operand.Children() {
 		if err := members.add(member); errors.Is(err, errScalar) {
 			return Operator{}, misfit
@@ -94,7 +90,6 @@ func compileIn(operand arguments.Value, o Options) (Operator, error) {
 			return Operator{}, err
 		}
 	}
-	slices.Sort(members.texts)
 	slices.Sort(members.floats)
 	slices.SortFunc(members.exact, decimal.Number.Compare)
 	return Operator{Test: members.has, Needs: members.types()}, nil
@@ -103,7 +98,7 @@ func compileIn(operand arguments.Value, o Options) (Operator, error) {
 func (m *set) add(member arguments.Value) error {
 	switch member.Kind() {
 	case arguments.String:
-		m.texts = append(m.texts, string(constant(member, m.ignoreCase)))
+		m.texts[string(constant(member, m.ignoreCase))] = true
 	case arguments.Bool:
 		m.bools = append(m.bools, member.True())
 	case arguments.Number:
@@ -120,7 +115,7 @@ func (m *set) add(member arguments.Value) error {
 
 func (m *set) types() string {
 	var types []string
-	if m.texts != nil {
+	if len(m.texts) > 0 {
 		types = append(types, "a string")
 	}
 	if m.bools != nil {
@@ -134,12 +129,8 @@ func (m *set) types() string {
 
 func (m *set) has(v arguments.Value, s *Scratch) Outcome {
 	switch kind := v.Kind(); {
-	case kind == arguments.String && m.texts != nil:
-		text := v.Text(&s.value.unescaped) // as s.value.text does, less a call on the commonest path
-		if m.ignoreCase {
-			text = s.value.fold(text)
-		}
-		return Of(m.hasText(text))
+	case kind == arguments.String && len(m.texts) > 0:
+		return Of(m.texts[string(s.value.text(v, m.ignoreCase))])
 	case kind == arguments.Bool && m.bools != nil:
 		return Of(slices.Contains(m.bools, v.True()))
 	}
@@ -150,19 +141,6 @@ func (m *set) has(v arguments.Value, s *Scratch) Outcome {
 	_, exactly := slices.BinarySearchFunc(m.exact, n.exact, decimal.Number.Compare)
 	_, asFloat := slices.BinarySearch(m.floats, n.float)
 	return agreed(exactly, asFloat)
-}
-
-// hasText is a binary search that does not turn text into a string.
-func (m *set) hasText(text []byte) bool {
-	texts := m.texts
-	for len(texts) > 4 {
-		if middle := len(texts) / 2; string(text) < texts[middle] {
-			texts = texts[:middle]
-		} else {
-			texts = texts[middle:]
-		}
-	}
-	return slices.ContainsFunc(texts, func(member string) bool { return member == string(text) })
 }
 
 func compareEqual(o Options) Operator {

@@ -37,7 +37,7 @@ func compileRegex(operand arguments.Value, o Options) (Operator, error) {
 		problem := strings.TrimPrefix(err.Error(), "error parsing regexp: ")
 		return Operator{}, fmt.Errorf("is not an RE2 pattern: %s", problem)
 	}
-	return Operator{Test: re.test, Needs: "a string"}, nil
+	return Operator{Test: onText(false, re.test), Needs: "a string"}, nil
 }
 
 func newRegex(pattern string) (*regex, error) {
@@ -57,12 +57,7 @@ func newRegex(pattern string) (*regex, error) {
 	return re, nil
 }
 
-// test does the work of [onText] itself, which spares a call.
-func (re *regex) test(v arguments.Value, s *Scratch) Outcome {
-	if v.Kind() != arguments.String {
-		return Undecidable
-	}
-	text := v.Text(&s.value.unescaped)
+func (re *regex) test(text []byte, s *Scratch) Outcome {
 	if re.words != nil {
 		folded := s.value.fold(text)
 		found := slices.ContainsFunc(re.words, func(word []byte) bool { return bytes.Contains(folded, word) })
