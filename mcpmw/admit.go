@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
 // maxRounds bounds how often one call is judged again because its history
@@ -40,7 +41,7 @@ func (g *Guard) admit(ctx context.Context, call policy.Call, via adapter) (*Tick
 		g.audit(ctx, a.record)
 		return nil, refusal
 	}
-	return a.ticket(refusal == nil), nil
+	return a.ticket(refusal == nil || a.assumesApproval), nil
 }
 
 // Refuse audits a refusal that an adapter makes on its own, because it cannot
@@ -68,9 +69,13 @@ type admission struct {
 	decision  policy.Decision
 	throttled []policy.Bucket // those that this call has already paid
 
-	state     *callState // what an earlier round trip left, if any
-	consent   *consent
-	chargedAt time.Time // zero unless this request charged the store
+	state   *callState // what an earlier round trip left, if any
+	consent *consent
+	// assumesApproval is set in shadow mode, once a call that needs one has been charged.
+	assumesApproval bool
+
+	chargedAt time.Time         // zero unless this request charged the store
+	reserved  ratelimit.Request // what it charged
 }
 
 // judge returns nil if the call may run, and has then been charged.
@@ -88,8 +93,8 @@ func (a *admission) judge(ctx context.Context) (refusal *Violation) {
 		if badState != nil {
 			return badState
 		}
-		if a.decision.Allowed() && !a.needsStore() {
-			return nil
+		if refusal := a.checkReplica(); refusal != nil {
+			return refusal
 		}
 		if refusal, again := a.enforce(ctx); !again {
 			return refusal
@@ -137,7 +142,11 @@ func (a *admission) supplyFacts(ctx context.Context) *Violation {
 			refusal.Rule = a.decision.Rule
 			return refusal
 		}
-		for _, tool := range tools {
+		for _, name := range names {
+			tool, listed := tools[name]
+			if !listed {
+				return &Violation{Code: policy.NotListed, Tool: name, Reason: fmt.Sprintf("The server does not list the tool %q.", name)}
+			}
 			tool.addTo(&a.facts)
 		}
 	}
@@ -207,10 +216,11 @@ func (a *admission) enforce(ctx context.Context) (refusal *Violation, again bool
 
 	// A refusal may rest on a guess about history, and nobody is asked to
 	// approve a call that its limits would stop.
-	if refusal, again := a.reserve(ctx, true); refusal != nil || again {
+	assumeApproval := needsApproval && a.guard.shadow && !a.dryRun
+	if refusal, again := a.reserve(ctx, !assumeApproval); refusal != nil || again {
 		return refusal, again
 	}
-	if !needsApproval || a.dryRun || a.guard.shadow {
+	if a.assumesApproval = assumeApproval; assumeApproval || !needsApproval || a.dryRun {
 		return violationOf(&a.decision), false
 	}
 	if refusal := a.seekConsent(ctx); refusal != nil {

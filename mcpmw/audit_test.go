@@ -135,3 +135,15 @@ func TestVersion1AuditLogsOpenWhole(t *testing.T) {
 	}
 	assert.Equal(t, string(sample), rewritten.String())
 }
+
+func TestShadowModeChargesACallThatNeedsApproval(t *testing.T) {
+	r := newRig(t, `"history": {"paid": {"window": "day", "on": "success"}}, "tools": {
+		"pay": {"action": "require_approval", "rate_limit": {"max": 1, "window": 60}, "records": ["paid"]},
+		"ship": {"require": [{"conditions": [{"path": "history.paid", "op": "eq", "value": 1}]}]}}`, mcpmw.WithShadow())
+	var codes []policy.Code
+	for _, tool := range []string{"ship", "pay", "pay", "ship"} {
+		r.runs(aliceCalls(tool, ""))
+		codes = append(codes, r.lastRecord().Code)
+	}
+	assert.Equal(t, []policy.Code{policy.ConditionFailed, policy.ApprovalRequired, policy.RateLimited, ""}, codes)
+}

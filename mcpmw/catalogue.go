@@ -1,7 +1,6 @@
 package mcpmw
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"sync"
@@ -10,8 +9,13 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// maxViews is how many callers a Catalogue remembers.
-const maxViews = 1024
+const (
+	// maxViews is how many callers a Catalogue remembers.
+	maxViews = 1024
+	// missLifetime is how long a list that lacked a wanted name is taken to be
+	// complete, so that made-up names cannot have it fetched over and over.
+	missLifetime = 2 * time.Second
+)
 
 // A Catalogue caches the tool definitions that one server has shown each of its
 // callers. An adapter keeps one for each server that it wraps. The zero value
@@ -37,7 +41,7 @@ type viewKey struct {
 // viewOf returns the caller's view. A nil catalogue gives one that is not kept.
 func (c *Catalogue) viewOf(caller policy.Caller) *view {
 	if c == nil {
-		return newView()
+		return newView(nil)
 	}
 	key := viewKey{grant: caller.Grant, session: caller.Session}
 	if len(caller.Scopes)+len(caller.Claims) > 0 {
@@ -58,92 +62,26 @@ func (c *Catalogue) viewOf(caller policy.Caller) *view {
 		}
 		delete(c.views, other)
 	}
-	c.views[key] = newView()
+	c.views[key] = newView(c)
 	return c.views[key]
 }
 
-// A view is what one caller has been shown.
-type view struct {
-	fetching chan struct{} // held while the server is asked, so that a burst of calls asks once
-
-	mu    sync.Mutex
-	tools map[string]cachedTool
-	pages uint64 // counts the pages seen, to order them against a fetch
-}
-
-type cachedTool struct {
-	tool *knownTool
-	at   time.Time
-	page uint64
-}
-
-func newView() *view {
-	return &view{fetching: make(chan struct{}, 1), tools: map[string]cachedTool{}}
-}
-
-// find returns the named tools, and calls fetch unless it has recently seen all.
-func (v *view) find(ctx context.Context, g *Guard, names []string, fetch func() (toolSet, error)) ([]*knownTool, error) {
-	if tools, _ := v.fresh(g, names); len(tools) == len(names) {
-		return tools, nil
+// trim forgets other views than keep until all together fit in maxListedBytes.
+func (c *Catalogue) trim(keep *view) {
+	if c == nil {
+		return
 	}
-	select {
-	case v.fetching <- struct{}{}:
-		defer func() { <-v.fetching }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	tools, pages := v.fresh(g, names)
-	if len(tools) == len(names) {
-		return tools, nil
-	}
-
-	started := g.now()
-	all, err := fetch()
-	if err != nil {
-		return nil, err
-	}
-	v.replace(all, started, pages)
-	return all.pick(names), nil
-}
-
-func (v *view) fresh(g *Guard, names []string) (tools []*knownTool, pages uint64) {
-	now := g.now()
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for _, name := range names {
-		seen := v.tools[name]
-		if age := now.Sub(seen.at); seen.tool != nil && age >= 0 && age < g.catalogueTTL {
-			tools = append(tools, seen.tool)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	total := keep.bytes.Load()
+	for key, v := range c.views {
+		if v == keep {
+			continue
 		}
-	}
-	return tools, v.pages
-}
-
-// replace takes over a whole list, but keeps what pages after the given one showed.
-func (v *view) replace(all toolSet, at time.Time, page uint64) {
-	tools := make(map[string]cachedTool, len(all))
-	for name, tool := range all {
-		tools[name] = cachedTool{tool, at, page}
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for name, seen := range v.tools {
-		if seen.page > page {
-			tools[name] = seen
+		if size := v.bytes.Load(); total+size > maxListedBytes {
+			delete(c.views, key)
+		} else {
+			total += size
 		}
-	}
-	v.tools = tools
-}
-
-// see takes note of one page of a list.
-func (v *view) see(page toolSet, at time.Time) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if len(v.tools) > maxListedTools {
-		clear(v.tools)
-	}
-	v.pages++
-	for name, tool := range page {
-		v.tools[name] = cachedTool{tool, at, v.pages}
 	}
 }

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -85,7 +87,6 @@ func TestAToolWithoutOneDefinitionIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, call := newRig(t, readsOnly), aliceCalls("item", "")
 		r.refuses(policy.Unavailable, call)
-		r.refuses(policy.Unavailable, call, (&shelf{tools: []string{`{"name":"other"}`}}).option())
 		r.refuses(policy.Unavailable, call, (&shelf{tools: []string{harmless, harmful, harmless}}).option())
 		r.refuses(policy.Unavailable, call, mcpmw.ListWith(nil, func(ctx context.Context, _ string) ([]json.RawMessage, string, error) {
 			<-ctx.Done()
@@ -182,4 +183,52 @@ func TestTheCatalogueKeepsADefinitionForItsTTL(t *testing.T) {
 		}
 		r.refuses(policy.NotListed, call, server.option())
 	}
+}
+
+func TestANameThatTheListLacksIsNoOutageAndIsNotLookedUpOverAndOver(t *testing.T) {
+	r, server := newRig(t, readsOnly), &shelf{tools: []string{harmless}}
+	r.runs(aliceCalls("item", ""), server.option())
+	fetch := server.pages.Load()
+	for i := range 50 {
+		r.refuses(policy.NotListed, aliceCalls(fmt.Sprint("get_", i), ""), server.option())
+	}
+	assert.Equal(t, 2*fetch, server.pages.Load())
+	assert.Empty(t, r.reports())
+
+	server.tools = append(server.tools, `{"name":"get_1"}`)
+	r.clock.Advance(2 * time.Second)
+	r.runs(aliceCalls("get_1", ""), server.option())
+}
+
+func TestCachedListsAreBoundedInBytes(t *testing.T) {
+	large := fmt.Sprintf(`{"name":"get_item","padding":"%s"}`, strings.Repeat("x", 1<<20))
+	r, server := newRig(t, readsOnly), &shelf{tools: []string{large}}
+	callAsEach := func(callers int) (pages int64) {
+		before := server.pages.Load()
+		for i := range callers {
+			r.runs(policy.Call{Tool: "get_item", Caller: policy.Caller{Grant: strconv.Itoa(i)}}, server.option())
+		}
+		return server.pages.Load() - before
+	}
+	callAsEach(63)
+	assert.Zero(t, callAsEach(63))
+	callAsEach(64)
+	assert.Positive(t, callAsEach(64))
+
+	r.refuses(policy.Unavailable, aliceCalls("get_item", ""), mcpmw.ListWith(nil, func(context.Context, string) ([]json.RawMessage, string, error) {
+		return slices.Repeat(rawTools(large), 64), "", nil
+	}))
+}
+
+func TestTheHostCanSupplyTheDefinitionsOfInnerTools(t *testing.T) {
+	inner, err := policy.ParseDefinitions([]byte(`[{"name":"get_row"},{"name":"delete_row"},` + harmless + `]`))
+	require.NoError(t, err)
+	r := newRig(t, readsOnly+`, "tools": {"call": {"forwards": {"tool": "args.name"}}}`, mcpmw.WithInnerTools(inner))
+	server := &shelf{tools: []string{harmful}}
+	r.runs(aliceCalls("call", `{"name":"get_row"}`), server.option())
+	fetch := server.pages.Load()
+	r.clock.Advance(29 * time.Second)
+	r.refuses(policy.NotListed, aliceCalls("call", `{"name":"delete_row"}`), server.option())
+	r.refuses(policy.NotListed, aliceCalls("call", `{"name":"item"}`), server.option())
+	assert.Equal(t, fetch, server.pages.Load())
 }

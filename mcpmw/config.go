@@ -21,11 +21,13 @@ const minStateKeyBytes = 32
 // config is what the options set. It does not change after New.
 type config struct {
 	now              func() time.Time
+	ownClock         bool
 	server           string
 	policyFor        func(context.Context, policy.Caller, *policy.Policy) (*policy.Policy, error)
 	maxArgumentBytes int
 	shadow           bool
 	rpcCode          int
+	budget           pools
 	onError          func(error)
 
 	store        ratelimit.Store
@@ -37,6 +39,7 @@ type config struct {
 	auditValues bool
 
 	hostDefinitions func(context.Context, policy.Caller) ([]*policy.Definition, error)
+	innerTools      map[string]*policy.Definition
 	catalogueTTL    time.Duration
 	classifyOptions []classify.Option
 
@@ -45,6 +48,7 @@ type config struct {
 	queue           *approval.Queue
 	approvalTimeout time.Duration
 	stateKey        []byte
+	replica         string // names this guard among those that share its key but not its store
 
 	misuse []error
 }
@@ -54,6 +58,7 @@ func newConfig(opts []Option) (config, error) {
 		now:              time.Now,
 		maxArgumentBytes: policy.DefaultMaxArgumentBytes,
 		onError:          logSometimes(),
+		budget:           Budget{}.pools(),
 		storeTimeout:     2 * time.Second,
 		catalogueTTL:     30 * time.Second,
 		approvalTimeout:  2 * time.Minute,
@@ -66,10 +71,13 @@ func newConfig(opts []Option) (config, error) {
 		c.store = ratelimit.NewMemory()
 	}
 	_, c.storeIsLocal = c.store.(*ratelimit.Memory)
-	c.require(c.stateKey == nil || !c.storeIsLocal,
-		"WithStateKey needs a shared store (WithStore), or each replica would honour the same state once")
 	if c.stateKey == nil {
 		c.stateKey = []byte(rand.Text() + rand.Text())
+	} else if c.storeIsLocal {
+		c.replica = rand.Text()
+	}
+	if c.queue != nil && c.ownClock {
+		c.queue.FollowClock(c.now)
 	}
 	c.require(c.storeIsLocal || c.server != "",
 		"a shared store needs WithServerName, so that two servers never share counters by accident")

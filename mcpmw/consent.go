@@ -148,17 +148,6 @@ func (a *admission) pending(status string) *Violation {
 	return refusal
 }
 
-// consentUsed takes a spent approval off the queue. If that fails it stays
-// listed, but cannot be used again.
-func (a *admission) consentUsed(ctx context.Context) {
-	if a.consent == nil || !a.consent.queued {
-		return
-	}
-	if err := a.dequeue(ctx); err != nil {
-		a.guard.report(fmt.Errorf("removing a used approval: %w", err))
-	}
-}
-
 // consentWasSpent handles an approval that another call used first. From the
 // queue, this call then raises a request of its own.
 func (a *admission) consentWasSpent(ctx context.Context) (refusal *Violation, again bool) {
@@ -166,16 +155,16 @@ func (a *admission) consentWasSpent(ctx context.Context) (refusal *Violation, ag
 	if !a.consent.queued {
 		return &Violation{Code: policy.ApprovalRequired, Rule: a.decision.Rule, Reason: "That approval has already been used."}, false
 	}
-	if err := a.dequeue(ctx); err != nil {
+	if err := a.guard.dequeue(ctx, a.consent.id); err != nil {
 		return a.queueFailed(err), false
 	}
 	return nil, true
 }
 
-func (a *admission) dequeue(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.guard.storeTimeout)
+func (g *Guard) dequeue(ctx context.Context, id string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.storeTimeout)
 	defer cancel()
-	return a.guard.queue.Remove(ctx, a.consent.id)
+	return g.queue.Remove(ctx, id)
 }
 
 func (a *admission) queueFailed(err error) *Violation {

@@ -176,3 +176,31 @@ func TestAnApproverThatNamesNobodyIsAuditedAsTheCallback(t *testing.T) {
 	r.runs(aliceCalls("held", ""))
 	assert.Equal(t, "callback", r.lastRecord().ApprovedBy)
 }
+
+func TestAQueueWithoutAClockFollowsTheGuards(t *testing.T) {
+	queue := approval.NewQueue()
+	r, call := newRig(t, storeUsers, mcpmw.WithApprovalQueue(queue)), aliceCalls("held", "")
+	id := r.refusal(policy.ApprovalRequired, call).ApprovalID
+	_, err := queue.Decide(t.Context(), id, approval.Verdict{Approved: true, By: "on-call"})
+	require.NoError(t, err)
+	r.clock.Advance(24 * time.Hour)
+	assert.NotEqual(t, id, r.refusal(policy.ApprovalRequired, call).ApprovalID)
+}
+
+func TestACallThatDidNotRunGetsBackItsChargesAndItsApproval(t *testing.T) {
+	queue := approval.NewQueue()
+	r := newRig(t, `"history": {"paid": {"window": "day"}}, "tools": {"pay": {
+		"action": "require_approval", "rate_limit": {"max": 1, "window": 60}, "records": ["paid"],
+		"deny_if": [{"conditions": [{"path": "history.paid", "op": "gt", "value": 0}]}]}}`, mcpmw.WithApprovalQueue(queue))
+	call := aliceCalls("pay", "")
+	id := r.refusal(policy.ApprovalRequired, call).ApprovalID
+	_, err := queue.Decide(t.Context(), id, approval.Verdict{Approved: true, By: "on-call"})
+	require.NoError(t, err)
+
+	r.admits(call).Done(t.Context(), mcpmw.NotRun)
+	assert.Equal(t, mcpmw.NotRun, r.lastRecord().Outcome)
+	r.runs(call)
+	r.refuses(policy.ConditionFailed, call)
+	_, err = queue.Get(t.Context(), id)
+	assert.ErrorIs(t, err, approval.ErrNotFound)
+}

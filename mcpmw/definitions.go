@@ -15,24 +15,32 @@ import (
 const (
 	maxListedTools = 50_000
 	maxListedPages = 10_000
-	fetchTimeout   = relay.ListTimeout
+	maxListedBytes = 64 << 20
 )
 
-// findTools returns those of the named tools that have a usable definition.
-func (g *Guard) findTools(ctx context.Context, caller policy.Caller, via *adapter, names []string) ([]*knownTool, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+// findTools looks up the named tools. The set lacks those that the server does
+// not have, and may hold others.
+func (g *Guard) findTools(ctx context.Context, caller policy.Caller, via *adapter, names []string) (tools toolSet, err error) {
+	ctx, cancel := context.WithTimeout(ctx, relay.ListTimeout)
 	defer cancel()
 
 	switch list := via.list; {
 	case g.hostDefinitions != nil:
 		return g.findHostTools(ctx, caller, names)
-	case list != nil:
-		return via.catalogue.viewOf(caller).find(ctx, g, names, func() (toolSet, error) { return g.fetchTools(ctx, list) })
+	case list == nil:
+		return nil, errors.New("the policy needs tool definitions and there is no way to list them: supply them with WithDefinitions")
+	default:
+		tools, err = via.catalogue.viewOf(caller).find(ctx, g, names, func() (toolSet, error) { return g.fetchTools(ctx, list) })
 	}
-	return nil, errors.New("the policy needs tool definitions and there is no way to list them: supply them with WithDefinitions")
+	if err == nil {
+		g.addInnerTools(tools, names)
+	}
+	return tools, err
 }
 
-func (g *Guard) findHostTools(ctx context.Context, caller policy.Caller, names []string) ([]*knownTool, error) {
+// findHostTools has an entry for every name, since the host's list need not be
+// all that the server has.
+func (g *Guard) findHostTools(ctx context.Context, caller policy.Caller, names []string) (toolSet, error) {
 	definitions, err := g.hostDefinitions(ctx, caller)
 	if err != nil {
 		return nil, fmt.Errorf("getting tool definitions from the host: %w", err)
@@ -43,12 +51,26 @@ func (g *Guard) findHostTools(ctx context.Context, caller policy.Caller, names [
 			tools.add(definition.Name(), g.tool(definition.JSON()))
 		}
 	}
-	return tools.pick(names), nil
+	g.addInnerTools(tools, names)
+	for _, name := range names {
+		if _, given := tools[name]; !given {
+			tools[name] = nil
+		}
+	}
+	return tools, nil
+}
+
+func (g *Guard) addInnerTools(tools toolSet, names []string) {
+	for _, name := range names {
+		if _, listed := tools[name]; !listed && g.innerTools[name] != nil {
+			tools[name] = g.tool(g.innerTools[name].JSON())
+		}
+	}
 }
 
 // fetchTools walks the server's list to its end, or to a cursor that repeats.
 func (g *Guard) fetchTools(ctx context.Context, list ListFunc) (toolSet, error) {
-	tools := toolSet{}
+	tools, size := toolSet{}, 0
 	for cursor, visited := "", map[string]bool{}; !visited[cursor]; {
 		if len(visited) == maxListedPages {
 			return nil, fmt.Errorf("listing the server's tools: more than %d pages", maxListedPages)
@@ -58,13 +80,16 @@ func (g *Guard) fetchTools(ctx context.Context, list ListFunc) (toolSet, error) 
 		if err != nil {
 			return nil, fmt.Errorf("listing the server's tools: %w", err)
 		}
+		size += len(next)
 		for _, raw := range page {
 			if name, ok := toolName(raw); ok {
-				tools.add(name, g.tool(raw))
+				tool := g.tool(raw)
+				tools.add(name, tool)
+				size += bytesOf(name, tool)
 			}
 		}
-		if len(tools) > maxListedTools {
-			return nil, fmt.Errorf("listing the server's tools: more than %d tools", maxListedTools)
+		if len(tools) > maxListedTools || size > maxListedBytes {
+			return nil, fmt.Errorf("listing the server's tools: more than %d tools or %d MiB", maxListedTools, maxListedBytes>>20)
 		}
 		cursor = next
 	}

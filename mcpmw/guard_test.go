@@ -13,7 +13,6 @@ import (
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/policy"
-	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
 const echoOnce = `"tools": {"echo": {"limits": [{"counter": "c", "window": "minute", "max": 1, "refund": "on_error"}]}}`
@@ -23,7 +22,7 @@ func TestNewRefusesWhatCannotWork(t *testing.T) {
 	for want, option := range map[string]mcpmw.Option{
 		"needs WithServerName":      mcpmw.WithStore(newRemoteStore()),
 		"needs a shared store":      mcpmw.WithApprovalQueue(sharedQueue),
-		"WithStateKey needs":        mcpmw.WithStateKey(make([]byte, 32)),
+		"a negative field":          mcpmw.WithBudget(mcpmw.Budget{Checks: -1}),
 		"has 31 bytes":              mcpmw.WithStateKey(make([]byte, 31)),
 		"not -32000":                mcpmw.WithRPCErrors(-32000),
 		"not -32768":                mcpmw.WithRPCErrors(-32768),
@@ -38,8 +37,6 @@ func TestNewRefusesWhatCannotWork(t *testing.T) {
 	}
 	_, err := mcpmw.New(nil)
 	assert.ErrorContains(t, err, "no policy")
-	_, err = mcpmw.New(denyingPolicy(t, echoOnce), mcpmw.WithStateKey(make([]byte, 32)), mcpmw.WithStore(ratelimit.NewMemory()))
-	assert.ErrorContains(t, err, "WithStateKey needs a shared store")
 	_, err = mcpmw.New(denyingPolicy(t, echoOnce), mcpmw.WithApprovalTimeout(24*time.Hour))
 	assert.NoError(t, err)
 }

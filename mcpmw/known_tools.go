@@ -14,9 +14,14 @@ const knownToolBytes = 32 << 20
 type knownTool struct {
 	definition *policy.Definition
 	category   func() policy.Category
+	bytes      int
 }
 
+// addTo adds nothing if t is nil.
 func (t *knownTool) addTo(facts *policy.Facts) {
+	if t == nil {
+		return
+	}
 	if facts.Definitions == nil {
 		facts.Definitions, facts.Categories = map[string]*policy.Definition{}, map[string]policy.Category{}
 	}
@@ -48,7 +53,7 @@ func (g *Guard) tool(raw []byte) *knownTool {
 		if err != nil {
 			return nil
 		}
-		tool = &knownTool{definition, sync.OnceValue(func() policy.Category {
+		tool = &knownTool{definition: definition, bytes: len(raw), category: sync.OnceValue(func() policy.Category {
 			return classify.Classify(classify.ToolOf(definition), g.classifyOptions...).Category
 		})}
 	}
@@ -71,12 +76,11 @@ func (s toolSet) add(name string, tool *knownTool) {
 	s[name] = tool
 }
 
-// pick returns those of the named tools that have a usable definition.
-func (s toolSet) pick(names []string) (tools []*knownTool) {
-	for _, name := range names {
-		if tool := s[name]; tool != nil {
-			tools = append(tools, tool)
-		}
+// bytesOf returns about what it takes to keep a tool, which may be nil, in a list.
+func bytesOf(name string, tool *knownTool) int {
+	const entryBytes = 100
+	if tool == nil {
+		return entryBytes + len(name)
 	}
-	return tools
+	return entryBytes + tool.bytes
 }

@@ -53,7 +53,7 @@ func (g *Guard) filterList(ctx context.Context, caller policy.Caller, tools []js
 			page.add(names[i], g.tool(raw))
 		}
 		catalogue.viewOf(caller).see(page, g.now())
-		for _, tool := range page.pick(names) {
+		for _, tool := range page {
 			tool.addTo(&facts)
 		}
 	}

@@ -15,12 +15,12 @@ import (
 // An Option configures a [Guard]. [New] reports the ones that cannot work.
 type Option func(*config)
 
-// WithClock sets the clock for windows, expiry and audit records. Time-outs
-// always run on real time.
+// WithClock sets the clock for windows, expiry and audit records, and for an
+// approval queue that has none of its own. Time-outs always run on real time.
 func WithClock(now func() time.Time) Option {
 	return func(c *config) {
 		c.require(now != nil, "WithClock: the clock is nil")
-		c.now = now
+		c.now, c.ownClock = now, true
 	}
 }
 
@@ -50,8 +50,9 @@ func WithMaxArgumentBytes(n int) Option {
 }
 
 // WithShadow audits what the policy would refuse, and lets it run. Lists are
-// not filtered and nobody is asked for approval. A message that an adapter
-// cannot read or attribute to a caller is still refused.
+// not filtered. Nobody is asked for approval: such a call is charged and
+// recorded as if it had been approved. A message that an adapter cannot read or
+// attribute to a caller is still refused.
 func WithShadow() Option {
 	return func(c *config) { c.shadow = true }
 }
@@ -126,6 +127,20 @@ func WithDefinitions(list func(context.Context, policy.Caller) ([]*policy.Defini
 	}
 }
 
+// WithInnerTools supplies the definitions of tools that the server reaches
+// through a multiplexer and does not list. One that it does list takes precedence.
+func WithInnerTools(definitions []*policy.Definition) Option {
+	return func(c *config) {
+		c.innerTools = map[string]*policy.Definition{}
+		for _, definition := range definitions {
+			if c.require(definition != nil, "WithInnerTools: a definition is nil"); definition != nil {
+				c.require(c.innerTools[definition.Name()] == nil, "WithInnerTools: %q is given twice", definition.Name())
+				c.innerTools[definition.Name()] = definition
+			}
+		}
+	}
+}
+
 // WithCatalogueTTL sets how long a definition that came from the server is
 // relied on. The default is 30 seconds; zero fetches it for every call.
 func WithCatalogueTTL(d time.Duration) Option {
@@ -178,9 +193,10 @@ func WithApprovalTimeout(d time.Duration) Option {
 }
 
 // WithStateKey sets the secret, of at least 32 bytes, that signs the state of
-// continued calls and client approvals. Replicas that share it, a store and a
-// name can finish each other's calls. It needs a shared store, which is what
-// makes a state single-use. The default is random for each guard.
+// continued calls and client approvals. Replicas that share it and a name can
+// finish each other's calls. A call with a limit, a history or an approval also
+// needs them to share a store, which is what makes its state single-use. The
+// default is random for each guard.
 func WithStateKey(key []byte) Option {
 	return func(c *config) {
 		c.require(len(key) >= minStateKeyBytes, "WithStateKey: the key has %d bytes and needs %d", len(key), minStateKeyBytes)

@@ -35,10 +35,13 @@ func (a *admission) reserve(ctx context.Context, dryRun bool) (refusal *Violatio
 	if !ok {
 		return a.explainRejection(ctx, charges, now)
 	}
+	if !dryRun && ctx.Err() != nil && !a.guard.storeIsLocal {
+		a.guard.undo(ctx, request)
+		return &Violation{Code: policy.Unavailable, Reason: "The call was cancelled.", cause: ctx.Err()}, false
+	}
 	if !dryRun {
-		a.chargedAt = now
+		a.chargedAt, a.reserved = now, request
 		a.copyAnswers(charges)
-		a.consentUsed(ctx)
 	}
 	return nil, false
 }
@@ -141,9 +144,13 @@ func timeToFit(charges []ratelimit.Charge) (wait time.Duration) {
 	return wait
 }
 
-// storeFailed refuses the call, unless it may fail open. A full store, an
-// oversized key and a cancellation are in the caller's hands, so they never do.
+// storeFailed refuses the call, unless it may fail open. A full store, a lack
+// of turns, an oversized key and a cancellation are in the caller's hands, so
+// they never do.
 func (a *admission) storeFailed(ctx context.Context, request ratelimit.Request, err error) *Violation {
+	if errors.Is(err, errNoTurn) {
+		return &Violation{Code: policy.RateLimited, Reason: "Too many calls are waiting to be counted. Send fewer at once.", cause: err}
+	}
 	if errors.Is(err, ratelimit.ErrFull) {
 		a.guard.report(fmt.Errorf("refusing a call of grant %q: %w", a.call.Caller.Grant, err))
 		return &Violation{Code: policy.RateLimited, Reason: "Too many counters are in use to start another.", cause: err}
@@ -161,18 +168,4 @@ func (a *admission) storeFailed(ctx context.Context, request ratelimit.Request, 
 func (a *admission) needsOnlyLimits() bool {
 	usesHistory := slices.ContainsFunc(a.decision.Charges, func(c policy.Charge) bool { return c.History != "" })
 	return a.decision.Allowed() && a.state == nil && a.consent == nil && !usesHistory && len(a.decision.OnSuccess) == 0
-}
-
-func (g *Guard) reserve(ctx context.Context, request ratelimit.Request) (bool, error) {
-	ctx, cancel := g.storeContext(ctx)
-	defer cancel()
-	return g.store.Reserve(ctx, request)
-}
-
-// storeContext bounds a use of the store. The in-memory one never waits.
-func (g *Guard) storeContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	if g.storeIsLocal {
-		return ctx, func() {}
-	}
-	return context.WithTimeout(ctx, g.storeTimeout)
 }

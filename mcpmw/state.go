@@ -4,10 +4,12 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
@@ -27,6 +29,8 @@ type callState struct {
 	ID      string    `json:"id"`
 	Issued  time.Time `json:"issued"`
 	Expires time.Time `json:"expires"`
+	// Replica names the only guard that can spend the state, if its store is its own.
+	Replica string `json:"replica,omitempty"`
 
 	Admitted *admittedCall `json:"admitted,omitempty"`
 }
@@ -75,14 +79,14 @@ func (g *Guard) issueState(digest string, lifetime time.Duration, admitted *admi
 		}
 		lifetime = min(lifetime, admitted.Deadline.Sub(now))
 	}
-	return g.sealer.Seal(digest, callState{ID: rand.Text(), Issued: now, Expires: now.Add(lifetime), Admitted: admitted})
+	return g.sealer.Seal(digest, callState{ID: rand.Text(), Issued: now, Expires: now.Add(lifetime), Replica: g.replica, Admitted: admitted})
 }
 
 // resume takes up the state that came with the call, if any did.
 func (a *admission) resume() *Violation {
 	state, err := a.guard.sealer.Open(a.digest(), a.adapter.requestState)
 	if err != nil {
-		return &Violation{Code: policy.InvalidCall, Reason: "The requestState was not issued for this call.", cause: err}
+		return &Violation{Code: policy.InvalidCall, Reason: "The requestState was not issued for this call.", cause: err, rpcCode: jsonrpc.CodeInvalidParams}
 	}
 	a.state = &state
 	if !a.guard.now().Before(state.Expires) {
@@ -106,6 +110,16 @@ func (a *admission) spendsState() bool {
 	d := &a.decision
 	mayRun := d.Allowed() || d.Code == policy.ApprovalRequired
 	return a.state.continues() && mayRun && (len(d.Charges) > 0 || len(d.OnSuccess) > 0 || !d.Allowed())
+}
+
+// checkReplica refuses a call that would spend a state of which this guard's
+// store cannot tell whether it has been spent.
+func (a *admission) checkReplica() *Violation {
+	if a.state == nil || a.state.Replica == a.guard.replica || a.state.continues() && !a.spendsState() {
+		return nil
+	}
+	return a.guard.unavailable("The call cannot be continued on this replica of the server. Start it again.",
+		errors.New("a call with a limit, a history or an approval went on at another replica: replicas need a shared store (WithStore) for that"))
 }
 
 // ownRecords returns what a continued call itself added to a history in its

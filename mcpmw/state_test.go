@@ -118,3 +118,24 @@ func TestReplicasWithOneKeyFinishEachOthersCalls(t *testing.T) {
 	two.runs(call, resume)
 	one.refuses(policy.InvalidCall, call, resume)
 }
+
+func TestAKeyAloneIsEnoughUntilACallHasSomethingToSpend(t *testing.T) {
+	key := mcpmw.WithStateKey(make([]byte, 32))
+	one, two := newRig(t, storeUsers, key, mcpmw.WithClientApproval()), newRig(t, storeUsers, key, mcpmw.WithClientApproval())
+	free, limited, held := aliceCalls("free", ""), aliceCalls("limited", ""), aliceCalls("held", "")
+	two.runs(free, mcpmw.Resume(one.admits(free).Continue(t.Context(), ""), nil))
+
+	question := one.refusal(policy.ApprovalRequired, held, mcpmw.AskByRoundTrip()).Reply().RequestState
+	for call, resume := range map[*policy.Call]mcpmw.CallOption{
+		&limited: mcpmw.Resume(one.admits(limited).Continue(t.Context(), ""), nil),
+		&held:    mcpmw.Resume(question, []byte(`{"bailiff_approval":{"action":"accept","content":{"approve":true}}}`)),
+	} {
+		assert.ErrorContains(t, two.refusal(policy.Unavailable, *call, resume).Unwrap(), "shared store")
+		assert.Equal(t, 1, one.race(2, *call, resume))
+	}
+}
+
+func TestAMadeUpStateIsAProtocolError(t *testing.T) {
+	refusal := newRig(t, continuedTools).refusal(policy.InvalidCall, aliceCalls("echo", ""), mcpmw.Resume("made up", nil))
+	assert.Equal(t, -32602, refusal.Reply().RPCCode)
+}

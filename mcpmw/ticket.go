@@ -23,6 +23,10 @@ const (
 	// Unknown is for a call that may have had its effect: one that was
 	// cancelled, timed out, panicked or became a task. It stays charged.
 	Unknown Outcome = "unknown"
+	// NotRun is for a call that provably never reached its tool, such as one that
+	// the server turned away for an expired session. It gets back all that it was
+	// charged, and its approval.
+	NotRun Outcome = "not_run"
 	// Continued is only for the audit record of a round that [Ticket.Continue] ended.
 	Continued Outcome = "continued"
 )
@@ -37,6 +41,7 @@ type Ticket struct {
 	settled     atomic.Bool
 
 	charges   []policy.Charge
+	reserved  []ratelimit.Charge // all that this request was charged
 	onSuccess []ratelimit.Charge
 	chargedAt time.Time
 
@@ -55,7 +60,7 @@ func (a *admission) ticket(admitted bool) *Ticket {
 	if admitted {
 		t.onSuccess = a.decision.OnSuccess
 		if !a.chargedAt.IsZero() {
-			t.charges, t.chargedAt = a.decision.Charges, a.chargedAt
+			t.charges, t.reserved, t.chargedAt = a.decision.Charges, a.reserved.Charges, a.chargedAt
 		}
 	}
 	if a.state.continues() {
@@ -75,7 +80,8 @@ func (t *Ticket) Resumed() (toolState string, keepResponses bool) {
 
 // Done settles the ticket and audits the call. Call it before the result goes
 // to the client, so that the next call sees this one's records. It works even
-// if ctx has ended. Any outcome but Succeeded and Failed counts as Unknown.
+// if ctx has ended. Any outcome but Succeeded, Failed and NotRun counts as
+// Unknown.
 func (t *Ticket) Done(ctx context.Context, outcome Outcome) {
 	if t == nil || t.settled.Swap(true) {
 		return
@@ -86,11 +92,13 @@ func (t *Ticket) Done(ctx context.Context, outcome Outcome) {
 			t.recordSuccess(ctx)
 		}
 	case Failed:
-		t.refund(ctx)
+		t.guard.refund(ctx, t.grant, t.refundsOnError())
+	case NotRun:
+		t.guard.undo(ctx, ratelimit.Request{Owner: t.grant, Charges: t.reserved})
 	default:
 		outcome = Unknown
 	}
-	t.audit(ctx, outcome)
+	t.end(ctx, outcome)
 }
 
 // Continue ends a round in which the tool answered input_required, and returns
@@ -102,7 +110,7 @@ func (t *Ticket) Continue(ctx context.Context, toolState string) (requestState s
 	if t.settled.Swap(true) {
 		return ""
 	}
-	defer t.audit(ctx, Continued)
+	defer t.end(ctx, Continued)
 
 	admitted := admittedCall{ChargedAt: t.chargedAt, Charges: paidCharges(t.charges)}
 	if t.state.continues() {
@@ -145,8 +153,7 @@ func (t *Ticket) recordSuccess(ctx context.Context) {
 	}
 }
 
-func (t *Ticket) refund(ctx context.Context) {
-	var refunds []ratelimit.Charge
+func (t *Ticket) refundsOnError() (refunds []ratelimit.Charge) {
 	for _, charge := range t.charges {
 		paid := paidCharge{Refund: charge.Refund, Receipt: charge.Receipt}
 		if t.state.continues() {
@@ -156,20 +163,18 @@ func (t *Ticket) refund(ctx context.Context) {
 			refunds = append(refunds, ratelimit.Charge{Key: charge.Key, Amount: paid.Refund, Receipt: paid.Receipt})
 		}
 	}
-	if len(refunds) == 0 {
-		return
-	}
-
-	g := t.guard
-	defer g.reportPanic("refunding a call")
-	ctx, cancel := g.storeContext(context.WithoutCancel(ctx))
-	defer cancel()
-	if err := g.store.Refund(ctx, g.now(), refunds); err != nil {
-		g.report(fmt.Errorf("refunding a call of %q: %w", t.tool, err))
-	}
+	return refunds
 }
 
-func (t *Ticket) audit(ctx context.Context, outcome Outcome) {
+// end is the last step of every request that was admitted.
+func (t *Ticket) end(ctx context.Context, outcome Outcome) {
+	defer t.guard.reportPanic("ending a call")
+	if t.consent != nil && t.consent.queued && outcome != NotRun {
+		// If this fails the approval stays listed, but cannot be used again.
+		if err := t.guard.dequeue(ctx, t.consent.id); err != nil {
+			t.guard.report(fmt.Errorf("removing a used approval: %w", err))
+		}
+	}
 	if t.record != nil {
 		t.record.Outcome = outcome
 		t.guard.audit(ctx, t.record)

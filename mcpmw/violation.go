@@ -1,6 +1,7 @@
 package mcpmw
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ func (g *Guard) address(v *Violation, tool string) *Violation {
 	if v.Tool == "" {
 		v.Tool = tool
 	}
-	v.Tool, v.rpcCode = shorten(v.Tool, maxNameBytes), g.rpcCode
+	v.Tool, v.rpcCode = shorten(v.Tool, maxNameBytes), cmp.Or(v.rpcCode, g.rpcCode)
 	return v
 }
 

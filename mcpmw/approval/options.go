@@ -22,13 +22,10 @@ func WithStore(s Store) Option {
 	return func(c *config) { c.store = s }
 }
 
-// WithClock sets the source of time. The default, and nil, is [time.Now].
+// WithClock sets the source of time. The default, and nil, is the clock of the
+// guard that uses the queue.
 func WithClock(now func() time.Time) Option {
-	return func(c *config) {
-		if now != nil {
-			c.clock = now
-		}
-	}
+	return func(c *config) { c.clock = now }
 }
 
 // Lifetimes say how long a request stays in each status.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 )
@@ -21,13 +22,15 @@ var errVerdict = errors.New("approval: invalid verdict")
 
 // A Queue holds requests until a person decides them. It is safe for
 // concurrent use and starts no goroutine. Make one with [NewQueue].
-type Queue struct{ config }
+type Queue struct {
+	config
+	followed atomic.Pointer[func() time.Time]
+}
 
 // NewQueue returns a queue, by default in memory.
 func NewQueue(options ...Option) *Queue {
 	c := config{
 		store:     NewMemory(),
-		clock:     time.Now,
 		lifetimes: Lifetimes{Pending: time.Hour, Approved: 15 * time.Minute, Denied: 15 * time.Minute},
 		bounds:    Bounds{Grant: Quota{Requests: 20, Bytes: 5 << 20}, Total: Quota{Requests: 1000, Bytes: 64 << 20}},
 		timeout:   5 * time.Second,
@@ -35,8 +38,14 @@ func NewQueue(options ...Option) *Queue {
 	for _, option := range options {
 		option(&c)
 	}
-	return &Queue{c}
+	q := &Queue{config: c}
+	q.FollowClock(time.Now)
+	return q
 }
+
+// FollowClock sets the source of time of a queue that was made without
+// [WithClock]. A guard that has a clock of its own calls it.
+func (q *Queue) FollowClock(now func() time.Time) { q.followed.Store(&now) }
 
 // Shared reports whether other processes may see the queue: whether its store
 // is anything but a [Memory].
@@ -117,5 +126,9 @@ func (q *Queue) Remove(ctx context.Context, id string) error {
 }
 
 func (q *Queue) now() time.Time {
-	return q.clock().UTC().Truncate(time.Millisecond)
+	clock := q.clock
+	if clock == nil {
+		clock = *q.followed.Load()
+	}
+	return clock().UTC().Truncate(time.Millisecond)
 }

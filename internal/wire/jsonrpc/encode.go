@@ -11,6 +11,7 @@ import (
 const (
 	CodeParse          = -32700
 	CodeInvalidRequest = -32600
+	CodeInvalidParams  = -32602
 	CodeInternal       = -32603
 	CodeHeaderMismatch = -32020
 	CodeTimeout        = -32001 // as the TypeScript SDK uses it

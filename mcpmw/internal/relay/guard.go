@@ -51,6 +51,7 @@ const (
 	Succeeded Outcome = "succeeded"
 	Failed    Outcome = "failed"
 	Unknown   Outcome = "unknown"
+	NotRun    Outcome = "not_run"
 )
 
 // A Refusal is an mcpmw.Reply.

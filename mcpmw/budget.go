@@ -1,0 +1,83 @@
+package mcpmw
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/toolbailiff/bailiff/mcpmw/internal/budget"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// A Budget bounds what callers can make a guard spend. A grant gets at most half
+// of what the others leave, so none can starve another. A request that finds no
+// room is refused as rate_limited. A zero field keeps its default, and the
+// defaults suit a container with 1 GB of memory.
+type Budget struct {
+	// Bytes bounds the messages that [Guard.HTTP] and [Guard.Stdio] hold at once.
+	// The default is 256 MiB.
+	Bytes int
+
+	// Checks is how many costly checks run at once: those in which schemas,
+	// regular expressions and detectors take more than a millisecond or two.
+	// The default is 3.
+	Checks int
+
+	// CheckTime is how long a costly check may wait for its turn, and how long it
+	// may then run. The default is two seconds.
+	CheckTime time.Duration
+
+	// StoreCharges is how many counters are being read or charged in a shared
+	// store at once. A call waits for its turn as long as [WithStoreTimeout]
+	// allows. The default is 512.
+	StoreCharges int
+}
+
+// WithBudget changes what callers can make the guard spend.
+func WithBudget(b Budget) Option {
+	return func(c *config) {
+		c.require(min(b.Bytes, b.Checks, b.StoreCharges) >= 0 && b.CheckTime >= 0, "WithBudget: %+v has a negative field", b)
+		c.budget = b.pools()
+	}
+}
+
+// pools is a Budget in use.
+type pools struct {
+	bytes, checks, storeCharges *budget.Pool
+	checkTime                   time.Duration
+}
+
+func (b Budget) pools() pools {
+	return pools{
+		bytes:        budget.New(cmp.Or(b.Bytes, 256<<20)),
+		checks:       budget.New(cmp.Or(b.Checks, 3)),
+		storeCharges: budget.New(cmp.Or(b.StoreCharges, 512)),
+		checkTime:    cmp.Or(b.CheckTime, 2*time.Second),
+	}
+}
+
+// takeTurn reports whether the grant got units of a pool within the given time.
+func takeTurn(ctx context.Context, pool *budget.Pool, grant string, units int, within time.Duration) bool {
+	if pool.TryTake(grant, units) {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	return pool.Take(ctx, grant, units) == nil
+}
+
+// costly runs, in the grant's turn, a check that was too much for a quick one.
+// check stops when done is closed, and reports whether it had finished.
+func (g *Guard) costly(ctx context.Context, grant string, check func(done <-chan struct{}) bool) *Violation {
+	if !takeTurn(ctx, g.budget.checks, grant, 1, g.budget.checkTime) {
+		return &Violation{Code: policy.RateLimited, Reason: "Too many large messages are being checked. Send fewer at once."}
+	}
+	defer g.budget.checks.Give(grant, 1)
+
+	ctx, cancel := context.WithTimeout(ctx, g.budget.checkTime)
+	defer cancel()
+	if !check(ctx.Done()) {
+		return &Violation{Code: policy.InvalidCall, Reason: "The message takes too long to check. Make it smaller.", cause: ctx.Err()}
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package mcpmw_test
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/ratelimit"
+)
+
+func TestOneGrantCannotTakeEveryTurnAtTheStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var server sync.Mutex
+		var busyUntil time.Time
+		store := newRemoteStore()
+		store.fault = func(ctx context.Context) error { // It serves twenty requests a second, in order.
+			server.Lock()
+			if busyUntil.Before(time.Now()) {
+				busyUntil = time.Now()
+			}
+			busyUntil = busyUntil.Add(50 * time.Millisecond)
+			wait := time.Until(busyUntil)
+			server.Unlock()
+			time.Sleep(wait)
+			return ctx.Err()
+		}
+		r := newRig(t, storeUsers, store.options(mcpmw.WithBudget(mcpmw.Budget{StoreCharges: 8}), mcpmw.WithLimitsFailOpen())...)
+		noisy := make(chan int)
+		go func() { noisy <- r.race(100, aliceCalls("limited", "")) }()
+		synctest.Wait()
+
+		started := time.Now()
+		r.runs(policy.Call{Tool: "limited", Caller: policy.Caller{Grant: "quiet"}})
+		assert.Equal(t, 250*time.Millisecond, time.Since(started))
+
+		admitted := <-noisy
+		assert.Less(t, admitted, 100)
+		assert.EqualValues(t, admitted+1, store.trips.Load())
+		for _, record := range r.audit.Records() {
+			assert.False(t, record.FailedOpen)
+			assert.True(t, record.Allowed || record.Code == policy.RateLimited, record.Code)
+		}
+	})
+}
+
+func TestACallThatGivesUpAtTheStoreIsNotCharged(t *testing.T) {
+	ctx, giveUp := context.WithCancel(t.Context())
+	store := newRemoteStore()
+	store.fault = func(context.Context) error {
+		giveUp()
+		return nil
+	}
+	r := newRig(t, echoOnce, mcpmw.WithStore(heedlessStore{store}), mcpmw.WithServerName("test"))
+	_, err := r.Admit(ctx, aliceCalls("echo", ""))
+	require.ErrorIs(t, err, context.Canceled)
+	r.runs(aliceCalls("echo", ""))
+}
+
+// A heedlessStore takes a charge even if its caller has left.
+type heedlessStore struct{ ratelimit.Store }
+
+func (s heedlessStore) Reserve(ctx context.Context, request ratelimit.Request) (bool, error) {
+	return s.Store.Reserve(context.WithoutCancel(ctx), request)
+}
