@@ -80,7 +80,7 @@ func (s *scanner) elementValue(a assignment) (start, end int) {
 		return 0, 0
 	}
 	value, rest, _ := bytes.Cut(s.text[a.value:], []byte("<"))
-	if !hasPrefix(rest, "/") || newline.hasAny(value) || !a.secrecy.Holds(value) {
+	if !hasPrefix(rest, "/") || newline.hasAny(value) || !a.secrecy.holds(value) {
 		return 0, 0
 	}
 	return a.value, a.value + len(value)
@@ -97,7 +97,7 @@ func (s *scanner) quotedValue(a assignment) (start, end int) {
 	// In print("password: " + x + "."), the quote closes a string.
 	betweenStrings := hasPrefix(value, " ") || hasPrefix(value, ", ") || hasPrefix(value, "+") && hasSuffix(value, "+") ||
 		hasPrefix(value, ")") && s.at(end) != s.text[a.value]
-	if betweenStrings || !a.secrecy.Holds(value) {
+	if betweenStrings || !a.secrecy.holds(value) {
 		return 0, 0
 	}
 	return start, end
@@ -112,7 +112,7 @@ func (s *scanner) bareValue(a assignment) (start, end int) {
 		}
 	}
 	end = bareEnd(s.upTo(start+judgedBytes), start)
-	if value := s.text[start:end]; len(value) == 0 || s.isExpression(a, value, end) || !a.secrecy.Holds(value) {
+	if value := s.text[start:end]; len(value) == 0 || s.isExpression(a, value, end) || !a.secrecy.holds(value) {
 		return 0, 0
 	}
 	return start, bareEnd(s.text, start)

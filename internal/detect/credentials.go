@@ -41,7 +41,7 @@ func (s *scanner) credentials(schemeStart, schemeEnd int) {
 		end++
 	}
 	end = skipBack(s.text, end, dot)
-	if value := s.text[start:end]; bearer && IfOpaque.Holds(value) || !bearer && isUserAndPassword(value) {
+	if value := s.text[start:end]; bearer && IfOpaque.holds(value) || !bearer && isUserAndPassword(value) {
 		s.found(Secret, start, end)
 	}
 }

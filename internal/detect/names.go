@@ -80,8 +80,21 @@ func SecrecyOf(name []byte) Secrecy {
 // judgedBytes is how much of a value decides whether it is a secret.
 const judgedBytes = 96
 
-// Holds reports whether value, given literally to a name of this secrecy, is a secret.
-func (s Secrecy) Holds(value []byte) bool {
+// Append adds the secret in value, which is all that a name of this secrecy was
+// given, to matches. A scheme before it, as in a header, stays.
+func (s Secrecy) Append(matches []Match, value []byte) []Match {
+	start := 0
+	if scheme := skip(value, 0, letter); s == IfOpaque && hasPrefix(value[scheme:], " ") {
+		start = scheme + 1
+	}
+	if s.holds(value[start:]) {
+		return append(matches, Match{start, len(value), Secret.Name()})
+	}
+	return matches
+}
+
+// holds reports whether value, given literally to a name of this secrecy, is a secret.
+func (s Secrecy) holds(value []byte) bool {
 	const shortestPassword, shortestOpaque, longerThanWords = 4, 8, 24
 	value = value[:min(len(value), judgedBytes)]
 	switch {

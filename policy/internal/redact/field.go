@@ -1,0 +1,137 @@
+package redact
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"sort"
+	"unicode/utf8"
+
+	"github.com/toolbailiff/bailiff/internal/detect"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+)
+
+// A pathStep is a step of a path, with the rest of that path.
+type pathStep struct {
+	jsonpath.Step
+	next *pathStep // nil at the end
+}
+
+// paths holds the steps that paths would take next from some value.
+type paths []*pathStep
+
+func compilePaths(all [][]jsonpath.Step) (first paths) {
+	for _, steps := range all {
+		var next *pathStep
+		for _, step := range slices.Backward(steps) {
+			next = &pathStep{step, next}
+		}
+		first = append(first, next)
+	}
+	return first
+}
+
+// into follows the paths to the child at an index, and reports whether one ends
+// there. A key fits in any case, since it shows the agent just as much.
+func (p paths) into(child value, index int) (next paths, ends bool) {
+	for _, step := range p {
+		var fits bool
+		switch step.Kind {
+		case jsonpath.Each:
+			fits = !child.isMember()
+		case jsonpath.Index:
+			fits = !child.isMember() && index == step.Index
+		case jsonpath.Key:
+			fits = child.isMember() && child.isNamed(step.Key)
+		default: // at any depth
+			fits = child.isMember() && child.isNamed(step.Key)
+			next = appendNew(next, step)
+		}
+		if fits && step.next == nil {
+			return nil, true
+		} else if fits {
+			next = appendNew(next, step.next)
+		}
+	}
+	return next, false
+}
+
+// shortestLiteral is how many characters a removed value needs to be sought elsewhere.
+const shortestLiteral = 4
+
+// appendLiterals appends the strings and numbers of a removed value.
+func appendLiterals(texts [][]byte, removed value) [][]byte {
+	for v := range removed.all() {
+		if kind := v.kind(); (kind == '"' || kind == '0') && utf8.RuneCount(v.content()) >= shortestLiteral {
+			texts = append(texts, v.content())
+		}
+	}
+	return texts
+}
+
+// literals are the texts of removed values, to be found all at once.
+type literals struct {
+	sorted [][]byte
+	starts map[[shortestLiteral]byte]bool
+	budget int // the bytes that may still be compared
+}
+
+func newLiterals(texts [][]byte, messageSize int) *literals {
+	const comparedPerByte, atLeast = 2048, 1 << 24
+	if len(texts) == 0 {
+		return nil
+	}
+	slices.SortFunc(texts, bytes.Compare)
+	l := &literals{slices.CompactFunc(texts, bytes.Equal), map[[shortestLiteral]byte]bool{}, atLeast + min(messageSize, 1<<19)*comparedPerByte}
+	for _, text := range l.sorted {
+		l.starts[[shortestLiteral]byte(text)] = true
+	}
+	return l
+}
+
+var errRepetitive = errors.New("it repeats the removed values too often to find them all")
+
+func (f *finder) findLiterals(matches []detect.Match, text []byte) []detect.Match {
+	const comparedPerStep = 16
+	l := f.literals
+	for at := 0; at+shortestLiteral <= len(text) && f.spend(1); at++ {
+		if !l.starts[[shortestLiteral]byte(text[at:])] {
+			continue
+		}
+		length, compared := l.longestAt(text[at:])
+		if l.budget -= compared; l.budget < 0 {
+			f.fail(errRepetitive)
+		}
+		if f.spend(compared/comparedPerStep) && length > 0 {
+			matches = append(matches, detect.Match{Start: at, End: at + length, Kind: FieldKind})
+		}
+	}
+	return matches
+}
+
+// longestAt returns the length of the longest literal that text starts with, or 0.
+func (l *literals) longestAt(text []byte) (length, compared int) {
+	shared := func(literal []byte) (n int) {
+		for n < len(literal) && n < len(text) && literal[n] == text[n] {
+			n++
+		}
+		compared += n
+		return n
+	}
+	for len(text) >= shortestLiteral {
+		after := sort.Search(len(l.sorted), func(i int) bool {
+			n := shared(l.sorted[i])
+			return bytes.Compare(l.sorted[i][n:], text[n:]) > 0
+		})
+		if after == 0 {
+			break
+		}
+		// Any literal that text starts with is a prefix of the last one that does not sort after it.
+		n := shared(l.sorted[after-1])
+		if n == len(l.sorted[after-1]) {
+			return n, compared
+		}
+		text = text[:n]
+	}
+	return 0, compared
+}
