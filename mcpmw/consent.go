@@ -50,10 +50,13 @@ func (a *admission) askApprover(ctx context.Context) *Violation {
 	request := a.approvalRequest()
 	request.ID, request.Status, request.Created = rand.Text(), approval.Pending, a.guard.now()
 	request.Expires = request.Created.Add(a.guard.approvalTimeout)
+	request.Scopes, request.Claims = a.call.Caller.Scopes, a.call.Caller.Claims
 
 	approver := a.guard.approver
 	verdict, err := a.wait(ctx, func(ctx context.Context) (approval.Verdict, error) { return approver(ctx, request) })
 	switch {
+	case errors.Is(err, approval.ErrUseQueue) && a.guard.queue != nil:
+		return a.askQueue(ctx)
 	case errors.Is(err, errNotAsked):
 		return a.pending("The approver gave no answer in time.")
 	case err != nil:

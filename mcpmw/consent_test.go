@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -203,4 +204,25 @@ func TestACallThatDidNotRunGetsBackItsChargesAndItsApproval(t *testing.T) {
 	r.refuses(policy.ConditionFailed, call)
 	_, err = queue.Get(t.Context(), id)
 	assert.ErrorIs(t, err, approval.ErrNotFound)
+}
+
+func TestAnApproverSeesTheCallerAndCanLeaveARequestToTheQueue(t *testing.T) {
+	approver := mcpmw.WithApprover(func(_ context.Context, r approval.Request) (approval.Verdict, error) {
+		if slices.Contains(r.Scopes, "pay") && r.Claims["role"] == "manager" {
+			return approval.Verdict{Approved: true}, nil
+		}
+		return approval.Verdict{Approved: true}, approval.ErrUseQueue
+	})
+	queue := approval.NewQueue()
+	r, call := newRig(t, storeUsers, approver, mcpmw.WithApprovalQueue(queue)), aliceCalls("held", "")
+	r.runs(policy.Call{Tool: "held", Caller: policy.Caller{Scopes: []string{"pay"}, Claims: map[string]any{"role": "manager"}}})
+
+	call.Caller.Claims = map[string]any{"role": "clerk"}
+	queued, err := queue.Decide(t.Context(), r.refusal(policy.ApprovalRequired, call).ApprovalID, approval.Verdict{Approved: true, By: "on-call"})
+	require.NoError(t, err)
+	assert.Nil(t, queued.Claims)
+	r.runs(call)
+	assert.Equal(t, "on-call", r.lastRecord().ApprovedBy)
+
+	newRig(t, storeUsers, approver).refuses(policy.Unavailable, call)
 }

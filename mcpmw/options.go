@@ -158,8 +158,9 @@ func WithTrustedAnnotations() Option {
 
 // WithApprover has approve decide on calls that need an approval, while the
 // call waits. It must return when its context ends. It takes precedence over
-// [WithClientApproval] and [WithApprovalQueue]. A verdict that names nobody is
-// audited as given by "callback".
+// [WithClientApproval], and over [WithApprovalQueue] unless it returns
+// [approval.ErrUseQueue]. A verdict that names nobody is audited as given by
+// "callback".
 func WithApprover(approve approval.Func) Option {
 	return func(c *config) {
 		c.require(approve != nil, "WithApprover: the function is nil")

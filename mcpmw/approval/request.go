@@ -9,6 +9,7 @@ package approval
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 )
 
@@ -21,6 +22,11 @@ type Request struct {
 	Server  string `json:"server"`
 	Grant   string `json:"grant"`
 	Session string `json:"session"`
+
+	// Scopes and Claims are what the host has verified of the caller. Only a
+	// [Func] gets them, and must not modify them: a queue does not keep them.
+	Scopes []string       `json:"-"`
+	Claims map[string]any `json:"-"`
 
 	// Tool and Arguments are the call, exactly as it would run. The agent
 	// chose them: show them as text, and do not modify them.
@@ -81,5 +87,10 @@ func (v Verdict) Status() Status {
 }
 
 // A Func asks for a verdict while the call waits. It must return when ctx is
-// done, and may be called concurrently. An error refuses the call.
+// done, and may be called concurrently. Any error but [ErrUseQueue] refuses
+// the call.
 type Func func(ctx context.Context, r Request) (Verdict, error)
+
+// ErrUseQueue is what a [Func] returns to leave a request to the guard's queue.
+// It is asked again when the call is repeated.
+var ErrUseQueue = errors.New("approval: the request is left to the queue")
