@@ -9,10 +9,15 @@ import (
 	"context"
 	"os"
 
-	"github.com/redis/go-redis/v9/logging"
+	"github.com/redis/go-redis/v9"
 )
 
+// silent discards go-redis's log, whose errors are returned as well.
+type silent struct{}
+
+func (silent) Printf(context.Context, string, ...any) {}
+
 func main() {
-	logging.Disable() // the errors that it would log are returned as well
+	redis.SetLogger(silent{})
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

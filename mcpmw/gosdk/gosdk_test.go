@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolbailiff/bailiff/internal/test/e2e"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/gosdk"
 	"github.com/toolbailiff/bailiff/mcpmw/mcptest"
@@ -65,7 +66,7 @@ func (f *fixture) connect(revision string, options *mcp.ClientOptions) *mcp.Clie
 }
 
 func (f *fixture) dial(transport mcp.Transport, revision string, options *mcp.ClientOptions) *mcp.ClientSession {
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, options).Connect(f.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+	session, err := e2e.NewClient(e2e.Era(revision), options).Connect(f.Context(), transport, nil)
 	require.NoError(f, err)
 	f.Cleanup(func() { _ = session.Close() })
 	return session

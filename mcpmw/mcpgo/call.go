@@ -141,6 +141,7 @@ func (p *protector) afterCall(ctx context.Context, _ any, request *mcp.CallToolR
 }
 
 func (p *protector) onError(ctx context.Context, _ any, _ mcp.MCPMethod, message any, err error) {
+	restoreCode(err)
 	request, ok := message.(*mcp.CallToolRequest)
 	if !ok || !p.serves(ctx) {
 		return

@@ -20,10 +20,10 @@ const carrier = "(refused by policy)"
 func addCarrier(s *server.MCPServer) {
 	tool := mcp.NewToolWithRawSchema(carrier, "", json.RawMessage(`{"type":"object"}`))
 	s.AddTool(tool, func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return nil, server.NewHandlerError(&rpcError{
+		return nil, &rpcError{
 			Code:    mcp.INVALID_PARAMS,
 			Message: fmt.Sprintf("tool '%s' not found: %v", carrier, server.ErrToolNotFound),
-		})
+		}
 	})
 }
 
@@ -68,7 +68,7 @@ func (r *refusal) divert(ctx context.Context, s *server.MCPServer, request *mcp.
 func (r *refusal) deliver() (*mcp.CallToolResult, error) {
 	r.delivered.Store(true)
 	if r.reply.RPCCode != 0 && r.reply.RequestState == "" {
-		return nil, server.NewHandlerError(&rpcError{Code: r.reply.RPCCode, Message: r.reply.Text, Data: r.reply.Details})
+		return nil, &rpcError{Code: r.reply.RPCCode, Message: r.reply.Text, Data: r.reply.Details}
 	}
 	return r.result(), nil
 }
@@ -95,13 +95,4 @@ func (r *refusal) result() *mcp.CallToolResult {
 
 func violationMeta(reply mcpmw.Reply) *mcp.Meta {
 	return &mcp.Meta{AdditionalFields: map[string]any{mcpmw.MetaKey: reply.Details}}
-}
-
-// An rpcError reaches the client with its own code and data.
-type rpcError mcp.JSONRPCErrorDetails
-
-func (e *rpcError) Error() string { return e.Message }
-
-func (e *rpcError) JSONRPCError() mcp.JSONRPCError {
-	return mcp.JSONRPCError{JSONRPC: mcp.JSONRPC_VERSION, Error: mcp.JSONRPCErrorDetails(*e)}
 }

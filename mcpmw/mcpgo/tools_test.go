@@ -154,12 +154,12 @@ func TestAToolThatSucceededOrPanickedIsNotRefunded(t *testing.T) {
 	for want, handler := range map[mcpmw.Outcome]server.ToolHandlerFunc{
 		mcpmw.Unknown: func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) { panic("boom") },
 		mcpmw.Succeeded: func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return mcp.NewToolResultText(strings.Repeat("too long ", 200)), nil
+			return mcp.NewToolResultStructuredOnly(map[string]any{"total": "many"}), nil
 		},
 	} {
-		f := newFixture(t, setup{policy: oneCall, server: []server.ServerOption{server.WithRecovery(), server.WithToolResultSizeLimit(1000)}})
-		f.server.AddTool(mcp.NewTool("risky"), handler)
-		assert.Regexp(t, "boom|exceeds 1000 bytes", f.call("risky").text)
+		f := newFixture(t, setup{policy: oneCall, server: []server.ServerOption{server.WithRecovery(), server.WithOutputSchemaValidation()}})
+		f.server.AddTool(mcp.NewTool("risky", mcp.WithRawOutputSchema([]byte(`{"type":"object","properties":{"total":{"type":"number"}}}`))), handler)
+		assert.Regexp(t, "boom|output schema validation", f.call("risky").text)
 		assert.Equal(t, policy.RateLimited, f.call("pay").code())
 		assert.Equal(t, []mcpmw.Outcome{want, ""}, f.outcomes())
 	}

@@ -41,6 +41,27 @@ type Client struct {
 	tb testing.TB
 }
 
+// NewClient returns an official client that speaks the given revision. The oldest
+// supported SDK has no option for that, so its discovery is made to fail.
+func NewClient(era Era, options *mcp.ClientOptions) *mcp.Client {
+	client := mcp.NewClient(&mcp.Implementation{Name: "e2e", Version: "1"}, options)
+	if era == Modern {
+		return client
+	}
+	client.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			switch params := request.GetParams().(type) {
+			case *mcp.DiscoverParams:
+				return nil, errors.ErrUnsupported
+			case *mcp.InitializeParams:
+				params.ProtocolVersion = string(era)
+			}
+			return next(ctx, method, request)
+		}
+	})
+	return client
+}
+
 // Connect connects a client in the stack's era.
 func (s *Server) Connect(config ClientConfig) *Client {
 	s.tb.Helper()
@@ -55,8 +76,7 @@ func (s *Server) Connect(config ClientConfig) *Client {
 		from, to := s.Pipes(config.Caller)
 		transport = &mcp.IOTransport{Reader: from, Writer: to}
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "e2e", Version: "1"}, options)
-	session, err := client.Connect(s.tb.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: string(s.Era)})
+	session, err := NewClient(s.Era, options).Connect(s.tb.Context(), transport, nil)
 	require.NoError(s.tb, err)
 	s.tb.Cleanup(func() { _ = session.Close() })
 	require.Equal(s.tb, string(s.Era), session.InitializeResult().ProtocolVersion)

@@ -237,8 +237,7 @@ func TestFaultSlowProgressStream(t *testing.T) {
 }
 
 func faultConnect(t *testing.T, transport mcp.Transport, era Era, options *mcp.ClientOptions) *Client {
-	client := mcp.NewClient(&mcp.Implementation{Name: "e2e", Version: "1"}, options)
-	session, err := client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: string(era)})
+	session, err := NewClient(era, options).Connect(t.Context(), transport, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = session.Close() })
 	return &Client{session, t}
