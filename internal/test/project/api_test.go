@@ -1,6 +1,7 @@
 package project
 
 import (
+	"crypto/sha256"
 	"flag"
 	"fmt"
 	"go/importer"
@@ -22,7 +23,64 @@ import (
 
 var update = flag.Bool("update", false, "rewrite api.txt")
 
+// releasedDigest is the SHA-256 of testdata/released-api.txt, which is api.txt as
+// last released. Both change only with a release.
+const releasedDigest = "55d9bdb83588ffe5e42924e631bdb96f9d31ed904ece8c9d7e2eee3c6073c379"
+
 func TestTheAPIIsAsRecorded(t *testing.T) {
+	api, path := currentAPI(t), filepath.Join(testenv.Root(t), "api.txt")
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(api), 0o644))
+	}
+	recorded, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, string(recorded), api, "Record additions with: go test ./internal/test/project -update")
+}
+
+func TestTheAPIKeepsWhatWasReleased(t *testing.T) {
+	released, err := os.ReadFile("testdata/released-api.txt")
+	require.NoError(t, err)
+	require.Equal(t, releasedDigest, fmt.Sprintf("%x", sha256.Sum256(released)), "the released API was edited")
+	assert.Empty(t, breaks(string(released), currentAPI(t)))
+}
+
+func TestWhatBreaksAnAPI(t *testing.T) {
+	const (
+		store    = "a: type Store interface\na: func (Store).Get() int\n"
+		function = "a: func New() Store\n"
+		released = store + function
+	)
+	for added, want := range map[string][]string{
+		"a: func Open() Store\n":                             nil,
+		"a: type Store2 interface\na: func (Store2).Put()\n": nil,
+		"b: type Store interface\nb: func (Store).Put()\n":   nil,
+		"a: func (Store).Put()\n":                            {"added to an interface: a: func (Store).Put()"},
+	} {
+		assert.Equal(t, want, breaks(released, released+added))
+	}
+	assert.Equal(t, []string{"gone: a: func New() Store"}, breaks(released, store+"a: func New(int) Store\n"))
+}
+
+// breaks lists what keeps a program written against released from building
+// against current.
+func breaks(released, current string) (found []string) {
+	before, after := strings.Split(released, "\n"), strings.Split(current, "\n")
+	for _, line := range before {
+		if !slices.Contains(after, line) {
+			found = append(found, "gone: "+line)
+		}
+	}
+	for _, line := range after {
+		method := methodLine.FindStringSubmatch(line)
+		if method != nil && !slices.Contains(before, line) && slices.Contains(before, method[1]+": type "+method[2]+" interface") {
+			found = append(found, "added to an interface: "+line)
+		}
+	}
+	return found
+}
+
+// currentAPI describes the public packages in the form of api.txt.
+func currentAPI(t *testing.T) string {
 	public := publicPackages(t)
 	args := []string{"-export", "-deps"}
 	for _, p := range public {
@@ -50,15 +108,7 @@ func TestTheAPIIsAsRecorded(t *testing.T) {
 			fmt.Fprintf(&api, "%s: %s\n", strings.TrimPrefix(p.ImportPath, module), line)
 		}
 	}
-
-	path := filepath.Join(testenv.Root(t), "api.txt")
-	if *update {
-		require.NoError(t, os.WriteFile(path, []byte(api.String()), 0o644))
-	}
-	recorded, err := os.ReadFile(path)
-	require.NoError(t, err)
-	assert.Equal(t, string(recorded), api.String(),
-		"No line may go or change, and no interface may gain a method. Record additions with: go test ./internal/test/project -update")
+	return api.String()
 }
 
 // declarations describes each exported name, field and method in a line.
@@ -96,10 +146,13 @@ func typeDeclarations(name *types.TypeName, qualify types.Qualifier) (lines []st
 		}
 	case *types.Interface:
 		lines = append(lines, fmt.Sprintf("type %s interface", name.Name()))
+		if !slices.ContainsFunc(slices.Collect(underlying.Methods()), (*types.Func).Exported) {
+			break // Only its own package can implement it.
+		}
+		// Whoever implements it needs every method, embedded and private ones too.
 		for method := range underlying.Methods() {
-			if method.Exported() {
-				lines = append(lines, describe(method, qualify))
-			}
+			_, signature, _ := strings.Cut(describe(method, qualify), ").")
+			lines = append(lines, fmt.Sprintf("func (%s).%s", name.Name(), signature))
 		}
 	default:
 		lines = append(lines, describe(name, qualify))
@@ -114,6 +167,7 @@ func typeDeclarations(name *types.TypeName, qualify types.Qualifier) (lines []st
 
 var (
 	parameterName = regexp.MustCompile(`([(]|, )(?:[a-z]\w*|_) `)
+	methodLine    = regexp.MustCompile(`^(\S+): func \((\w+)\)\.`)
 	opaqueOption  = regexp.MustCompile(`^(type \w+)(\[.*\])? func.*`)
 )
 
