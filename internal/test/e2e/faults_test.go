@@ -86,10 +86,35 @@ func TestFaultTwoReadingsOfTheEnvelope(t *testing.T) {
 	faultNeverRuns(t,
 		faultCall(`"name":"echo","Name":"wipe"`), faultCall(`"name":"wipe","Name":"echo"`),
 		faultCall(`"name":"echo","name":"wipe"`), faultCall(`"name":"wipe","name":null`),
-		faultCall(`"name":"pay","arguments":{"amount":500},"argumentſ":{"amount":1}`),
 		`{"method":"ping",`+wipe[1:], `{"result":null,`+wipe[1:], `{"error":{"code":1,"message":""},`+wipe[1:],
 		`{"jsonrpc":"2.0","method":"x"}`+"\r"+wipe,
 	)
+}
+
+// Older versions of mcp-go take the last of several spellings of a key, where
+// newer ones refuse. Whichever reading an SDK takes, that is the one judged.
+func TestFaultTwoReadingsOfTheArguments(t *testing.T) {
+	const small, large = `{"amount":1}`, `{"amount":500}`
+	Each(t, func(t *testing.T, stack Stack) {
+		for _, params := range []string{
+			`"arguments":` + large + `,"argumentſ":` + small,
+			`"arguments":` + small + `,"argumentſ":` + large,
+			`"arguments":` + large + `},"params":{"name":"pay"`,
+			`"arguments":` + small + `},"params":{"name":"pay","arguments":` + large,
+		} {
+			t.Run("", func(t *testing.T) {
+				s, _ := faultServer(t, stack)
+				got := faultSend(s, faultCall(`"name":"pay",`+params))
+				if stack.Adapter == OnWire {
+					assert.Contains(t, got, "Policy violation", params)
+					assert.Zero(t, s.Runs("pay"), params)
+				}
+				for _, call := range s.Calls("pay") {
+					assert.JSONEq(t, small, string(call.Arguments), params)
+				}
+			})
+		}
+	})
 }
 
 func TestFaultCallBetweenCarriageReturns(t *testing.T) {

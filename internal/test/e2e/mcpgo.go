@@ -29,8 +29,10 @@ type mcpGo struct {
 
 func newMCPGo(s *Server) backend {
 	m := mcpGo{Server: s}
-	m.sdk = server.NewMCPServer("e2e", "1",
-		server.WithToolCapabilities(true), server.WithPaginationLimit(s.config.PageSize), server.WithToolFilter(m.listByCaller))
+	m.sdk = server.NewMCPServer("e2e", "1", server.WithToolCapabilities(true), server.WithToolFilter(m.listByCaller))
+	if s.config.PageSize > 0 {
+		server.WithPaginationLimit(s.config.PageSize)(m.sdk)
+	}
 	if s.config.MCPGo != nil {
 		s.config.MCPGo(m.sdk)
 	}
