@@ -14,6 +14,8 @@ type rawArguments struct {
 	unknown bool // the call is forwarded, and the policy does not say where they are
 }
 
+const bytesReadPerStep = 2
+
 var emptyObject = []byte("{}")
 
 // readArguments checks that the arguments are one object that every parser reads
@@ -29,6 +31,9 @@ func (c *judgement) readArguments(args rawArguments) bool {
 	}
 	if len(args.raw) > limit {
 		return c.refuseArguments("", fmt.Errorf("they are over %d bytes", limit))
+	}
+	if c.tree.Meter = &c.e.meter; !c.e.meter.Spend(len(args.raw) / bytesReadPerStep) {
+		return false
 	}
 	root, err := c.readObject(args.raw)
 	if err != nil {

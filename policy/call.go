@@ -50,4 +50,9 @@ type Facts struct {
 	// Definitions and Categories describe the server's tools, by name.
 	Definitions map[string]*Definition
 	Categories  map[string]Category
+
+	// Quick gives up rather than do more than a few milliseconds of work, and
+	// Done gives up soon after it is closed. See [Decision.Unfinished].
+	Quick bool
+	Done  <-chan struct{}
 }

@@ -133,7 +133,7 @@ func (c *compiler) condition(pointer string, source *Condition) *condition {
 	if !ok {
 		return nil
 	}
-	if path.Root == jsonpath.Args && len(path.Steps) == 1 && cond.from == nil && !cond.not {
+	if path.Root == jsonpath.Args && len(path.Steps) == 1 && !path.Many() && cond.from == nil && !cond.not {
 		cond.key = path.Steps[0].Key
 	}
 	cond.statement = statementOf(cond, source)

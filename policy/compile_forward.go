@@ -20,6 +20,9 @@ func (b *ruleBuilder) forwards(source *Forwards) *forwarding {
 	if tool == nil {
 		return nil
 	}
+	if descends(tool) || descends(arguments) {
+		b.report(pointer, "forwards must say where each call is, so its paths cannot hold ..")
+	}
 	f := &forwarding{toolPath: tool.String()}
 	f.groups, f.name = cutAfterLastEach(tool.Steps)
 	if arguments == nil {
@@ -46,6 +49,10 @@ func (b *ruleBuilder) argumentPath(pointer, text string) *jsonpath.Path {
 		return nil
 	}
 	return path
+}
+
+func descends(path *jsonpath.Path) bool {
+	return path != nil && slices.ContainsFunc(path.Steps, func(s jsonpath.Step) bool { return s.Kind == jsonpath.Descend })
 }
 
 func cutAfterLastEach(steps []jsonpath.Step) (through, after []jsonpath.Step) {

@@ -164,5 +164,6 @@ func (b *ruleBuilder) throttle(source *Throttle, place string) *Bucket {
 	if b.throttles[name]++; b.throttles[name] > 1 {
 		name += "#" + strconv.Itoa(b.throttles[name])
 	}
+	b.policy.hasThrottles = true
 	return &Bucket{Name: name, Rule: pointer, Rate: ratelimit.Rate{PerSecond: perSecond, Burst: int(burst)}}
 }

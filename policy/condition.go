@@ -69,6 +69,9 @@ func (c *judgement) decide(en *entry) (outcome operator.Outcome, cause *conditio
 func (c *judgement) test(cond *condition, every bool) operator.Outcome {
 	if cond.key != "" && c.args.place == nil && !c.args.unreadable {
 		if value := c.args.value.Member(cond.key); value.Kind() != arguments.Null {
+			if !c.e.scratch.Read(value) {
+				return operator.Undecidable
+			}
 			return cond.op.Test(value, &c.e.scratch)
 		}
 	}
@@ -92,7 +95,7 @@ func (c *judgement) test(cond *condition, every bool) operator.Outcome {
 		} else {
 			outcome = max(outcome, result)
 		}
-		return outcome != settled
+		return outcome != settled && !c.e.meter.Stopped()
 	})
 	return outcome
 }
@@ -100,7 +103,7 @@ func (c *judgement) test(cond *condition, every bool) operator.Outcome {
 // test returns the outcome for one value.
 func (cond *condition) test(at cursor, operand arguments.Value, scratch *operator.Scratch) (outcome operator.Outcome) {
 	switch {
-	case at.unreadable:
+	case at.unreadable, !scratch.Read(at.value):
 		return operator.Undecidable
 	case !at.present():
 		outcome = cond.ifAbsent()

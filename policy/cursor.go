@@ -28,9 +28,13 @@ func (c cursor) is(kind arguments.Kind) bool {
 }
 
 // each calls yield with every value at steps, and at least once, until it
-// returns false. An empty array under [*] is one absent value.
+// returns false. An empty array under [*] is one absent value, and so is a
+// ..key that finds nothing.
 func (c cursor) each(steps []jsonpath.Step, yield func(cursor) bool) bool {
 	for i := range steps {
+		if steps[i].Kind == jsonpath.Descend {
+			return c.eachNamed(steps[i].Key, steps[i+1:], yield)
+		}
 		if steps[i].Kind != jsonpath.Each {
 			c = c.step(&steps[i])
 			continue
@@ -51,7 +55,50 @@ func (c cursor) each(steps []jsonpath.Step, yield func(cursor) bool) bool {
 	return yield(c)
 }
 
-// at follows steps that hold no [*].
+// eachNamed is each for a ..key and the steps after it.
+func (c cursor) eachNamed(key string, steps []jsonpath.Step, yield func(cursor) bool) bool {
+	if c.value.Kind() < arguments.Array {
+		return yield(cursor{unreadable: c.unreadable || c.present()})
+	}
+	found := false
+	finished := c.search(key, func(member cursor) bool {
+		found = true
+		return member.each(steps, yield)
+	})
+	return finished && (found || yield(cursor{}))
+}
+
+// search calls yield with each member named key in an array or an object, at
+// any depth, and with the default of each that is left out.
+func (c cursor) search(key string, yield func(cursor) bool) bool {
+	isObject := c.value.Kind() == arguments.Object
+	if isObject {
+		if member := c.member(c.value.Member(key), key); (member.value.Given() || member.unreadable) && !yield(member) {
+			return false
+		}
+	}
+	for index, child := range c.value.Children() {
+		if !child.Visit() {
+			yield(cursor{unreadable: true})
+			return false
+		}
+		if child.Kind() < arguments.Array {
+			continue
+		}
+		below := cursor{value: child, orAbsent: c.orAbsent}
+		if !isObject {
+			below.place = c.place.Element(index)
+		} else if c.place != nil {
+			below.place = c.place.Member(string(child.Name()))
+		}
+		if !below.search(key, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// at follows steps that lead to one value.
 func (c cursor) at(steps []jsonpath.Step) cursor {
 	for i := range steps {
 		c = c.step(&steps[i])
@@ -134,7 +181,7 @@ func descend(claim any, steps []jsonpath.Step) (any, []jsonpath.Step) {
 	return claim, steps
 }
 
-// one returns the value at a path that holds no [*].
+// one returns the value at a path that leads to one.
 func (c *judgement) one(path *jsonpath.Path, encoder *arguments.Encoder) cursor {
 	start, steps := c.root(path, encoder)
 	return start.at(steps)

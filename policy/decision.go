@@ -45,6 +45,11 @@ type Decision struct {
 	MissingTools   []string `json:"missing_tools,omitempty"`
 	MissingHistory []string `json:"missing_history,omitempty"`
 
+	// Unfinished is set if [Facts.Quick] or [Facts.Done] stopped the evaluation.
+	// Code is then [Unavailable], and there are no charges. After Quick, Throttles
+	// holds those of all forwarded calls too, to be paid before any costly work.
+	Unfinished bool `json:"unfinished,omitempty"`
+
 	// Throttles each lose a token, whatever the Code. One is repeated for every
 	// forwarded call that it covers.
 	Throttles []Bucket `json:"-"`

@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
 // Evaluate decides a call. It does no I/O, reads no clock and changes nothing,
-// so the same call and facts always get the same decision. It therefore
-// enforces no limit or throttle: it names them, and mcpmw.Guard enforces them.
+// so the same call and facts always get the same decision, unless [Facts.Done]
+// stops it. It therefore enforces no limit or throttle: it names them, and
+// mcpmw.Guard enforces them.
 func (p *Policy) Evaluate(call Call, facts Facts) (d Decision) {
 	p.evaluate(&call, &facts, nil, &d)
 	return d
@@ -23,14 +25,37 @@ func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer, d *Decision) 
 	}
 	e := newEvaluation(p, &call.Caller, facts, trace)
 	passed := e.begin(0, call.Tool).judge(rawArguments{raw: call.Arguments})
-	e.conclude(passed, d)
+	if e.meter.Stopped() {
+		e.giveUp(call, d)
+	} else {
+		e.conclude(passed, d)
+	}
 	e.release()
+}
+
+// giveUp concludes an evaluation that was stopped, whatever it had found. A
+// quick one still looks for the forwarded calls, which takes no more than
+// reading the arguments: else a large batch would outrun their throttles.
+func (e *evaluation) giveUp(call *Call, d *Decision) {
+	if e.facts.Quick && e.policy.hasThrottles {
+		e.meter, e.throttlesOnly = work.Meter{Done: e.facts.Done}, true
+		e.throttles, e.inner, e.refusal, e.tracer = e.throttles[:0], nil, verdict{}, nil
+		e.begin(0, call.Tool).judge(rawArguments{raw: call.Arguments})
+	}
+	*d = Decision{
+		Code: Unavailable, Reason: "The call could not be checked in time.", Tool: call.Tool,
+		Unfinished: true, Throttles: append([]Bucket(nil), e.throttles...),
+	}
 }
 
 // judge takes one call, the client's own or a forwarded one, through the checks
 // in their order. The first to fail records why and ends it. A check that only
 // adds to the decision, such as a charge or the need for approval, passes.
 func (c *judgement) judge(args rawArguments) bool {
+	if c.e.throttlesOnly {
+		forwards := slices.ContainsFunc(c.rules, func(r *rule) bool { return r.forwards != nil })
+		return !forwards || c.refusesName() || c.readArguments(args) && c.judgeForwards()
+	}
 	return c.checkName() &&
 		c.checkHidden() &&
 		c.checkListed() &&

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/argschema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
@@ -30,6 +31,7 @@ type request struct {
 	caller Caller
 	facts  Facts
 	tracer *tracer
+	meter  work.Meter
 
 	refusal, approval verdict
 	missingTools      []string
@@ -37,6 +39,7 @@ type request struct {
 	onSuccess         []ratelimit.Charge
 	schemaBudget      argschema.Budget
 	deepest           int
+	throttlesOnly     bool // only the throttles of the calls are wanted
 }
 
 type verdict struct {
@@ -70,6 +73,7 @@ func newEvaluation(p *Policy, caller *Caller, facts *Facts, trace *tracer) *eval
 	e.policy, e.tracer = p, trace
 	e.caller = *caller
 	e.facts = *facts
+	e.meter.Quick, e.meter.Done, e.scratch.Meter = facts.Quick, facts.Done, &e.meter
 	return e
 }
 

@@ -13,6 +13,7 @@ import (
 const (
 	maxInnerCalls   = 256 // in a request, at all depths together
 	maxForwardDepth = 4
+	stepsPerCall    = 50
 )
 
 // A forwarding is a compiled [Forwards]. Its paths are cut at their last [*]:
@@ -76,6 +77,9 @@ func (c *judgement) forwardOne(r *rule, tool string, item cursor) bool {
 	args, ok := c.innerArguments(r.forwards, item)
 	if !ok {
 		return c.refuseForwards(r, "%s must be an object, or a string that holds one", r.forwards.argumentsPath)
+	}
+	if !c.e.meter.Spend(stepsPerCall + len(c.e.policy.tools.patterns)) {
+		return false
 	}
 	c.e.inner = append(c.e.inner, tool)
 	return c.e.begin(c.depth+1, tool).judge(args) || len(c.e.missingTools) > 0

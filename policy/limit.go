@@ -109,7 +109,7 @@ func (c *judgement) cost(l *limit) (sum ratelimit.Amount, ok bool) {
 		return l.increment, true
 	}
 	ok = c.args.each(l.incrementFrom.Steps, func(at cursor) bool {
-		if !at.countable() {
+		if !at.countable() || !c.e.scratch.Read(at.value) {
 			return false
 		}
 		n := decimal.Parse(at.value.Raw())
@@ -139,6 +139,8 @@ func (c *judgement) partition(l *limit) (partition string, ok bool) {
 	}
 	value := make([]byte, 0, maxStoredText)
 	switch at := c.one(l.per, &c.e.subject); {
+	case !c.e.scratch.Read(at.value):
+		return "", false
 	case at.is(arguments.String):
 		value = match.AppendFold(value, at.value.Text(&c.text))
 	case at.countable():

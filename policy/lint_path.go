@@ -86,10 +86,11 @@ func handlesAbsence(rule *placedRule, path string) bool {
 		slices.ContainsFunc(rule.ApprovalIf, catches) || slices.ContainsFunc(rule.Limits, counts)
 }
 
-// argumentSteps returns the steps of a path into the arguments, and nil for any other path.
+// argumentSteps returns the steps of a path into the arguments, and nil for any
+// other path, or one that can be anywhere in them.
 func argumentSteps(path string) []jsonpath.Step {
 	parsed, err := jsonpath.Parse(path)
-	if err != nil || !readsArguments(path) {
+	if err != nil || parsed.Root != jsonpath.Args || descends(&parsed) {
 		return nil
 	}
 	return parsed.Steps

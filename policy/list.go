@@ -14,7 +14,7 @@ func (p *Policy) Lists(tool string, caller Caller, facts Facts) bool {
 	}
 	e := newEvaluation(p, &caller, &facts, nil)
 	c := e.begin(0, tool)
-	listed := c.first(Hide) == nil && !c.uncategorized && c.checkPins() && (!p.listCallable || c.callable())
+	listed := c.first(Hide) == nil && !c.uncategorized && c.checkPins() && (!p.listCallable || c.callable()) && !e.meter.Stopped()
 	e.release()
 	return listed
 }

@@ -10,6 +10,7 @@ type Policy struct {
 	tools            ruleIndex
 	listCallable     bool
 	needsDefinitions bool
+	hasThrottles     bool
 }
 
 // A rule is a compiled [Rule], or an entry of hide.

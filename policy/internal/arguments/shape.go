@@ -15,6 +15,9 @@ type Shape struct {
 	byFold   map[string]*key // once keys are too many to search
 	each     *Shape
 	elements map[int]*Shape
+
+	below      *Shape // what is read at every depth of the value
+	everywhere bool   // this is the below of another
 }
 
 // A key is a member that is read, in one spelling or more.
@@ -50,6 +53,11 @@ func (s *Shape) Add(steps []jsonpath.Step) {
 				s.each = new(Shape)
 			}
 			s = s.each
+		case jsonpath.Descend:
+			if s.below == nil {
+				s.below = &Shape{everywhere: true}
+			}
+			s = s.below.addKey(step.Key)
 		}
 	}
 }
@@ -107,4 +115,4 @@ func (s *Shape) find(folded []byte) *key {
 
 func (s *Shape) readsMembers() bool { return s.keys != nil }
 
-func (s *Shape) readsElements() bool { return s.each != nil || s.elements != nil }
+func (s *Shape) readsElements() bool { return s.each != nil || s.elements != nil || s.everywhere }

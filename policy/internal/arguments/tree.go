@@ -11,11 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/internal/work"
 )
 
 // MaxDepth is how deeply arrays and objects may nest, the outermost included.
@@ -42,6 +44,9 @@ func (e *CaseError) Error() string {
 // A Tree holds the places of values in one JSON text. The zero Tree is ready to
 // read. One that is reused stops allocating; it must not be copied.
 type Tree struct {
+	// Meter is what a search of the tree spends from. It may be nil.
+	Meter *work.Meter
+
 	data  []byte
 	nodes []node // in the order of the text, so that a node's children follow it
 	names []byte // those that had to be unescaped
@@ -88,7 +93,7 @@ func (t *Tree) ReadAll(data []byte) (Value, error) {
 func (t *Tree) Read(data []byte, shapes []*Shape) (Value, error) {
 	t.whole, t.shapes = false, t.shapes[:0]
 	for _, shape := range shapes {
-		t.push(shape)
+		t.push(shape, 0)
 	}
 	return t.read(data)
 }
@@ -210,7 +215,11 @@ func (t *Tree) member(start int32, shapes []*Shape, depth int) error {
 				}
 			}
 			wanted = true
-			t.push(&k.shape)
+			t.push(&k.shape, top)
+		}
+		if shape.everywhere {
+			wanted = true
+			t.push(shape, top)
 		}
 	}
 	if !wanted {
@@ -244,16 +253,22 @@ var notPlain = func() (table [256]byte) {
 func (t *Tree) element(index int, shapes []*Shape, depth int) error {
 	top := len(t.shapes)
 	for _, shape := range shapes {
-		t.push(shape.each)
-		t.push(shape.elements[index])
+		t.push(shape.each, top)
+		t.push(shape.elements[index], top)
+		if shape.everywhere {
+			t.push(shape, top)
+		}
 	}
 	return t.keep(namePlace{}, top, depth)
 }
 
-// push adds a shape for the next value, if it reads anything inside it.
-func (t *Tree) push(shape *Shape) {
-	if shape != nil && (shape.readsMembers() || shape.readsElements()) {
-		t.shapes = append(t.shapes, shape)
+// push adds a shape for the next value, whose shapes start at top, if it reads
+// anything inside it.
+func (t *Tree) push(shape *Shape, top int) {
+	for ; shape != nil; shape = shape.below {
+		if (shape.readsMembers() || shape.readsElements()) && !(shape.everywhere && slices.Contains(t.shapes[top:], shape)) {
+			t.shapes = append(t.shapes, shape)
+		}
 	}
 }
 

@@ -105,3 +105,7 @@ func (v Value) Element(index int) Value {
 
 // Empty reports whether [Value.Children] yields nothing.
 func (v Value) Empty() bool { return v.tree.nodes[v.at].next == v.at+1 }
+
+// Visit spends what it takes to pass a value in a search of its tree, and
+// reports whether the search may go on. The value must be given.
+func (v Value) Visit() bool { return v.tree.Meter.Spend(3) }

@@ -22,12 +22,14 @@ type Kind uint8
 
 // The kinds of step.
 const (
-	Key   Kind = iota // .name or ["name"]
-	Index             // [3]
-	Each              // [*]
+	Key     Kind = iota // .name or ["name"]
+	Index               // [3]
+	Each                // [*]
+	Descend             // ..name or ..["name"]
 )
 
-// A Step leads from a value to one that it holds, or to each of its elements.
+// A Step leads from a value to one that it holds, to each of its elements,
+// or to each member of one name at any depth in it.
 type Step struct {
 	Kind  Kind
 	Key   string
@@ -59,6 +61,12 @@ func Parse(text string) (Path, error) {
 
 func cutStep(text string) (step Step, rest string, err error) {
 	switch {
+	case strings.HasPrefix(text, `..["`):
+		step, rest, err = cutQuotedKey(text[len("..["):])
+		return Step{Kind: Descend, Key: step.Key}, rest, err
+	case strings.HasPrefix(text, ".."):
+		step, rest, err = cutBareKey(text[len(".."):])
+		return Step{Kind: Descend, Key: step.Key}, rest, err
 	case text[0] == '.':
 		return cutBareKey(text[1:])
 	case strings.HasPrefix(text, `["`):
@@ -115,16 +123,20 @@ func cutQuotedKey(text string) (step Step, rest string, err error) {
 func (p Path) String() string {
 	text := []byte(p.Root.String())
 	for _, step := range p.Steps {
+		beforeQuoted, beforeBare := "[", "."
+		if step.Kind == Descend {
+			beforeQuoted, beforeBare = "..[", ".."
+		}
 		switch {
 		case step.Kind == Each:
 			text = append(text, "[*]"...)
 		case step.Kind == Index:
 			text = fmt.Appendf(text, "[%d]", step.Index)
 		case step.Key == "" || strings.ContainsFunc(step.Key, func(r rune) bool { return r >= utf8.RuneSelf || needsQuotes(r) }):
-			text, _ = jsontext.AppendQuote(append(text, '['), step.Key) // Parse admits only valid UTF-8
+			text, _ = jsontext.AppendQuote(append(text, beforeQuoted...), step.Key) // Parse admits only valid UTF-8
 			text = append(text, ']')
 		default:
-			text = append(append(text, '.'), step.Key...)
+			text = append(append(text, beforeBare...), step.Key...)
 		}
 	}
 	return string(text)
@@ -132,7 +144,7 @@ func (p Path) String() string {
 
 // Many reports whether the path can name more than one value.
 func (p Path) Many() bool {
-	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind == Each })
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind == Each || s.Kind == Descend })
 }
 
 // CanBeScalar reports whether the path can lead to a string or a number.

@@ -1,6 +1,7 @@
 package jsonpath
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,9 +53,9 @@ func (c content) admits(steps []Step) bool {
 	startsWithKey := len(steps) > 0 && steps[0].Kind == Key
 	switch c {
 	case anObject:
-		return len(steps) == 0 || startsWithKey
+		return len(steps) == 0 || startsWithKey || steps[0].Kind == Descend
 	case aStringList:
-		return len(steps) <= 1 && !startsWithKey
+		return len(steps) == 0 || len(steps) == 1 && (steps[0].Kind == Index || steps[0].Kind == Each)
 	case namedCounts:
 		return len(steps) == 1 && startsWithKey
 	default:
@@ -73,8 +74,11 @@ func (r Root) OfCaller() bool { return roots[r].ofCaller }
 
 // rooted takes the first steps, of which there is one at least, for a root.
 func rooted(steps []Step) (Path, error) {
+	if steps[0].Kind != Key {
+		return Path{}, errors.New("a name is missing")
+	}
 	name, steps := steps[0].Key, steps[1:]
-	if len(steps) > 0 && slices.ContainsFunc(roots[:], func(r root) bool { return strings.HasPrefix(r.name, name+".") }) {
+	if len(steps) > 0 && steps[0].Kind == Key && slices.ContainsFunc(roots[:], func(r root) bool { return strings.HasPrefix(r.name, name+".") }) {
 		name, steps = name+"."+steps[0].Key, steps[1:]
 	}
 	switch i := slices.IndexFunc(roots[:], func(r root) bool { return r.name == name }); {

@@ -158,6 +158,9 @@ func compareIn(o Options) Operator {
 		}
 		p, outcome, alike := probeFor(v, o, s), False, false
 		for _, member := range operand.Children() {
+			if !s.Read(member) {
+				return Undecidable
+			}
 			if member.Kind() == p.value.Kind() {
 				outcome, alike = max(outcome, p.equals(member, s)), true
 			}

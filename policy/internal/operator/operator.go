@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/schema"
+	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
@@ -154,7 +155,21 @@ func compileExists(operand arguments.Value, _ Options) (Operator, error) {
 // Scratch is the memory that tests work in, so that they need not allocate. The
 // zero Scratch is ready for one goroutine at a time.
 type Scratch struct {
+	// Meter is what all work that grows with a value spends from. Once it has
+	// stopped, outcomes mean nothing.
+	Meter *work.Meter
+
 	value, operand buffers
+}
+
+// Read spends what it takes to look at a value and to pass over its text a few
+// times, and reports whether to go on. A test that does more spends the rest.
+func (s *Scratch) Read(v arguments.Value) bool {
+	const stepsPerValue, bytesPerStep = 6, 4
+	if kind := v.Kind(); kind != arguments.String && kind != arguments.Number {
+		return s.Meter.Spend(stepsPerValue)
+	}
+	return s.Meter.Spend(stepsPerValue + len(v.Raw())/bytesPerStep)
 }
 
 // Size returns the bytes that s holds on to.

@@ -37,7 +37,9 @@ func compilePathGlob(operand arguments.Value, o Options) (Operator, error) {
 			return Undecidable
 		}
 		absolute := bytes.HasPrefix(text, []byte("/"))
-		return Of(slices.ContainsFunc(globs, func(g pathGlob) bool { return (absolute || !g.absolute) && g.match(path) }))
+		return Of(slices.ContainsFunc(globs, func(g pathGlob) bool {
+			return (absolute || !g.absolute) && s.Meter.Spend(len(g.segments)*(1+len(path)/4)) && g.match(path)
+		}))
 	}
 	return Operator{Test: onText(o.IgnoreCase, test), Needs: "a path with no backslash that does not climb above its start"}, nil
 }

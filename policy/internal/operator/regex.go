@@ -3,6 +3,7 @@ package operator
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
@@ -18,8 +20,9 @@ import (
 // is some fifty times slower without one.
 type regex struct {
 	*regexp.Regexp
-	words   [][]byte // folded; every match holds one of them. Nil if none are known
-	decides bool     // the pattern is its one word, in any case
+	words        [][]byte // folded; every match holds one of them. Nil if none are known
+	stepsPerByte int
+	decides      bool // the pattern is its one word, in any case
 }
 
 const maxWords = 16
@@ -51,6 +54,7 @@ func newRegex(pattern string) (*regex, error) {
 	}
 	re := &regex{Regexp: compiled}
 	if _, plain := compiled.LiteralPrefix(); !plain {
+		re.stepsPerByte = 1 + width(tree)/3
 		re.words = requiredWords(tree)
 		re.decides = tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase != 0
 	}
@@ -60,12 +64,50 @@ func newRegex(pattern string) (*regex, error) {
 func (re *regex) test(text []byte, s *Scratch) Outcome {
 	if re.words != nil {
 		folded := s.value.fold(text)
-		found := slices.ContainsFunc(re.words, func(word []byte) bool { return bytes.Contains(folded, word) })
+		found := slices.ContainsFunc(re.words, func(word []byte) bool {
+			return s.Meter.Spend(len(folded)/16) && bytes.Contains(folded, word)
+		})
 		if !found || re.decides {
 			return Of(found)
 		}
 	}
-	return Of(re.Match(text))
+	if steps := len(text) * re.stepsPerByte; steps <= work.QuickSteps {
+		return Of(s.Meter.Spend(steps) && re.Match(text))
+	}
+	return Of(re.MatchReader(&meteredText{text, re.stepsPerByte, s.Meter}))
+}
+
+// A meteredText ends early if its meter stops, and so does a search of it.
+type meteredText struct {
+	rest         []byte
+	stepsPerByte int
+	meter        *work.Meter
+}
+
+func (t *meteredText) ReadRune() (r rune, size int, err error) {
+	if len(t.rest) == 0 || !t.meter.Spend(t.stepsPerByte) {
+		return 0, 0, io.EOF
+	}
+	r, size = utf8.DecodeRune(t.rest)
+	t.rest = t.rest[size:]
+	return r, size, nil
+}
+
+// width returns how many places a pattern has, once its repeats are written
+// out. A search may be at all of them at once, and is seldom at many.
+func width(tree *syntax.Regexp) int {
+	places := 0
+	for _, part := range tree.Sub {
+		places += width(part)
+	}
+	switch tree.Op {
+	case syntax.OpLiteral:
+		return len(tree.Rune)
+	case syntax.OpRepeat:
+		return places * max(tree.Min, tree.Max, 1)
+	default:
+		return max(places, 1)
+	}
 }
 
 // requiredWords returns folded words of which every match of tree holds at

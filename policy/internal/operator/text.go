@@ -65,6 +65,9 @@ func compileContains(operand arguments.Value, o Options) (Operator, error) {
 func anyElement(array arguments.Value, test Test, s *Scratch) Outcome {
 	outcome := False
 	for _, element := range array.Children() {
+		if !s.Read(element) {
+			return Undecidable
+		}
 		if element.Kind() == arguments.Null {
 			continue
 		}

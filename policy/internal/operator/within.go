@@ -72,7 +72,7 @@ func searchFor(text []byte, o Options, s *Scratch) rootSearch {
 }
 
 func (r *rootSearch) tryValue(root arguments.Value, o Options, s *Scratch) {
-	if root.Kind() == arguments.String {
+	if root.Kind() == arguments.String && s.Read(root) {
 		if p, ok := s.operand.place(s.operand.text(root, false), o.IgnoreCase); ok {
 			r.try(p, s)
 			return
@@ -83,7 +83,7 @@ func (r *rootSearch) tryValue(root arguments.Value, o Options, s *Scratch) {
 
 func (r *rootSearch) try(root place, s *Scratch) {
 	switch {
-	case !r.valid:
+	case !r.valid || !s.Meter.Spend(1+len(r.text)/2):
 	case (root.drive == 0) == (r.place.drive == 0):
 		r.judged = true
 		r.outcome = max(r.outcome, Of(root.drive == r.place.drive && under(root.path, r.place.path)))
