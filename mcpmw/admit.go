@@ -1,10 +1,10 @@
 package mcpmw
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/toolbailiff/bailiff/policy"
@@ -114,11 +114,8 @@ func (a *admission) evaluate(ctx context.Context) (refusal *Violation) {
 	}
 	a.facts.Server, a.facts.MaxArgumentBytes = g.server, g.maxArgumentBytes
 	for {
-		a.decision = a.policy.Evaluate(a.call, a.facts)
-		if len(a.decision.Throttles) > 0 && !a.dryRun {
-			if refusal := a.payThrottles(); refusal != nil {
-				return refusal
-			}
+		if refusal := a.decide(ctx); refusal != nil {
+			return refusal
 		}
 		if len(a.decision.MissingTools)+len(a.decision.MissingHistory) == 0 {
 			return nil
@@ -127,6 +124,27 @@ func (a *admission) evaluate(ctx context.Context) (refusal *Violation) {
 			return refusal
 		}
 	}
+}
+
+// decide has the policy decide with the facts at hand. It tries a quick
+// decision first, so that a call pays its throttles before any costly work.
+func (a *admission) decide(ctx context.Context) *Violation {
+	a.ask(nil)
+	if refusal := a.payThrottles(); refusal != nil || !a.decision.Unfinished {
+		return refusal
+	}
+	refusal := a.guard.costly(ctx, a.call.Caller.Grant, func(done <-chan struct{}) bool {
+		a.ask(done)
+		return !a.decision.Unfinished
+	})
+	return cmp.Or(refusal, a.payThrottles())
+}
+
+// ask gets a decision: a quick one if done is nil.
+func (a *admission) ask(done <-chan struct{}) {
+	facts := a.facts
+	facts.Quick, facts.Done = done == nil, done
+	a.decision = a.policy.Evaluate(a.call, facts)
 }
 
 // supplyFacts adds at least one missing fact, or refuses.
@@ -165,45 +183,6 @@ func (a *admission) setHistory(name string, count int64) {
 		a.facts.History = map[string]int64{}
 	}
 	a.facts.History[name] = count
-}
-
-// payThrottles takes a token from each throttle in force, however often the
-// call is evaluated, and also from those behind one that refuses.
-func (a *admission) payThrottles() (refusal *Violation) {
-	due := a.decision.Throttles
-	if a.throttled == nil {
-		a.throttled = slices.Clip(due)
-	} else {
-		due = unpaid(due, a.throttled)
-		a.throttled = append(a.throttled, due...)
-	}
-
-	now := a.guard.now()
-	for _, throttle := range due {
-		wait, ok := a.guard.throttle.Allow(now, throttle.Name, a.call.Caller.Grant, throttle.Rate)
-		if ok {
-			continue
-		}
-		if refusal == nil {
-			refusal = &Violation{Code: policy.RateLimited, Rule: throttle.Rule, Reason: "Calls are coming too fast."}
-		}
-		refusal.RetryAfter = max(refusal.RetryAfter, wait)
-	}
-	return refusal
-}
-
-// unpaid returns due less paid. Both may hold a throttle several times.
-func unpaid(due, paid []policy.Bucket) (rest []policy.Bucket) {
-	credit := make(map[string]int, len(paid))
-	for _, throttle := range paid {
-		credit[throttle.Name]++
-	}
-	for _, throttle := range due {
-		if credit[throttle.Name]--; credit[throttle.Name] < 0 {
-			rest = append(rest, throttle)
-		}
-	}
-	return rest
 }
 
 // enforce acts on the decision. If again is true, something that the decision

@@ -2,6 +2,7 @@ package mcpmw_test
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -68,4 +69,24 @@ type heedlessStore struct{ ratelimit.Store }
 
 func (s heedlessStore) Reserve(ctx context.Context, request ratelimit.Request) (bool, error) {
 	return s.Store.Reserve(context.WithoutCancel(ctx), request)
+}
+
+// slowRule takes seconds over slowArguments.
+const slowRule = `"deny_if": [{"conditions": [{"path": "args.x", "op": "regex", "value": "[A-Za-z0-9+/]{40,200}={0,2}\\s"}]}]`
+
+var slowArguments = `{"x":"` + strings.Repeat("A", 4<<20-10) + `"}`
+
+func TestAThrottledCallIsRefusedBeforeItsCostlyCheck(t *testing.T) {
+	r := newRig(t, `"tools": {"scan": {"throttle": {"per_second": 0.001, "burst": 1}, `+slowRule+`}}`,
+		mcpmw.WithBudget(mcpmw.Budget{CheckTime: time.Nanosecond}))
+	assert.Contains(t, r.refusal(policy.InvalidCall, aliceCalls("scan", slowArguments)).Reason, "too long to check")
+	assert.Equal(t, "/tools/scan/throttle", r.refusal(policy.RateLimited, aliceCalls("scan", slowArguments)).Rule)
+}
+
+func TestACostlyCheckEndsWhenItsCallerLeaves(t *testing.T) {
+	r := newRig(t, `"tools": {"scan": {`+slowRule+`}}`, mcpmw.WithBudget(mcpmw.Budget{CheckTime: time.Hour}))
+	ctx, leave := context.WithCancel(t.Context())
+	leave()
+	_, err := r.Admit(ctx, aliceCalls("scan", slowArguments))
+	assert.ErrorIs(t, err, context.Canceled)
 }
