@@ -2,8 +2,9 @@ package policy
 
 import "encoding/json"
 
-// A Call is one request to run a tool.
+// A Call is one request to run a tool, read a resource or get a prompt.
 type Call struct {
+	// Tool is the name of the tool or of the prompt, or the URI of the resource.
 	Tool string
 
 	// Arguments are the bytes that the client sent, not a re-encoding of them.
@@ -11,6 +12,13 @@ type Call struct {
 	Arguments json.RawMessage
 
 	Caller Caller
+
+	// Kind is what Tool names. A resource takes no Arguments.
+	Kind Kind
+
+	// CheckOnly marks a subscription or a completion. It must pass the rules that
+	// the thing itself must, but is charged to no limit and records nothing.
+	CheckOnly bool
 }
 
 // A Caller is who makes a call, as the host has verified it. The zero Caller
@@ -50,6 +58,10 @@ type Facts struct {
 	// Definitions and Categories describe the server's tools, by name.
 	Definitions map[string]*Definition
 	Categories  map[string]Category
+
+	// Detectors supplies the kinds that the policy declares under "detectors". A
+	// call whose rules need one that is not here is [Unavailable].
+	Detectors map[string]Detector
 
 	// Quick gives up rather than do more than a few milliseconds of work, and
 	// Done gives up soon after it is closed. See [Decision.Unfinished].

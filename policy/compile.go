@@ -19,6 +19,8 @@ type compiler struct {
 	policy *Policy
 	report func(pointer, message string)
 
+	kind      Kind // of the rules being compiled
+	detectors []string
 	rules     int // how many have been compiled
 	histories map[string]*history
 	throttles map[string]int // how often each name has been given out
@@ -42,11 +44,13 @@ func compile(doc *Document, report func(pointer, message string)) *Policy {
 	}
 	// Rules are ranked as they are compiled.
 	c.addHistories(doc.History)
+	c.addDetectors(doc.Detectors)
 	c.addHidden(doc.Hide)
 	c.addTools(doc.Tools)
 	c.addCategories(doc.Categories)
 	c.addRestrictions(doc.Restrictions)
 	c.addAllTools(doc.AllTools)
+	c.addSections(doc)
 	return c.policy
 }
 
@@ -69,9 +73,9 @@ func (c *compiler) history(pointer, name string) *history {
 
 func (c *compiler) addHidden(names []string) {
 	for i, name := range names {
-		r := c.rule("/hide/"+strconv.Itoa(i), "", &Rule{Action: Hide})
+		r := c.rule(c.kind.pointer()+"/hide/"+strconv.Itoa(i), "", &Rule{Action: Hide})
 		r.actionPointer = r.pointer
-		c.policy.tools.attach(r, name)
+		c.attach(r, name)
 	}
 }
 
@@ -82,13 +86,11 @@ func (c *compiler) addTools(tools Tools) {
 			if match.IsGlob(name) == exact {
 				continue
 			}
-			pointer := document.Append("/tools", name)
-			if !exact && strings.Trim(name, "*") == "" {
-				c.report(pointer, `a bare "*" is not a tool: use "all_tools" for a rule on every call, and "default" to allow or deny the tools that are not named`)
-			}
-			r := c.rule(pointer, "tools/"+name, &tools[i].Rule)
+			pointer := document.Append(c.kind.rulesPointer(), name)
+			c.checkWildcard(pointer, name)
+			r := c.rule(pointer, c.kind.noun()+"s/"+name, &tools[i].Rule)
 			r.covers, r.exact = true, exact
-			c.policy.tools.attach(r, name)
+			c.attach(r, name)
 		}
 	}
 }
@@ -148,6 +150,7 @@ func (c *compiler) rule(pointer, place string, source *Rule) *rule {
 	for i, name := range source.Records {
 		r.records = append(r.records, c.history(pointer+"/records/"+strconv.Itoa(i), name))
 	}
+	r.result = b.result(source.Result)
 	r.shape = b.shape()
 	c.rules++
 	c.policy.needsDefinitions = c.policy.needsDefinitions || r.pin != "" || r.validateArgs

@@ -17,8 +17,9 @@ import (
 // A ruleBuilder compiles the parts of one rule, and gathers what they read.
 type ruleBuilder struct {
 	*compiler
-	rule  *rule
-	reads []jsonpath.Path // of the arguments
+	rule        *rule
+	reads       []jsonpath.Path // of the arguments
+	resultReads []jsonpath.Path
 }
 
 // path parses a path that the rule reads. It returns nil after a fault.
@@ -35,6 +36,8 @@ func (b *ruleBuilder) path(pointer, text string) *jsonpath.Path {
 func (b *ruleBuilder) read(path jsonpath.Path) {
 	if path.Root == jsonpath.Args {
 		b.reads = append(b.reads, path)
+	} else if path.Root.OfResult() {
+		b.resultReads = append(b.resultReads, path)
 	}
 }
 
@@ -102,6 +105,7 @@ func (b *ruleBuilder) sharedCondition(owner, field string, index int, s *Conditi
 		path.Steps = append(slices.Clip(path.Steps), jsonpath.Step{Kind: jsonpath.Each})
 	}
 	b.read(path)
+	b.rule.detectors = append(b.rule.detectors, cond.op.Detectors...)
 	if cond.op.Schema != nil && path.Root == jsonpath.Args {
 		b.rule.schemas = append(b.rule.schemas, schemaCondition{cond, owner})
 	}
@@ -141,7 +145,7 @@ func (c *compiler) condition(pointer string, source *Condition) *condition {
 }
 
 func (c *compiler) addOperator(pointer string, cond *condition, source *Condition) bool {
-	options := operator.Options{IgnoreCase: source.IgnoreCase, Words: cond.path.Root == jsonpath.Claims}
+	options := operator.Options{IgnoreCase: source.IgnoreCase, Words: cond.path.Root == jsonpath.Claims, Detectors: c.detectors}
 	var err error
 	switch {
 	case !operator.Known(source.Op):

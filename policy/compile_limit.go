@@ -57,13 +57,16 @@ func (b *ruleBuilder) limit(pointer, family string, source *Limit) *limit {
 	if source.Per != "" {
 		if l.per = b.perPath(pointer+"/per", source.Per); l.per != nil {
 			l.perText = storable(l.per.String())
+			if l.per.Root == jsonpath.Tool { // a prompt can have the name of a tool
+				l.perText = b.kind.noun()
+			}
 		}
 	}
 	if source.Increment != "" {
 		l.increment = b.amount(pointer, "increment", source.Increment)
 	}
 	if source.IncrementFrom != "" {
-		l.incrementFrom = b.argumentPath(pointer+"/increment_from", source.IncrementFrom)
+		l.incrementFrom = b.costPath(pointer+"/increment_from", source.IncrementFrom)
 	}
 	if source.Increment != "" && source.IncrementFrom != "" {
 		b.report(pointer+"/increment_from", `a limit takes "increment" or "increment_from", not both`)

@@ -161,6 +161,8 @@ func (c *judgement) root(path *jsonpath.Path, encoder *arguments.Encoder) (start
 	case jsonpath.History:
 		start.value, err = encoder.Int(c.count(steps[0].Key))
 		steps = nil
+	case jsonpath.ResultText, jsonpath.ResultData, jsonpath.ResultIsError, jsonpath.ResultBytes:
+		return c.e.result.at(path.Root, c.e.scratch.Meter), steps
 	default:
 		return cursor{unreadable: true}, nil
 	}

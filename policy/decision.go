@@ -17,6 +17,7 @@ const (
 	ApprovalRequired  Code = "approval_required"  // the call waits for an approver
 	ApprovalDenied    Code = "approval_denied"    // an approver said no
 	Unavailable       Code = "unavailable"        // something that the decision needs cannot be had
+	Withheld          Code = "withheld"           // the call ran, and the agent may not have its result
 )
 
 // A Decision is a policy's answer to a call. The zero Decision refuses.
@@ -66,6 +67,7 @@ type Decision struct {
 	Inner []string `json:"inner,omitempty"`
 
 	allowed bool
+	pending *pendingResult // nil unless a rule reads the result
 }
 
 // Allowed reports whether the call may run, given room for its throttles and
@@ -140,7 +142,7 @@ func (c *Charge) exceeded() *ceiling {
 	if c.first.limit == nil {
 		return nil
 	}
-	over := func(l *limit) bool { return c.Amount > l.max-c.Used }
+	over := func(l *limit) bool { return c.Amount > l.admits()-c.Used }
 	if over(c.first.limit) {
 		return &c.first
 	}

@@ -24,6 +24,9 @@ type Document struct {
 	Categories   map[Category]Rule  `json:"categories,omitempty"`
 	Restrictions []Restriction      `json:"restrictions,omitempty"`
 	AllTools     *Rule              `json:"all_tools,omitempty"`
+	Resources    *Section           `json:"resources,omitempty"`
+	Prompts      *Section           `json:"prompts,omitempty"`
+	Detectors    []string           `json:"detectors,omitempty"` // the kinds that [Facts.Detectors] adds
 }
 
 // An Action is what a rule does with a call before any condition is read.
@@ -50,19 +53,20 @@ type ToolRule struct {
 
 // A Rule is what must hold for a call. The zero Rule allows it.
 type Rule struct {
-	Description  string     `json:"description,omitempty"`
-	Action       Action     `json:"action,omitempty"`
-	Reason       string     `json:"reason,omitempty"`
-	Pin          string     `json:"pin,omitempty"` // see [Definition.Pin]
-	ValidateArgs bool       `json:"validate_args,omitempty"`
-	Require      []Entry    `json:"require,omitempty"`
-	DenyIf       []Entry    `json:"deny_if,omitempty"`
-	ApprovalIf   []Entry    `json:"approval_if,omitempty"`
-	Limits       []Limit    `json:"limits,omitempty"`
-	RateLimit    *RateLimit `json:"rate_limit,omitempty"`
-	Throttle     *Throttle  `json:"throttle,omitempty"`
-	Forwards     *Forwards  `json:"forwards,omitempty"`
-	Records      []string   `json:"records,omitempty"`
+	Description  string      `json:"description,omitempty"`
+	Action       Action      `json:"action,omitempty"`
+	Reason       string      `json:"reason,omitempty"`
+	Pin          string      `json:"pin,omitempty"` // see [Definition.Pin]
+	ValidateArgs bool        `json:"validate_args,omitempty"`
+	Require      []Entry     `json:"require,omitempty"`
+	DenyIf       []Entry     `json:"deny_if,omitempty"`
+	ApprovalIf   []Entry     `json:"approval_if,omitempty"`
+	Limits       []Limit     `json:"limits,omitempty"`
+	RateLimit    *RateLimit  `json:"rate_limit,omitempty"`
+	Throttle     *Throttle   `json:"throttle,omitempty"`
+	Forwards     *Forwards   `json:"forwards,omitempty"`
+	Records      []string    `json:"records,omitempty"`
+	Result       *ResultRule `json:"result,omitempty"`
 }
 
 // A Restriction adds the checks of its rule to the tools and the categories

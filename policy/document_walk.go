@@ -11,59 +11,75 @@ import (
 // A placedRule is a rule of a document, with what it applies to.
 type placedRule struct {
 	*Rule
+	kind       Kind
 	pointer    string
 	tools      []placedName
 	categories []Category
 	covers     bool // it can make a tool allowed: it is under "tools" or "categories"
 }
 
-// A placedName is a tool name or pattern in a document.
+// A placedName is a name or a pattern in a document.
 type placedName struct {
 	name, pointer string
+	kind          Kind
 }
 
 // A placedCondition is a condition of a rule.
 type placedCondition struct {
 	Condition
 	pointer string
-	field   string // "require", "deny_if", "approval_if" or "when"
+	field   string // "require", "deny_if", "approval_if", "withhold_if" or "when"
 }
 
 // placedRules returns every rule of the document.
 func (d *Document) placedRules() []placedRule {
-	var rules []placedRule
-	for i, tool := range d.Tools {
-		pointer := document.Append("/tools", tool.Name)
-		rules = append(rules, placedRule{Rule: &d.Tools[i].Rule, pointer: pointer, tools: []placedName{{tool.Name, pointer}}, covers: true})
-	}
+	rules := d.Tools.placed(KindTool)
 	for _, category := range slices.Sorted(maps.Keys(d.Categories)) {
 		pointer := document.Append("/categories", string(category))
 		rules = append(rules, placedRule{Rule: new(d.Categories[category]), pointer: pointer, categories: []Category{category}, covers: true})
 	}
 	for i, restriction := range d.Restrictions {
 		pointer := itemPointer("/restrictions", i)
-		names := placedNames(pointer+"/tools", restriction.Tools)
+		names := placedNames(KindTool, pointer+"/tools", restriction.Tools)
 		rules = append(rules, placedRule{Rule: &d.Restrictions[i].Rule, pointer: pointer, tools: names, categories: restriction.Categories})
 	}
 	if d.AllTools != nil {
 		rules = append(rules, placedRule{Rule: d.AllTools, pointer: "/all_tools"})
 	}
+	for _, kind := range sectionKinds {
+		if section := d.section(kind); section != nil {
+			rules = append(rules, section.Rules.placed(kind)...)
+		}
+	}
 	return rules
 }
 
-// placedToolNames returns every tool name and pattern of the document.
-func (d *Document) placedToolNames() []placedName {
-	names := placedNames("/hide", d.Hide)
+func (t Tools) placed(kind Kind) (rules []placedRule) {
+	for i, tool := range t {
+		pointer := document.Append(kind.rulesPointer(), tool.Name)
+		rules = append(rules, placedRule{Rule: &t[i].Rule, kind: kind, pointer: pointer, tools: []placedName{{tool.Name, pointer, kind}}, covers: true})
+	}
+	return rules
+}
+
+// placedNames returns every name and pattern of the document.
+func (d *Document) placedNames() []placedName {
+	names := placedNames(KindTool, "/hide", d.Hide)
+	for _, kind := range sectionKinds {
+		if section := d.section(kind); section != nil {
+			names = append(names, placedNames(kind, kind.pointer()+"/hide", section.Hide)...)
+		}
+	}
 	for _, rule := range d.placedRules() {
 		names = append(names, rule.tools...)
 	}
 	return names
 }
 
-func placedNames(pointer string, names []string) []placedName {
+func placedNames(kind Kind, pointer string, names []string) []placedName {
 	placed := make([]placedName, len(names))
 	for i, name := range names {
-		placed[i] = placedName{name, itemPointer(pointer, i)}
+		placed[i] = placedName{name, itemPointer(pointer, i), kind}
 	}
 	return placed
 }
@@ -84,6 +100,11 @@ func (r placedRule) conditions() []placedCondition {
 	addEntries("require", r.Require)
 	addEntries("deny_if", r.DenyIf)
 	addEntries("approval_if", r.ApprovalIf)
+	if r.Result != nil {
+		for i, entry := range r.Result.WithholdIf {
+			add("withhold_if", itemPointer(r.pointer+"/result/withhold_if", i)+"/conditions", entry.Conditions)
+		}
+	}
 	for i, limit := range r.Limits {
 		add("when", itemPointer(r.pointer+"/limits", i)+"/when", limit.When)
 	}

@@ -23,8 +23,13 @@ func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer, d *Decision) 
 		d.Code, d.Reason, d.Tool = NotListed, "No policy applies to this caller.", call.Tool
 		return
 	}
+	if call.Kind != KindTool && !p.Governs(call.Kind) {
+		d.allowed = true
+		return
+	}
 	e := newEvaluation(p, &call.Caller, facts, trace)
-	passed := e.begin(0, call.Tool).judge(rawArguments{raw: call.Arguments})
+	e.kind, e.checkOnly = call.Kind, call.CheckOnly
+	passed := e.begin(0, call.Tool).judge(argumentsOf(call))
 	if e.meter.Stopped() {
 		e.giveUp(call, d)
 	} else {
@@ -40,7 +45,7 @@ func (e *evaluation) giveUp(call *Call, d *Decision) {
 	if e.facts.Quick && e.policy.hasThrottles {
 		e.meter, e.throttlesOnly = work.Meter{Done: e.facts.Done}, true
 		e.throttles, e.inner, e.refusal, e.tracer = e.throttles[:0], nil, verdict{}, nil
-		e.begin(0, call.Tool).judge(rawArguments{raw: call.Arguments})
+		e.begin(0, call.Tool).judge(argumentsOf(call))
 	}
 	*d = Decision{
 		Code: Unavailable, Reason: "The call could not be checked in time.", Tool: call.Tool,
@@ -57,21 +62,24 @@ func (c *judgement) judge(args rawArguments) bool {
 		return !forwards || c.refusesName() || c.readArguments(args) && c.judgeForwards()
 	}
 	return c.checkName() &&
+		c.checkURI() &&
 		c.checkHidden() &&
 		c.checkListed() &&
 		c.checkDenied() &&
 		c.checkPins() &&
+		c.checkDetectors() &&
 		c.readArguments(args) &&
 		c.checkSchemas() &&
 		c.checkConditions() &&
-		c.recordHistory() &&
+		c.awaitResult(args) &&
+		(c.e.checkOnly || c.recordHistory()) &&
 		c.judgeForwards() &&
-		c.chargeLimits() &&
+		(c.e.checkOnly || c.chargeLimits()) &&
 		c.checkApproval()
 }
 
 func (c *judgement) checkName() bool {
-	return c.validName || c.refuse(InvalidCall, "", "A tool's name must be "+match.NameRule+".")
+	return c.validName || c.refuse(InvalidCall, "", "A "+c.e.kind.noun()+"'s name must be "+match.NameRule+".")
 }
 
 func (c *judgement) checkHidden() bool {
@@ -85,14 +93,14 @@ func (c *judgement) checkListed() bool {
 		// Otherwise only restrictions depend on it, and they allow nothing.
 		return c.missTool()
 	case c.miscased || !c.covered:
-		return c.refuse(NotListed, "/default", c.unlistedReason())
+		return c.refuse(NotListed, c.e.kind.pointer()+"/default", c.unlistedReason())
 	}
 	return true
 }
 
 // unlistedReason is given for hidden tools too, so that it tells nothing.
 func (c *judgement) unlistedReason() string {
-	return fmt.Sprintf("The policy does not allow the tool %q.", c.tool)
+	return fmt.Sprintf("The policy does not allow the %s %q.", c.e.kind.noun(), c.tool)
 }
 
 func (c *judgement) checkDenied() bool {
@@ -102,7 +110,7 @@ func (c *judgement) checkDenied() bool {
 	case r.reason != "":
 		return c.refuse(Denied, r.actionPointer, r.reason)
 	default:
-		return c.refuse(Denied, r.actionPointer, fmt.Sprintf("The policy denies the tool %q.", c.tool))
+		return c.refuse(Denied, r.actionPointer, fmt.Sprintf("The policy denies the %s %q.", c.e.kind.noun(), c.tool))
 	}
 }
 
@@ -176,7 +184,7 @@ func (c *judgement) askApproval(r *rule, pointer string, because *entry) {
 	if because != nil && because.onDeny != "" {
 		reason = because.onDeny
 	} else if reason == "" {
-		reason = fmt.Sprintf("The tool %q needs approval%s.", c.tool, because.when())
+		reason = fmt.Sprintf("The %s %q needs approval%s.", c.e.kind.noun(), c.tool, because.when())
 	}
 	c.e.approval = verdict{ApprovalRequired, pointer, reason, c.tool}
 }

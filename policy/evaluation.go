@@ -33,6 +33,11 @@ type request struct {
 	tracer *tracer
 	meter  work.Meter
 
+	kind      Kind
+	checkOnly bool
+	pending   *pendingResult // what is left for the result
+	result    *resultView    // once it has come
+
 	refusal, approval verdict
 	missingTools      []string
 	inner             []string
@@ -74,6 +79,7 @@ func newEvaluation(p *Policy, caller *Caller, facts *Facts, trace *tracer) *eval
 	e.caller = *caller
 	e.facts = *facts
 	e.meter.Quick, e.meter.Done, e.scratch.Meter = facts.Quick, facts.Done, &e.meter
+	e.scratch.Detectors = facts.Detectors
 	return e
 }
 
@@ -84,7 +90,7 @@ func (e *evaluation) release() {
 		c.tool, c.args, c.trace = "", cursor{}, nil
 		size += c.tree.Size() + cap(c.text)
 	}
-	e.request = request{}
+	e.request, e.scratch.Detectors = request{}, nil
 	e.throttles, e.reads, e.recorded = e.throttles[:0], e.reads[:0], e.recorded[:0]
 	if e.ledger.reset(); size <= maxPooledBytes {
 		evaluations.Put(e)
@@ -97,7 +103,7 @@ func (e *evaluation) begin(depth int, tool string) *judgement {
 	c := &e.calls[depth]
 	c.e, c.tool, c.depth, c.number, c.sees = e, tool, depth, len(e.inner), len(e.recorded)
 	e.deepest = max(e.deepest, depth)
-	c.find(&e.policy.tools, tool, e.facts.Categories[tool])
+	c.find(e.policy.index(e.kind), tool, e.facts.Categories[tool])
 	for _, r := range c.rules {
 		if r.throttle != nil {
 			e.throttles = append(e.throttles, *r.throttle)
@@ -123,7 +129,7 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs the history of earlier calls, which is not available.", e.calls[0].tool
 		return
 	case passed:
-		d.allowed, d.OnSuccess = e.approval.code == "", e.onSuccess
+		d.allowed, d.OnSuccess, d.pending = e.approval.code == "", e.onSuccess, e.pending
 	default:
 		outcome = &e.refusal
 		e.ledger.reset()

@@ -50,10 +50,10 @@ func (l *ledger) add(c *judgement, lim *limit, key ratelimit.Key, amount ratelim
 	met := ceiling{limit: lim, tool: c.tool, order: l.limits}
 	if l.limits++; charge.first.limit == nil {
 		charge.first = met
-	} else if lim.max < charge.Max {
+	} else if lim.admits() < charge.Max {
 		charge.tighter = append(charge.tighter, met)
 	}
-	charge.Max = min(charge.Max, lim.max)
+	charge.Max = min(charge.Max, lim.admits())
 }
 
 // open returns the charge for a counter, and adds an empty one if there is none.

@@ -50,6 +50,18 @@ type limit struct {
 	period  string // the window, in words
 }
 
+// waits reports whether it is the result that says what a call costs.
+func (l *limit) waits() bool { return l.incrementFrom != nil && l.incrementFrom.Root.OfResult() }
+
+// admits returns the most that the counter may hold once a call is let in. A
+// call of unknown cost needs some room, however little.
+func (l *limit) admits() ratelimit.Amount {
+	if l.waits() {
+		return l.max - 1
+	}
+	return l.max
+}
+
 func (l *limit) reason() string {
 	if l.onDeny != "" {
 		return l.onDeny
@@ -93,6 +105,10 @@ func (c *judgement) charge(l *limit) bool {
 	if key.Partition, ok = c.partition(l); !ok {
 		return c.refuse(InvalidCall, l.pointer, fmt.Sprintf("The call cannot be counted: %v must be a string or a number.", l.per))
 	}
+	if l.waits() {
+		pending := c.e.pendingResult()
+		pending.costs = append(pending.costs, pendingCost{l, key})
+	}
 	c.e.ledger.add(c, l, key, amount)
 	c.trace.note(l.pointer, "", resultApplies)
 	return true
@@ -108,7 +124,11 @@ func (c *judgement) cost(l *limit) (sum ratelimit.Amount, ok bool) {
 	if l.incrementFrom == nil {
 		return l.increment, true
 	}
-	ok = c.args.each(l.incrementFrom.Steps, func(at cursor) bool {
+	if l.waits() && c.e.result == nil {
+		return 0, true
+	}
+	start, steps := c.root(l.incrementFrom, &c.e.subject)
+	ok = start.each(steps, func(at cursor) bool {
 		if !at.countable() || !c.e.scratch.Read(at.value) {
 			return false
 		}

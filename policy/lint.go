@@ -17,6 +17,7 @@ const (
 	CheckRenewableLimit  Check = "renewable-limit"  // a limit that a client can start afresh, with no firm one behind it
 	CheckPerClaim        Check = "per-claim"        // per on a claim, in a scope that is one caller's anyway
 	CheckNoEffect        Check = "no-effect"        // a part that cannot do what it seems to, such as history that nothing records
+	CheckOpenSection     Check = "open-section"     // tools are denied by default, and resources or prompts are not judged
 )
 
 // The linter's checks that need the server's tools.
@@ -73,7 +74,7 @@ func (l *linter) warn(check Check, pointer, format string, args ...any) {
 
 // lintSpelling warns of names with an invisible character, which pasting brings along.
 func (l *linter) lintSpelling() {
-	for _, named := range l.doc.placedToolNames() {
+	for _, named := range l.doc.placedNames() {
 		if _, unseen, _ := display.Cut(named.name); unseen != "" && !l.matched[named.name] {
 			l.warn(CheckNoEffect, named.pointer, "%s has an invisible character, so it does not match the name that it looks like", display.Line(document.Quote(named.name)))
 		}
@@ -88,8 +89,8 @@ func (l *linter) lintNames() {
 		known[i] = tool.name
 	}
 	hints := 0
-	for _, named := range l.doc.placedToolNames() {
-		if l.matched[named.name] {
+	for _, named := range l.doc.placedNames() {
+		if l.matched[named.name] || named.kind != KindTool {
 			continue
 		}
 		hint := ""

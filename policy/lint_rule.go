@@ -23,7 +23,7 @@ func (l *linter) lintConditions(rule *placedRule) {
 			l.warn(CheckNoEffect, c.pointer+"/value", "only * and ** are special in a glob, so ?, [a-z] and {a,b} match just themselves; give a list of globs")
 		}
 		// A regex admits what it matches in require, and under "not" in the others.
-		admits := c.field == "require" && !c.Not || (c.field == "deny_if" || c.field == "approval_if") && c.Not
+		admits := c.field == "require" && !c.Not || (c.field == "deny_if" || c.field == "approval_if" || c.field == "withhold_if") && c.Not
 		var pattern string
 		if c.Op == "regex" && admits && json.Unmarshal(c.Value, &pattern) == nil && !isAnchored(pattern) {
 			l.warn(CheckUnanchoredRegex, c.pointer+"/value", "%s accepts any string that holds a match; write ^(?:…)$, or use starts_with, ends_with or contains if that is meant", document.Quote(pattern))

@@ -8,7 +8,7 @@ import (
 
 // A linter knows which rules bear on which tools.
 type linter struct {
-	index    *ruleIndex
+	policy   *Policy
 	doc      *Document
 	rules    []*placedRule
 	tools    []*lintSubject
@@ -32,7 +32,7 @@ type lintSubject struct {
 
 func newLinter(p *Policy, tools []LintTool) *linter {
 	l := &linter{
-		index:     &p.tools,
+		policy:    p,
 		doc:       decodeDocument(p.tree),
 		byPointer: make(map[string]*placedRule),
 		matched:   make(map[string]bool),
@@ -50,7 +50,7 @@ func newLinter(p *Policy, tools []LintTool) *linter {
 }
 
 func (l *linter) addTool(tool LintTool) {
-	s := l.subject(tool.Definition.Name(), tool.Category)
+	s := l.subject(KindTool, tool.Definition.Name(), tool.Category)
 	s.LintTool = tool
 	s.schema, _ = document.ParseMessage(tool.Definition.rawInputSchema())
 	l.tools = append(l.tools, s)
@@ -66,9 +66,9 @@ func (l *linter) addTool(tool LintTool) {
 	}
 }
 
-func (l *linter) subject(name string, category Category) *lintSubject {
+func (l *linter) subject(kind Kind, name string, category Category) *lintSubject {
 	var found rulesInForce
-	found.find(l.index, name, category)
+	found.find(l.policy.index(kind), name, category)
 	s := &lintSubject{name: name, patterns: found.patterns}
 	for _, r := range found.rules {
 		if rule := l.byPointer[r.pointer]; rule != nil { // an entry of hide has none
@@ -85,18 +85,18 @@ const anyName = "*"
 // subjectsOf returns what a rule applies to: the server's tools if they are
 // known, and otherwise the rule's own names, patterns and categories.
 func (l *linter) subjectsOf(rule *placedRule) []*lintSubject {
-	if len(l.tools) > 0 {
+	if len(l.tools) > 0 && rule.kind == KindTool {
 		return l.reach[rule]
 	}
 	var subjects []*lintSubject
 	for _, named := range rule.tools {
-		subjects = append(subjects, l.subject(named.name, ""))
+		subjects = append(subjects, l.subject(rule.kind, named.name, ""))
 	}
 	for _, category := range rule.categories {
-		subjects = append(subjects, l.subject(anyName, category))
+		subjects = append(subjects, l.subject(KindTool, anyName, category))
 	}
 	if subjects == nil {
-		subjects = append(subjects, l.subject(anyName, ""))
+		subjects = append(subjects, l.subject(KindTool, anyName, ""))
 	}
 	return slices.DeleteFunc(subjects, func(s *lintSubject) bool { return s.has(refusesAlways) })
 }

@@ -10,7 +10,7 @@ import (
 // decodeDocument reads a tree into Go values. A value of the wrong type, which
 // the schema has reported, becomes a zero value and keeps its place in its list.
 func decodeDocument(n *document.Node) *Document {
-	d := &Document{
+	return &Document{
 		Schema:       decodeText[string](n.Get("$schema")),
 		Version:      Version,
 		Description:  decodeText[string](n.Get("description")),
@@ -21,13 +21,20 @@ func decodeDocument(n *document.Node) *Document {
 		Categories:   decodeMap[Category](n.Get("categories"), decodeRule),
 		Restrictions: decodeList(n.Get("restrictions"), decodeRestriction),
 		AllTools:     decodeOptional(n.Get("all_tools"), decodeRule),
+		Tools:        decodeTools(n.Get("tools")),
+		Resources:    decodeOptional(n.Get("resources"), decodeSection),
+		Prompts:      decodeOptional(n.Get("prompts"), decodeSection),
+		Detectors:    decodeList(n.Get("detectors"), decodeText[string]),
 	}
-	if tools := n.Get("tools"); tools != nil {
-		for _, member := range tools.Members {
-			d.Tools = append(d.Tools, ToolRule{Name: member.Name, Rule: decodeRule(member.Value)})
+}
+
+func decodeTools(n *document.Node) (tools Tools) {
+	if n != nil {
+		for _, member := range n.Members {
+			tools = append(tools, ToolRule{Name: member.Name, Rule: decodeRule(member.Value)})
 		}
 	}
-	return d
+	return tools
 }
 
 func decodeRule(n *document.Node) Rule {
@@ -45,6 +52,7 @@ func decodeRule(n *document.Node) Rule {
 		Throttle:     decodeOptional(n.Get("throttle"), decodeThrottle),
 		Forwards:     decodeOptional(n.Get("forwards"), decodeForwards),
 		Records:      decodeList(n.Get("records"), decodeText[string]),
+		Result:       decodeOptional(n.Get("result"), decodeResultRule),
 	}
 }
 

@@ -11,6 +11,11 @@ type Policy struct {
 	listCallable     bool
 	needsDefinitions bool
 	hasThrottles     bool
+
+	sections      map[Kind]*ruleIndex
+	canonicalURIs ruleIndex // the rules for resources, under the canonical form of their names
+
+	judgesResults, redactsTools bool
 }
 
 // A rule is a compiled [Rule], or an entry of hide.
@@ -32,6 +37,9 @@ type rule struct {
 	records  []*history
 	forwards *forwarding
 	throttle *Bucket
+
+	result    *resultRule
+	detectors []string // the host's, which it needs
 
 	pointer       string
 	actionPointer string

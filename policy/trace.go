@@ -39,6 +39,9 @@ func (t *tracer) begin(c *judgement) *callTrace {
 
 func (t *tracer) add(c *judgement) *callTrace {
 	heading := fmt.Sprintf("call of %.200q", c.tool)
+	if c.e.kind != KindTool {
+		heading = fmt.Sprintf("%s %.200q", c.e.kind, c.tool)
+	}
 	if c.depth > 0 {
 		heading += fmt.Sprintf(", forwarded by %q", c.e.calls[c.depth-1].tool)
 	}
@@ -144,6 +147,9 @@ func (t *callTrace) checksOf(r *rule) (checks []Trace) {
 	}
 	for _, en := range r.approvalIf {
 		checks = append(checks, t.check(en.pointer, "", &en))
+	}
+	if r.result != nil {
+		checks = append(checks, t.resultChecks(r))
 	}
 	return checks
 }

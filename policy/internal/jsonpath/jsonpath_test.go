@@ -24,7 +24,7 @@ var spellings = map[string]string{
 var mistakes = map[string]string{
 	``:                    "a name is missing",
 	`args.`:               "a name is missing",
-	`args...a`:             "a name is missing",
+	`args...a`:            "a name is missing",
 	`amount`:              "must start with",
 	`Args.a`:              `did you mean "args"`,
 	`caller`:              "must start with",

@@ -20,6 +20,10 @@ const (
 	Claims
 	History
 	Tool
+	ResultText
+	ResultData
+	ResultIsError
+	ResultBytes
 )
 
 // roots says all that is known of a root before there is a call.
@@ -30,12 +34,18 @@ var roots = [...]root{
 	Claims:  {name: "caller.claims", holds: anObject, constant: true, ofCaller: true},
 	History: {name: "history", holds: namedCounts},
 	Tool:    {name: "tool", holds: aString, constant: true},
+
+	ResultText:    {name: "result.text", holds: aString, ofResult: true},
+	ResultData:    {name: "result.data", holds: anyValue, ofResult: true},
+	ResultIsError: {name: "result.is_error", holds: aBoolean, ofResult: true},
+	ResultBytes:   {name: "result.bytes", holds: aNumber, ofResult: true},
 }
 
 type root struct {
 	name               string
 	holds              content
 	constant, ofCaller bool
+	ofResult           bool
 }
 
 // A content is the type of a root's value, in the words of an error.
@@ -44,6 +54,9 @@ type content string
 const (
 	anObject    content = "is an object, not an array"
 	aString     content = "is a string, so nothing can follow it"
+	aNumber     content = "is a number, so nothing can follow it"
+	aBoolean    content = "is true or false, so nothing can follow it"
+	anyValue    content = "can be anything"
 	aStringList content = "is an array of strings"
 	namedCounts content = "takes one name, as in history.private"
 )
@@ -52,6 +65,8 @@ const (
 func (c content) admits(steps []Step) bool {
 	startsWithKey := len(steps) > 0 && steps[0].Kind == Key
 	switch c {
+	case anyValue:
+		return true
 	case anObject:
 		return len(steps) == 0 || startsWithKey || steps[0].Kind == Descend
 	case aStringList:
@@ -71,6 +86,9 @@ func (r Root) Constant() bool { return roots[r].constant }
 
 // OfCaller reports whether the root is a part of the caller.
 func (r Root) OfCaller() bool { return roots[r].ofCaller }
+
+// OfResult reports whether the root is known only once the call has run.
+func (r Root) OfResult() bool { return roots[r].ofResult }
 
 // rooted takes the first steps, of which there is one at least, for a root.
 func rooted(steps []Step) (Path, error) {

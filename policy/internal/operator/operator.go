@@ -12,6 +12,7 @@ import (
 	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/redact"
 )
 
 // An Outcome is a truth value of three. They are ordered so that min is "and"
@@ -57,12 +58,16 @@ type Operator struct {
 	Negative bool           // it is neq or not_in
 	Elements bool           // it reads the elements of an array
 	Schema   *schema.Schema // the operand of schema
+
+	Detectors []string // the host's that it needs
 }
 
 // Options change how an operator reads strings.
 type Options struct {
 	IgnoreCase bool
 	Words      bool // contains looks for a whole space-separated word
+
+	Detectors []string // the kinds that the host is to supply
 }
 
 type definition struct {
@@ -89,6 +94,7 @@ var definitions = map[string]definition{
 	"path_glob":   {"a path that matches", compilePathGlob, nil},
 	"host_in":     {"a URL on", compileHosts, nil},
 	"schema":      {"a fit for the schema", compileSchema, nil},
+	"detects":     {"one that holds any of", compileDetects, nil},
 }
 
 // Known reports whether there is an operator of this name.
@@ -158,6 +164,8 @@ type Scratch struct {
 	// Meter is what all work that grows with a value spends from. Once it has
 	// stopped, outcomes mean nothing.
 	Meter *work.Meter
+
+	Detectors map[string]redact.Detector // the host's
 
 	value, operand buffers
 }

@@ -43,7 +43,7 @@ func (p paths) into(child value, index int) (next paths, ends bool) {
 			fits = !child.isMember() && index == step.Index
 		case jsonpath.Key:
 			fits = child.isMember() && child.isNamed(step.Key)
-		default: // at any depth
+		case jsonpath.Descend:
 			fits = child.isMember() && child.isNamed(step.Key)
 			next = appendNew(next, step)
 		}

@@ -46,16 +46,6 @@ func read(raw []byte, p place, meter *work.Meter) (Message, error) {
 
 const parsedBytesPerStep = 2
 
-// IsError reports whether the message says that the call failed. It is not sure
-// if clients could differ over that.
-func (m Message) IsError() (failed, sure bool) {
-	if m.place != inRoot {
-		return true, true
-	}
-	flag, found, sure := m.root.member("isError")
-	return found && flag.kind() == 't', sure
-}
-
 // Data returns structuredContent, or else the first text that is a JSON object
 // or array, or else nil. It is not sure if clients could differ over which that is.
 func (m Message) Data() (data []byte, sure bool) {

@@ -7,9 +7,13 @@ package redact
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
@@ -42,7 +46,26 @@ func (r *Rules) Add(other *Rules) {
 	r.Kinds |= other.Kinds
 	r.HostKinds = appendNew(r.HostKinds, other.HostKinds...)
 	r.Regexes = appendNew(r.Regexes, other.Regexes...)
-	r.Paths = append(r.Paths, other.Paths...)
+	for _, path := range other.Paths {
+		if !slices.ContainsFunc(r.Paths, func(known []jsonpath.Step) bool { return slices.Equal(known, path) }) {
+			r.Paths = append(r.Paths, path)
+		}
+	}
+}
+
+// AddKind adds a kind that is built in, or that is among those declared for the
+// host. Its error is written for the author of a policy.
+func (r *Rules) AddKind(name string, declared []string) error {
+	switch kind := detect.Named(name); {
+	case kind != 0:
+		r.Kinds |= kind
+	case slices.Contains(declared, name):
+		r.HostKinds = appendNew(r.HostKinds, name)
+	default:
+		return fmt.Errorf(`%q is not one of %s, and is not declared under "detectors"%s`,
+			name, strings.Join(detect.Names(), ", "), match.Hint(name, append(detect.Names(), declared...)))
+	}
+	return nil
 }
 
 // Empty reports whether r takes out nothing.

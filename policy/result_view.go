@@ -1,0 +1,105 @@
+package policy
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/toolbailiff/bailiff/internal/rawjson"
+	"github.com/toolbailiff/bailiff/internal/work"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/operator"
+	"github.com/toolbailiff/bailiff/policy/internal/redact"
+)
+
+// A resultView is a reply while it is judged. Each of its paths is worked out
+// when a rule first reads it.
+type resultView struct {
+	*pendingResult
+	raw           []byte
+	protocolError bool
+	failed        operator.Outcome
+	message       redact.Message
+	roots         map[jsonpath.Root]cursor
+
+	redacted   []byte
+	redactions map[string]int
+	charges    []Charge
+}
+
+func viewOf(reply Reply) *resultView {
+	if !rawjson.IsNull(reply.Error) {
+		return &resultView{raw: reply.Error, protocolError: true, failed: operator.True}
+	}
+	flag := rawjson.Member(reply.Result, "isError")
+	v := &resultView{raw: reply.Result, failed: operator.Of(string(flag) == "true")}
+	if flag == nil && rawjson.MayHave(reply.Result, "isError") {
+		v.failed = operator.Undecidable
+	}
+	return v
+}
+
+func (v *resultView) read(meter *work.Meter) (err error) {
+	if v.protocolError {
+		v.message, err = redact.ReadError(v.raw, meter)
+	} else {
+		v.message, err = redact.ReadResult(v.raw, meter)
+	}
+	return err
+}
+
+// holdsOutput reports whether a client could find a call's output in the message.
+func (v *resultView) holdsOutput() bool {
+	members := []string{"content", "structuredContent", "contents"}
+	if rawjson.MayHave(v.raw, "resultType") { // a request for sampling has messages too
+		members = append(members, "messages")
+	}
+	return slices.ContainsFunc(members, func(name string) bool {
+		value := string(rawjson.Member(v.raw, name))
+		return value != "null" && value != "[]" && rawjson.MayHave(v.raw, name)
+	})
+}
+
+// at returns the value of one of the result's roots. Before there is a result,
+// none can be read.
+func (v *resultView) at(root jsonpath.Root, meter *work.Meter) cursor {
+	if v == nil {
+		return cursor{unreadable: true}
+	}
+	if v.roots == nil {
+		v.roots = map[jsonpath.Root]cursor{}
+	}
+	if _, known := v.roots[root]; !known {
+		v.roots[root] = v.workOut(root, meter)
+	}
+	return v.roots[root]
+}
+
+func (v *resultView) workOut(root jsonpath.Root, meter *work.Meter) cursor {
+	var raw []byte
+	sure := true
+	switch root {
+	case jsonpath.ResultBytes:
+		raw = strconv.AppendInt(nil, int64(len(v.raw)), 10)
+	case jsonpath.ResultIsError:
+		raw, sure = strconv.AppendBool(nil, v.failed == operator.True), v.failed != operator.Undecidable
+	case jsonpath.ResultText:
+		text, err := v.message.Text(meter)
+		raw, sure = rawjson.Quote(string(text)), err == nil
+	default:
+		raw, sure = v.message.Data()
+	}
+	if sure = sure && meter.Spend(len(raw)/bytesReadPerStep); raw == nil || !sure {
+		return cursor{unreadable: !sure}
+	}
+	var shapes []*arguments.Shape
+	for _, call := range v.calls {
+		for _, r := range call.rules {
+			if !slices.Contains(shapes, r.result.shape) {
+				shapes = append(shapes, r.result.shape)
+			}
+		}
+	}
+	value, err := (&arguments.Tree{Meter: meter}).Read(raw, shapes)
+	return cursor{value: value, unreadable: err != nil}
+}
