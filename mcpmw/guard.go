@@ -57,7 +57,10 @@ func (g *Guard) Policy() *policy.Policy { return g.policy.Load() }
 // [WithPolicyFor] chooses another.
 func (g *Guard) SetPolicy(p *policy.Policy) {
 	g.policy.Store(p)
+	g.announcePolicyChange()
+}
 
+func (g *Guard) announcePolicyChange() {
 	g.mu.Lock()
 	listeners := slices.Collect(maps.Keys(g.listeners))
 	g.mu.Unlock()
@@ -66,8 +69,9 @@ func (g *Guard) SetPolicy(p *policy.Policy) {
 	}
 }
 
-// OnPolicyChange has [Guard.SetPolicy] call notify, which must not block, until
-// stop is called. Adapters use it to tell clients that the tool list changed.
+// OnPolicyChange has [Guard.SetPolicy] and [Guard.Watch] call notify, which must
+// not block, until stop is called. Adapters use it to tell clients that the tool
+// list changed.
 func (g *Guard) OnPolicyChange(notify func()) (stop func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -79,13 +83,18 @@ func (g *Guard) OnPolicyChange(notify func()) (stop func()) {
 	}
 }
 
-// policyOf returns the policy in force for a caller, which may be nil.
-func (g *Guard) policyOf(ctx context.Context, caller policy.Caller) (*policy.Policy, *Violation) {
-	base := g.policy.Load()
+// PolicyFor returns the policy in force for a caller: the one that
+// [WithPolicyFor] chooses, or else the guard's own. It may be nil.
+func (g *Guard) PolicyFor(ctx context.Context, caller policy.Caller) (*policy.Policy, error) {
 	if g.policyFor == nil {
-		return base, nil
+		return g.Policy(), nil
 	}
-	p, err := g.policyFor(ctx, caller, base)
+	return g.policyFor(ctx, caller, g.Policy())
+}
+
+// policyOf is [Guard.PolicyFor], with a failure as a refusal.
+func (g *Guard) policyOf(ctx context.Context, caller policy.Caller) (*policy.Policy, *Violation) {
+	p, err := g.PolicyFor(ctx, caller)
 	if err != nil {
 		return nil, g.unavailable("The policy for this caller cannot be found.", fmt.Errorf("choosing a policy: %w", err))
 	}

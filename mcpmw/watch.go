@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolbailiff/bailiff/internal/document"
@@ -25,6 +26,13 @@ func WatchParser(parse func([]byte) (*policy.Policy, error)) WatchOption {
 	return func(w *watcher) { w.parse = parse }
 }
 
+// WatchInto keeps the file's policy in target, for the function given to
+// [WithPolicyFor] to return, and leaves the guard's own alone. Clients are told
+// of a change all the same.
+func WatchInto(target *atomic.Pointer[policy.Policy]) WatchOption {
+	return func(w *watcher) { w.target = target }
+}
+
 // Watch keeps the guard's policy equal to the file at path until ctx ends, and
 // then returns nil. It returns an error at once if the file cannot be read.
 //
@@ -33,15 +41,15 @@ func WatchParser(parse func([]byte) (*policy.Policy, error)) WatchOption {
 // that is broken or gone is reported once to the error handler, and the last
 // good policy stays.
 func (g *Guard) Watch(ctx context.Context, path string, opts ...WatchOption) error {
-	w := watcher{guard: g, path: path, interval: 500 * time.Millisecond, parse: policy.Parse}
+	w := watcher{guard: g, target: &g.policy, path: path, interval: 500 * time.Millisecond, parse: policy.Parse}
 	for _, apply := range opts {
 		apply(&w)
 	}
 	if w.interval <= 0 {
 		return fmt.Errorf("mcpmw: WatchEvery: %v is not positive", w.interval)
 	}
-	if w.parse == nil {
-		return errors.New("mcpmw: WatchParser: the function is nil")
+	if w.parse == nil || w.target == nil {
+		return errors.New("mcpmw: WatchParser or WatchInto was given nil")
 	}
 	if w.last = w.read(); w.last.err != nil {
 		return fmt.Errorf("mcpmw: watching the policy: %w", w.last.err)
@@ -61,6 +69,7 @@ func (g *Guard) Watch(ctx context.Context, path string, opts ...WatchOption) err
 
 type watcher struct {
 	guard    *Guard
+	target   *atomic.Pointer[policy.Policy]
 	path     string
 	interval time.Duration
 	parse    func([]byte) (*policy.Policy, error)
@@ -102,8 +111,9 @@ func (w *watcher) load(r reading) error {
 	if err != nil {
 		return err
 	}
-	if current := w.guard.Policy(); current == nil || current.Digest() != p.Digest() {
-		w.guard.SetPolicy(p)
+	if current := w.target.Load(); current == nil || current.Digest() != p.Digest() {
+		w.target.Store(p)
+		w.guard.announcePolicyChange()
 	}
 	return nil
 }

@@ -5,12 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
 // proxyFlags are the flags of both kinds of proxy.
 type proxyFlags struct {
 	policy, name     string
+	tools            string
 	state            stateFlag
 	audit            string
 	auditValues      bool
@@ -19,6 +21,7 @@ type proxyFlags struct {
 	approvalListen   string
 	trustAnnotations bool
 	maxArgumentBytes int
+	budget           mcpmw.Budget
 	grace            time.Duration
 	https            tlsFlags
 
@@ -65,7 +68,10 @@ wait for 'bailiff approvals'.`,
 	flags.BoolVar(&f.askClient, "ask-client", false, "let the client's user approve calls, which trusts the client")
 	flags.StringVar(&f.approvalListen, "approval-listen", "", "serve the approval page on this `address`, behind a token")
 	flags.BoolVar(&f.trustAnnotations, "trust-annotations", false, "let the server's annotations lower a tool's category")
+	flags.StringVar(&f.tools, "tools", "", "a `file` with the definitions of a multiplexer's inner tools, which the server does not list")
 	flags.IntVar(&f.maxArgumentBytes, "max-argument-bytes", policy.DefaultMaxArgumentBytes, "refuse arguments of more than `n` bytes")
+	flags.IntVar(&f.budget.Bytes, "max-held-bytes", defaultHeldBytes, "hold at most `n` bytes of messages at once, for all callers together")
+	flags.DurationVar(&f.budget.CheckTime, "max-check-time", 2*time.Second, "how long schemas and regular expressions may take over one message")
 	flags.DurationVar(&f.grace, "grace", 10*time.Second, "how long a server, or a call in progress, gets to finish at shutdown")
 	flags.StringVar(&f.grant, "grant", "", "stdio: the caller's `label` in policies and counters (default anonymous)")
 	f.gateway.addTo(cmd)
@@ -95,8 +101,8 @@ func (f *proxyFlags) check(cmd *cobra.Command, argv []string) error {
 		problem = "--tls-cert needs --upstream or --approval-listen"
 	case f.auditValues && f.audit == "" && !f.shadow:
 		problem = "--audit-values needs --audit"
-	case f.maxArgumentBytes <= 0 || f.grace <= 0:
-		problem = "--max-argument-bytes and --grace must be positive"
+	case min(f.maxArgumentBytes, f.budget.Bytes) <= 0 || min(f.grace, f.budget.CheckTime) <= 0:
+		problem = "--max-argument-bytes, --max-held-bytes, --max-check-time and --grace must be positive"
 	default:
 		return nil
 	}

@@ -3,90 +3,102 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
+	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/approval"
+	"github.com/toolbailiff/bailiff/mcpmw/setup"
 )
 
 const (
 	stateKeyVariable = "BAILIFF_STATE_KEY"
 	minStateKeyBytes = 32
+
+	defaultHeldBytes = 256 << 20
 )
 
-// proxy is what the guards of one process share.
+// A proxy is a guard, and the approval page if there is one.
 type proxy struct {
-	flags   *proxyFlags
-	log     *logger
-	name    string
-	key     []byte
-	state   *state.State
-	options []mcpmw.Option
-	audit   *os.File // nil unless it is ours to close
+	log   *logger
+	name  string
+	guard *mcpmw.Guard
 
-	// Policy watchers and the approval page run until close.
-	background     context.Context
-	stopBackground context.CancelFunc
-	running        sync.WaitGroup
+	closeGuard func() error
+	stopPage   context.CancelFunc
+	page       sync.WaitGroup
 }
 
-func openProxy(cmd *cobra.Command, f *proxyFlags, defaultName string) (_ *proxy, err error) {
-	p := &proxy{flags: f, log: newLogger(cmd.ErrOrStderr()), name: cmp.Or(f.name, defaultName)}
-	p.key = []byte(cmp.Or(os.Getenv(stateKeyVariable), rand.Text()+rand.Text()))
-	if len(p.key) < minStateKeyBytes {
-		return nil, fmt.Errorf("$%s needs at least %d characters", stateKeyVariable, minStateKeyBytes)
-	}
-	if p.state, err = state.Open(f.state.location()); err != nil {
+// openProxy completes config from the flags, and opens it. Its Name is the default for --name.
+func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config) (_ *proxy, err error) {
+	p := &proxy{log: newLogger(cmd.ErrOrStderr()), name: cmp.Or(f.name, config.Name)}
+	config.Name, config.Policy = p.name, f.policy
+	config.OnReload = func(file string) { p.log.printf("reloaded %s", file) }
+	if config.State, err = f.stateLocation(p.log); err != nil {
 		return nil, err
 	}
-	p.background, p.stopBackground = context.WithCancel(context.Background())
-	defer func() {
-		if err != nil {
-			p.close()
-		}
-	}()
-
-	audit, err := p.openAudit(cmd)
-	if err != nil {
+	if config.Options, err = f.guardOptions(cmd, p.log); err != nil {
 		return nil, err
 	}
-	p.options = p.guardOptions(audit)
-	if f.shadow {
-		p.log.printf("shadow mode: calls that the policy refuses will run")
+	if f.audit != "-" {
+		config.Audit = f.audit
 	}
+	if f.gateway.upstream == "" && isFileOf(config.Audit, cmd.OutOrStdout()) {
+		return nil, errors.New("standard output carries the protocol; --audit - writes to standard error")
+	}
+	var page *httpServer
 	if f.approvalListen != "" {
-		page, err := listenForApprovals(f.approvalListen, f.https, p.state.Queue, p.log)
-		if err != nil {
-			return nil, err
+		config.Approvals = func(queue *approval.Queue) (err error) {
+			page, err = listenForApprovals(f.approvalListen, f.https, queue, p.log)
+			return err
 		}
-		p.inBackground(func(ctx context.Context) error { return page.serve(ctx, pageGrace) })
+	}
+	if p.guard, p.closeGuard, err = setup.Open(cmd.Context(), config); err != nil {
+		return nil, err
+	}
+
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryLimit(f.budget.Bytes))
+	}
+	var serving context.Context
+	serving, p.stopPage = context.WithCancel(context.Background())
+	if page != nil {
+		p.page.Go(func() { p.logFailure(page.serve(serving, pageGrace)) })
 	}
 	return p, nil
 }
 
-// openAudit returns nil if there is to be no audit log.
-func (p *proxy) openAudit(cmd *cobra.Command) (_ io.Writer, err error) {
-	path := p.flags.audit
+// memoryLimit is the soft limit for the Go runtime, which would otherwise let
+// garbage double the heap. It leaves room for a copy of each message held, and
+// for checks and connections.
+func memoryLimit(heldBytes int) int64 { return 2*min(int64(heldBytes), 1<<60) + 256<<20 }
+
+// stateLocation gives shadow mode a default of its own, where it spends no
+// quota of the proxy that enforces.
+func (f *proxyFlags) stateLocation(log *logger) (location string, err error) {
+	file := state.DefaultFile
+	if f.shadow {
+		file = "shadow.db"
+	}
+	if location = f.state.location(); location == "" {
+		location, err = state.UserFile(file)
+	}
 	switch {
-	case path == "-", path == "" && p.flags.shadow:
-		return cmd.ErrOrStderr(), nil
-	case path == "":
-		return nil, nil
-	case p.flags.gateway.upstream == "" && isFileOf(path, cmd.OutOrStdout()):
-		return nil, errors.New("standard output carries the protocol; --audit - writes to standard error")
+	case !f.shadow || err != nil:
+	case f.state.location() == "" || state.IsMemory(location):
+		log.printf("shadow mode: calls that the policy refuses will run; its counters are in %s", location)
+	default:
+		log.printf("shadow mode: calls that the policy refuses will run; it spends the quotas of any proxy that shares the state given")
 	}
-	if p.audit, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
-		return nil, fmt.Errorf("the audit log: %w", err)
-	}
-	return p.audit, nil
+	return location, err
 }
 
 func isFileOf(path string, w io.Writer) bool {
@@ -99,65 +111,38 @@ func isFileOf(path string, w io.Writer) bool {
 	return err1 == nil && err2 == nil && os.SameFile(named, open)
 }
 
-func (p *proxy) guardOptions(audit io.Writer) []mcpmw.Option {
-	options := []mcpmw.Option{
-		mcpmw.WithServerName(p.name),
-		mcpmw.WithStore(p.state.Counters),
-		mcpmw.WithApprovalQueue(p.state.Queue),
-		mcpmw.WithMaxArgumentBytes(p.flags.maxArgumentBytes),
-		mcpmw.WithErrorHandler(p.log.report),
+func (f *proxyFlags) guardOptions(cmd *cobra.Command, log *logger) ([]mcpmw.Option, error) {
+	key := os.Getenv(stateKeyVariable)
+	if key != "" && len(key) < minStateKeyBytes {
+		return nil, fmt.Errorf("$%s needs at least %d characters", stateKeyVariable, minStateKeyBytes)
 	}
+	options := []mcpmw.Option{mcpmw.WithMaxArgumentBytes(f.maxArgumentBytes), mcpmw.WithBudget(f.budget), mcpmw.WithErrorHandler(log.report)}
 	add := func(wanted bool, option mcpmw.Option) {
 		if wanted {
 			options = append(options, option)
 		}
 	}
-	// With private counters, each process that had the key would honour the same state once.
-	add(!state.IsMemory(p.flags.state.location()), mcpmw.WithStateKey(p.key))
-	add(audit != nil, mcpmw.WithAudit(mcpmw.JSONLinesSink(audit)))
-	add(p.flags.auditValues, mcpmw.WithAuditValues())
-	add(p.flags.shadow, mcpmw.WithShadow())
-	add(p.flags.askClient, mcpmw.WithClientApproval())
-	add(p.flags.trustAnnotations, mcpmw.WithTrustedAnnotations())
-	return options
+	add(key != "", mcpmw.WithStateKey([]byte(key)))
+	add(f.audit == "-" || f.audit == "" && f.shadow, mcpmw.WithAudit(mcpmw.JSONLinesSink(cmd.ErrOrStderr())))
+	add(f.auditValues, mcpmw.WithAuditValues())
+	add(f.shadow, mcpmw.WithShadow())
+	add(f.askClient, mcpmw.WithClientApproval())
+	add(f.trustAnnotations, mcpmw.WithTrustedAnnotations())
+	if f.tools == "" {
+		return options, nil
+	}
+	tools, err := policyfile.LoadTools(f.tools)
+	return append(options, mcpmw.WithInnerTools(tools)), err
 }
 
-// newGuard returns a guard that follows a policy file, or for "" the one of --policy.
-func (p *proxy) newGuard(path string) (*mcpmw.Guard, error) {
-	if path = cmp.Or(path, p.flags.policy); path == "" {
-		return nil, errors.New("it has no policy of its own, and the gateway has no --policy")
-	}
-	first, err := policyfile.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	guard, err := mcpmw.New(first, p.options...)
-	if err != nil {
-		return nil, err
-	}
-	guard.OnPolicyChange(func() { p.log.printf("reloaded %s", path) })
-	p.inBackground(func(ctx context.Context) error {
-		return guard.Watch(ctx, path, mcpmw.WatchParser(policyfile.Parser(path)))
-	})
-	return guard, nil
-}
-
-func (p *proxy) inBackground(work func(context.Context) error) {
-	p.running.Go(func() {
-		if err := work(p.background); err != nil {
-			p.log.printf("%v", err)
-		}
-	})
-}
-
-func (p *proxy) close() {
-	p.stopBackground()
-	p.running.Wait()
-	err := p.state.Close()
-	if p.audit != nil {
-		err = errors.Join(err, p.audit.Close())
-	}
+func (p *proxy) logFailure(err error) {
 	if err != nil {
 		p.log.printf("%v", err)
 	}
+}
+
+func (p *proxy) close() {
+	p.stopPage()
+	p.page.Wait()
+	p.logFailure(p.closeGuard())
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,7 +15,8 @@ import (
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/gateway"
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/grants"
-	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/state"
+	"github.com/toolbailiff/bailiff/internal/state"
+	"github.com/toolbailiff/bailiff/mcpmw/setup"
 )
 
 type gatewayFlags struct {
@@ -42,14 +45,14 @@ func proxyHTTP(cmd *cobra.Command, f *proxyFlags) error {
 	}
 	ctx, stop := untilSignalled(cmd.Context())
 	defer stop()
-	p, err := openProxy(cmd, f, state.NameOfURL(config.Upstream))
+	p, err := openProxy(cmd, f, setup.Config{Name: state.NameOfURL(config.Upstream), PolicyFor: gateway.PolicyFile})
 	if err != nil {
 		return err
 	}
 	defer p.close()
 
-	config.Guard, config.SessionKey, config.Report = p.newGuard, p.key, p.log.report
-	config.HasDefaultPolicy = f.policy != ""
+	config.Guard, config.Report = p.guard, p.log.report
+	config.SessionKey = []byte(cmp.Or(os.Getenv(stateKeyVariable), rand.Text()+rand.Text()))
 	handler, err := gateway.New(config)
 	if err != nil {
 		return err

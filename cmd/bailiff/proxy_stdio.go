@@ -12,22 +12,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/child"
-	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/state"
+	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/setup"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
 // proxyStdio guards a stdio server until it exits, and returns its exit status.
 func proxyStdio(cmd *cobra.Command, f *proxyFlags, argv []string) error {
-	p, err := openProxy(cmd, f, state.NameOfCommand(argv))
+	p, err := openProxy(cmd, f, setup.Config{Name: state.NameOfCommand(argv)})
 	if err != nil {
 		return err
 	}
 	defer p.close()
-	guard, err := p.newGuard("")
-	if err != nil {
-		return err
-	}
 
 	// With SIGPIPE caught, a client that has gone is a write error and the server is stopped in order.
 	signals := make(chan os.Signal, 8)
@@ -53,7 +50,7 @@ func proxyStdio(cmd *cobra.Command, f *proxyFlags, argv []string) error {
 
 	client := mcpmw.Peer{From: io.NopCloser(cmd.InOrStdin()), To: writeCloser{cmd.OutOrStdout(), func() {}}}
 	backend := mcpmw.Peer{From: server.Output(), To: writeCloser{server, func() { go server.End(f.grace) }}}
-	err = guard.Stdio(ctx, client, backend, mcpmw.WithStdioCaller(policy.Caller{Grant: f.grant}))
+	err = p.guard.Stdio(ctx, client, backend, mcpmw.WithStdioCaller(policy.Caller{Grant: f.grant}))
 	status := server.Stop(f.grace)
 	if err != nil && !errors.Is(err, context.Canceled) {
 		if status == exitOK {

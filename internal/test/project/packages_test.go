@@ -55,7 +55,7 @@ func publicPackages(t *testing.T) []goPackage {
 // layers lists the folders from the top down. A package belongs to the longest
 // entry that its path starts with.
 var layers = []string{
-	"examples", "cmd", "mcpmw/gosdk", "mcpmw/mcpgo", "mcpmw/mcptest", "mcpmw/otelaudit",
+	"examples", "cmd", "mcpmw/setup", "mcpmw/gosdk", "mcpmw/mcpgo", "mcpmw/mcptest", "mcpmw/otelaudit",
 	"mcpmw", "mcpmw/approval", "classify", "policy", "ratelimit",
 }
 

@@ -17,8 +17,8 @@ import (
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/gateway"
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/grants"
-	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/mcpmw"
+	guardsetup "github.com/toolbailiff/bailiff/mcpmw/setup"
 )
 
 const (
@@ -66,7 +66,7 @@ func newFixture(t *testing.T, s setup) *fixture {
 	require.NoError(t, err)
 
 	config := gateway.Config{
-		Upstream: target, Grants: f.grants, Guard: f.newGuard, HasDefaultPolicy: true, SessionKey: []byte("key"),
+		Upstream: target, Grants: f.grants, Guard: f.newGuard(), SessionKey: []byte("key"),
 		Report: func(err error) { note(f, &f.reports, err.Error()) },
 	}
 	if s.adjust != nil {
@@ -103,15 +103,11 @@ func (f *fixture) newServer(stateless bool) http.Handler {
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: stateless})
 }
 
-func (f *fixture) newGuard(path string) (*mcpmw.Guard, error) {
-	if path == "" {
-		path = filepath.Join(f.dir, "default.json")
-	}
-	p, err := policyfile.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	return mcpmw.New(p)
+func (f *fixture) newGuard() *mcpmw.Guard {
+	guard, closeAll, err := guardsetup.Open(f.Context(), guardsetup.Config{Policy: filepath.Join(f.dir, "default.json"), PolicyFor: gateway.PolicyFile})
+	require.NoError(f, err)
+	f.Cleanup(func() { require.NoError(f, closeAll()) })
+	return guard
 }
 
 func (f *fixture) write(name, text string) string {

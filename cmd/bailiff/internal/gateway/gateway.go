@@ -2,14 +2,13 @@
 // clients that prove who they are with a bearer token.
 //
 // A request passes the Host and Origin checks, then its token's grant and its
-// session are verified, then its grant's guard judges it, and only then does a
-// reverse proxy send it upstream.
+// session are verified, then the guard judges it by its grant's policy, and only
+// then does a reverse proxy send it upstream.
 package gateway
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -19,10 +18,9 @@ import (
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/grants"
 	"github.com/toolbailiff/bailiff/mcpmw"
-	"github.com/toolbailiff/bailiff/policy"
 )
 
-// Path is where clients connect. The root is served too.
+// Path is where clients connect. It is served with a trailing slash too, and so is the root.
 const Path = "/mcp"
 
 // recheckEvery is how soon a request in progress ends once its grant is revoked.
@@ -36,11 +34,9 @@ type Config struct {
 	UpstreamHeader http.Header
 	// Grants says who may connect. If it is nil, everybody may, as the anonymous grant.
 	Grants *grants.File
-	// Guard makes the guard for a grant's policy file, or for "" where a grant
-	// names none. Once it has succeeded for a file it is not asked for it again.
-	Guard func(policyFile string) (*mcpmw.Guard, error)
-	// HasDefaultPolicy says that Guard must work for "", even if no grant needs it yet.
-	HasDefaultPolicy bool
+	// Guard judges every grant's requests, so that they share one budget. It
+	// chooses their policies by [PolicyFile].
+	Guard *mcpmw.Guard
 	// Site says which Host and Origin headers are accepted.
 	Site Site
 	// SessionKey signs session ids. Replicas need the same one.
@@ -53,20 +49,17 @@ type Config struct {
 type Gateway struct {
 	config   Config
 	sessions sessionSigner
-	upstream http.Handler
+	guarded  http.Handler // the upstream, behind the guard
 
 	closing    context.Context
 	endStreams context.CancelFunc
 	serving    sync.RWMutex // each request holds it for reading
-
-	mu       sync.Mutex
-	handlers map[string]http.Handler // by policy file
 }
 
 // New returns a gateway, once every grant's policy has loaded.
 func New(config Config) (*Gateway, error) {
-	g := &Gateway{config: config, sessions: config.SessionKey, handlers: map[string]http.Handler{}}
-	g.upstream = g.newReverseProxy()
+	g := &Gateway{config: config, sessions: config.SessionKey}
+	g.guarded = config.Guard.HTTP(g.newReverseProxy(), mcpmw.WithHTTPCaller(callerOf))
 	g.closing, g.endStreams = context.WithCancel(context.Background())
 
 	var all []grants.Grant
@@ -76,11 +69,8 @@ func New(config Config) (*Gateway, error) {
 			return nil, err
 		}
 	}
-	if config.HasDefaultPolicy {
-		all = slices.Insert(all, 0, grants.Grant{})
-	}
 	for _, grant := range all {
-		if _, err := g.handlerFor(grant); err != nil {
+		if _, err := g.withGrant(context.Background(), grant); err != nil {
 			return nil, err
 		}
 	}
@@ -104,7 +94,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !g.config.Site.admit(w, r) {
 		return
 	}
-	if r.URL.Path != Path && r.URL.Path != "/" {
+	if !slices.Contains([]string{Path, Path + "/", "/"}, r.URL.Path) {
 		http.Error(w, "The MCP endpoint is "+Path+".", http.StatusNotFound)
 		return
 	}
@@ -115,9 +105,9 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "A valid bearer token is required.", http.StatusUnauthorized)
 		return
 	}
-	var guarded http.Handler
+	var ctx context.Context
 	if err == nil {
-		guarded, err = g.handlerFor(grant)
+		ctx, err = g.withGrant(r.Context(), grant)
 	}
 	if err != nil {
 		g.config.Report(err)
@@ -129,20 +119,29 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "No such session.", http.StatusNotFound)
 		return
 	}
-	g.forward(w, r, guarded, token, grant)
+	g.forward(w, r.WithContext(ctx), token, grant)
 }
 
-// forward hands a request to its guard, for as long as its grant and the gateway last.
-func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, guarded http.Handler, token string, grant grants.Grant) {
-	ctx, cancel := context.WithCancel(context.WithValue(r.Context(), grantKey{}, grant))
+// forward hands a request to the guard, for as long as its grant and the gateway last.
+func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, token string, grant grants.Grant) {
+	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	if isNotificationStream(r) {
 		defer context.AfterFunc(g.closing, cancel)()
 	}
+	// The server's time-out for a whole reply would end a stream or a long call.
+	// The guard gives each write a deadline in its place.
+	connection := http.NewResponseController(w)
+	_ = connection.SetWriteDeadline(time.Time{})
 	if g.config.Grants != nil {
-		go g.cancelOnRevocation(ctx, cancel, token, grant)
+		defer g.onRevocation(token, grant, func() {
+			cancel()
+			// Only a deadline ends a read or a write that waits for the client.
+			soon := time.Now().Add(recheckEvery / 4)
+			_, _ = connection.SetReadDeadline(soon), connection.SetWriteDeadline(soon)
+		})()
 	}
-	guarded.ServeHTTP(w, r.WithContext(ctx))
+	g.guarded.ServeHTTP(w, r.WithContext(ctx))
 }
 
 func (g *Gateway) identify(token string) (grants.Grant, error) {
@@ -152,52 +151,28 @@ func (g *Gateway) identify(token string) (grants.Grant, error) {
 	return g.config.Grants.Lookup(token)
 }
 
-// cancelOnRevocation ends a long request whose token no longer has the same grant and policy.
-func (g *Gateway) cancelOnRevocation(ctx context.Context, cancel func(), token string, grant grants.Grant) {
-	ticker := time.NewTicker(recheckEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			if now, err := g.identify(token); err != nil || now.Label != grant.Label || now.Policy != grant.Policy {
-				cancel()
+// onRevocation calls end at each check, once a token has been found not to have
+// the same grant and policy any more. No call of it outlasts stop.
+func (g *Gateway) onRevocation(token string, grant grants.Grant, end func()) (stop func()) {
+	quit := make(chan struct{})
+	var checker sync.WaitGroup
+	checker.Go(func() {
+		for ticks, revoked := time.Tick(recheckEvery), false; ; {
+			select {
+			case <-quit:
+				return
+			case <-ticks:
+			}
+			now, err := g.identify(token)
+			if revoked = revoked || err != nil || now.Label != grant.Label || now.Policy != grant.Policy; revoked {
+				end()
 			}
 		}
+	})
+	return func() {
+		close(quit)
+		checker.Wait()
 	}
-}
-
-// handlerFor returns the upstream behind the guard of a grant's policy.
-func (g *Gateway) handlerFor(grant grants.Grant) (http.Handler, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if handler, ok := g.handlers[grant.Policy]; ok {
-		return handler, nil
-	}
-	var file string
-	if grant.Policy != "" {
-		file = g.config.Grants.PolicyFile(grant)
-	}
-	guard, err := g.config.Guard(file)
-	if err != nil {
-		if grant.Label != "" {
-			err = fmt.Errorf("grant %q: %w", grant.Label, err)
-		}
-		return nil, err
-	}
-	g.handlers[grant.Policy] = guard.HTTP(g.upstream, mcpmw.WithHTTPCaller(callerOf))
-	return g.handlers[grant.Policy], nil
-}
-
-type grantKey struct{}
-
-func callerOf(r *http.Request) (policy.Caller, error) {
-	grant, ok := r.Context().Value(grantKey{}).(grants.Grant)
-	if !ok {
-		return policy.Caller{}, errors.New("the request has no grant")
-	}
-	return policy.Caller{Grant: grant.Label, Scopes: grant.Scopes, Claims: grant.Claims}, nil
 }
 
 func bearerToken(r *http.Request) string {

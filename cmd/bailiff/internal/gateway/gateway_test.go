@@ -77,7 +77,7 @@ func TestBrokenConfigurationRefuses(t *testing.T) {
 	token := f.add(grants.Grant{Label: "ci", Policy: "own.json"})
 	assert.Equal(t, http.StatusServiceUnavailable, f.post(token, initialize).StatusCode, "it must not fall back on the default policy")
 	assert.Empty(t, noted(f, &f.upstream))
-	_, err := gateway.New(gateway.Config{Grants: f.grants, Guard: f.newGuard})
+	_, err := gateway.New(gateway.Config{Grants: f.grants, Guard: f.newGuard()})
 	assert.ErrorContains(t, err, `grant "ci"`)
 
 	f.write("own.json", defaultPolicy)

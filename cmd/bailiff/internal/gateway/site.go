@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -48,7 +49,7 @@ func (s Site) admit(w http.ResponseWriter, r *http.Request) bool {
 	if len(origins) == 0 {
 		return true
 	}
-	if len(origins) > 1 || !slices.Contains(s.Origins, origins[0]) {
+	if len(origins) > 1 || !slices.Contains(s.Origins, origins[0]) && !isOwnOrigin(origins[0], r) {
 		http.Error(w, "This Origin is not allowed. The gateway's --allow-origin adds one.", http.StatusForbidden)
 		return false
 	}
@@ -64,6 +65,23 @@ func (s Site) admit(w http.ResponseWriter, r *http.Request) bool {
 		return false
 	}
 	return true
+}
+
+// isOwnOrigin reports whether origin is a loopback address of the gateway
+// itself, from which no page but the gateway's could have come.
+func isOwnOrigin(origin string, r *http.Request) bool {
+	scheme := "http://"
+	if r.TLS != nil {
+		scheme = "https://"
+	}
+	addresses := []string{r.Host} // which differs from the local one behind a forwarded port
+	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && local.IP.IsLoopback() {
+		addresses = append(addresses, local.String(), fmt.Sprint("localhost:", local.Port))
+	}
+	return slices.ContainsFunc(addresses, func(address string) bool {
+		own, err := ParseOrigin(scheme + address)
+		return err == nil && own == origin && isLoopback(hostName(address))
+	})
 }
 
 func (s Site) allowsHost(hostPort string) bool {

@@ -1,4 +1,5 @@
-// Package state opens the place where proxies keep counters and approvals.
+// Package state opens the place where guards keep counters and approvals, and
+// derives the name under which a proxy keeps them.
 package state
 
 import (
@@ -23,9 +24,12 @@ import (
 	"github.com/toolbailiff/bailiff/ratelimit/sqlitestore"
 )
 
-// IsMemory reports whether a location is that of state that ends with the process.
+// Memory is the location of state that ends with the process.
+const Memory = "memory"
+
+// IsMemory reports whether a location is [Memory], in any of its spellings.
 func IsMemory(location string) bool {
-	return strings.EqualFold(location, "memory") || location == ":memory:"
+	return strings.EqualFold(location, Memory) || location == ":memory:"
 }
 
 // Counters is a store that an operator can look into.
@@ -43,12 +47,12 @@ type State struct {
 
 // Open opens a location: "memory", a Redis URL, or the path of a SQLite file,
 // which is created if need be. The empty location is the user's default file.
-func Open(location string) (*State, error) {
+func Open(location string, queue ...approval.Option) (*State, error) {
 	switch {
 	case IsMemory(location):
-		return &State{Counters: ratelimit.NewMemory(), Queue: approval.NewQueue()}, nil
+		return &State{Counters: ratelimit.NewMemory(), Queue: approval.NewQueue(queue...)}, nil
 	case isURL(location):
-		return openRedis(location)
+		return openRedis(location, queue)
 	}
 	path, err := fileAt(location)
 	if err != nil {
@@ -57,7 +61,7 @@ func Open(location string) (*State, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	return openSQLite(path)
+	return openSQLite(path, queue)
 }
 
 // OpenExisting is [Open] for looking at a proxy's state, where a mistyped path
@@ -85,7 +89,11 @@ func (s *State) Close() error {
 
 func isURL(location string) bool { return strings.Contains(location, "://") }
 
-func openSQLite(path string) (*State, error) {
+func queueOn(store approval.Store, options []approval.Option) *approval.Queue {
+	return approval.NewQueue(append([]approval.Option{approval.WithStore(store)}, options...)...)
+}
+
+func openSQLite(path string, queue []approval.Option) (*State, error) {
 	counters, err := sqlitestore.Open(path)
 	if err != nil {
 		return nil, err
@@ -94,10 +102,10 @@ func openSQLite(path string) (*State, error) {
 	if err != nil {
 		return nil, errors.Join(err, counters.Close())
 	}
-	return &State{counters, approval.NewQueue(approval.WithStore(requests)), []io.Closer{requests, counters}}, nil
+	return &State{counters, queueOn(requests, queue), []io.Closer{requests, counters}}, nil
 }
 
-func openRedis(location string) (*State, error) {
+func openRedis(location string, queue []approval.Option) (*State, error) {
 	options, err := redis.ParseURL(location)
 	if _, quotesPassword := errors.AsType[*url.Error](err); quotesPassword {
 		err = errors.New("it is malformed")
@@ -112,7 +120,7 @@ func openRedis(location string) (*State, error) {
 	if err := errors.Join(countersErr, requestsErr); err != nil {
 		return nil, errors.Join(err, client.Close())
 	}
-	return &State{counters, approval.NewQueue(approval.WithStore(requests)), []io.Closer{client}}, nil
+	return &State{counters, queueOn(requests, queue), []io.Closer{client}}, nil
 }
 
 // fileAt returns location, or for "" the file in the user's state folder.
@@ -126,11 +134,19 @@ func fileAt(location string) (string, error) {
 	case location != "":
 		return location, nil
 	}
+	return UserFile(DefaultFile)
+}
+
+// DefaultFile is the name of the user's default file.
+const DefaultFile = "state.db"
+
+// UserFile returns the path of a file in the user's state folder.
+func UserFile(name string) (string, error) {
 	dir, err := userStateDir()
 	if err != nil {
 		return "", fmt.Errorf("there is no folder for the state, so give --state: %w", err)
 	}
-	return filepath.Join(dir, "bailiff", "state.db"), nil
+	return filepath.Join(dir, "bailiff", name), nil
 }
 
 func userStateDir() (string, error) {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/state"
+	"github.com/toolbailiff/bailiff/internal/state"
 )
 
 func TestDefaultIsAFileInTheStateFolder(t *testing.T) {
