@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/toolbailiff/bailiff/internal/display"
 )
@@ -18,12 +20,16 @@ const auditLogVersion = 1
 // JSONLinesSink writes each record to w as one line of JSON, in one Write: the
 // fields of [Record], and "version": 1. Characters that a terminal would act on
 // or hide are escaped.
+//
+// A line that a full disk or a crash has cut short never takes the next record
+// with it. If w is an [os.File], that holds for other processes' lines too.
 func JSONLinesSink(w io.Writer) Sink { return &jsonLinesSink{w: w} }
 
 type jsonLinesSink struct {
 	mu   sync.Mutex
 	w    io.Writer
-	torn bool // the last line was written in part
+	torn bool  // the last line was written in part
+	size int64 // of the file, if nobody else has written to it
 }
 
 func (s *jsonLinesSink) Audit(_ context.Context, record Record) error {
@@ -38,14 +44,46 @@ func (s *jsonLinesSink) Audit(_ context.Context, record Record) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if file, ok := s.w.(*os.File); ok {
+		s.noticeOtherWriters(file)
+	}
 	if s.torn {
 		line = slices.Insert(line, 0, '\n')
 	}
 	n, err := s.w.Write(line)
 	if n > 0 {
-		s.torn = line[n-1] != '\n'
+		s.torn, s.size = line[n-1] != '\n', s.size+int64(n)
+	}
+	if n < len(line) {
+		return cmp.Or(err, io.ErrShortWrite)
 	}
 	return err
+}
+
+// noticeOtherWriters finds out how a file ends that has changed since the last
+// record. The file is opened again, since a log is seldom open for reading.
+func (s *jsonLinesSink) noticeOtherWriters(file *os.File) {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() == s.size {
+		return
+	}
+	s.size = info.Size()
+	reader, err := os.Open(file.Name())
+	if err != nil {
+		return
+	}
+	defer reader.Close()
+	if reopened, err := reader.Stat(); err != nil || !os.SameFile(info, reopened) {
+		return
+	}
+	end := make([]byte, 2)
+	n, _ := reader.ReadAt(end[:1], s.size-1)
+	if s.torn = n == 1 && end[0] != '\n'; s.torn {
+		// A line that another process is still writing grows, and a torn one does not.
+		time.Sleep(50 * time.Millisecond)
+		n, _ = reader.ReadAt(end, s.size-1)
+		s.torn = n == 1
+	}
 }
 
 // SlogSink logs each record as "tool call", under the names that
