@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -20,12 +21,15 @@ import (
 	"github.com/toolbailiff/bailiff/mcpmw"
 )
 
-// Clients choose tool names, and each name starts a time series. Metrics keep
-// maxToolNames names of tools that succeeded and as many of others, so that
-// made-up names cannot crowd out real ones. The rest count as otherTool.
+// Clients choose tool names, and each name starts a time series for each way in
+// which its calls end. The SDK keeps 2,000 series by default. So those of tools
+// that are known to be real and those of other names are bounded apart, with
+// room left for otherTool, which stands for the rest.
 const (
-	maxToolNames = 500
-	otherTool    = "_OTHER"
+	maxRealTools      = 500
+	maxRealSeries     = 1300
+	maxUnprovenSeries = 500
+	otherTool         = "_OTHER"
 )
 
 // New returns a sink that reports to a meter of provider.
@@ -45,26 +49,30 @@ func New(provider metric.MeterProvider) (mcpmw.Sink, error) {
 	if err != nil {
 		return nil, fmt.Errorf("otelaudit: %w", err)
 	}
-	return &sink{calls: calls, duration: duration, tools: map[string]bool{}}, nil
+	return &sink{calls: calls, duration: duration, real: map[string]bool{}, kept: map[series]bool{}}, nil
 }
 
 type sink struct {
 	calls    metric.Int64Counter
 	duration metric.Float64Histogram
 
-	mu                  sync.Mutex
-	tools               map[string]bool
-	succeeded, unproven int
+	mu                         sync.Mutex
+	real                       map[string]bool
+	kept                       map[series]bool
+	realSeries, unprovenSeries int
 }
 
+type series struct{ tool, decision, code, outcome, server string }
+
 func (s *sink) Audit(ctx context.Context, r mcpmw.Record) error {
+	of := series{r.Tool, decisionOf(r), string(r.Code), string(r.Outcome), r.Server}
 	common := present(
-		attribute.String("bailiff.decision", decisionOf(r)),
-		attribute.String("bailiff.code", string(r.Code)),
-		attribute.String("bailiff.outcome", string(r.Outcome)),
-		attribute.String("bailiff.server", r.Server),
+		attribute.String("bailiff.decision", of.decision),
+		attribute.String("bailiff.code", of.code),
+		attribute.String("bailiff.outcome", of.outcome),
+		attribute.String("bailiff.server", of.server),
 	)
-	labels := metric.WithAttributes(append(present(attribute.String("bailiff.tool", s.label(r))), common...)...)
+	labels := metric.WithAttributes(append(present(attribute.String("bailiff.tool", s.label(of, provesTool(r)))), common...)...)
 	s.calls.Add(ctx, 1, labels)
 	s.duration.Record(ctx, r.Duration.Seconds(), labels)
 
@@ -98,23 +106,30 @@ func decisionOf(r mcpmw.Record) string {
 	return "refused"
 }
 
-// label returns the name under which a record's tool is counted.
-func (s *sink) label(r mcpmw.Record) string {
+// provesTool reports whether a record shows that its tool is no invention of the
+// client's: it succeeded, or the policy has a rule under its name.
+func provesTool(r mcpmw.Record) bool {
+	return r.Outcome == mcpmw.Succeeded || strings.HasPrefix(r.Rule+"/", "/tools/"+r.Tool+"/")
+}
+
+// label returns the name under which a series' tool is counted.
+func (s *sink) label(of series, proven bool) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tools[r.Tool] {
-		return r.Tool
+	if proven && len(s.real) < maxRealTools {
+		s.real[of.tool] = true
 	}
-	kept := &s.unproven
-	if r.Outcome == mcpmw.Succeeded {
-		kept = &s.succeeded
-	}
-	if *kept == maxToolNames {
+	switch {
+	case s.kept[of]:
+	case s.real[of.tool] && s.realSeries < maxRealSeries:
+		s.realSeries++
+	case !proven && s.unprovenSeries < maxUnprovenSeries:
+		s.unprovenSeries++
+	default:
 		return otherTool
 	}
-	*kept++
-	s.tools[r.Tool] = true
-	return r.Tool
+	s.kept[of] = true
+	return of.tool
 }
 
 // present drops the string attributes that are empty.

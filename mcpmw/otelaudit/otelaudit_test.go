@@ -125,3 +125,37 @@ func TestToolsThatSucceedHaveACapOfTheirOwn(t *testing.T) {
 	require.NoError(t, reader.Collect(t.Context(), &collected))
 	assert.Len(t, collected.ScopeMetrics[0].Metrics[0].Data.(metricdata.Sum[int64]).DataPoints, 500+1)
 }
+
+func TestMadeUpNamesThatEndInManyWaysLeaveRoomForRealTools(t *testing.T) {
+	reader := sdkmetric.NewManualReader()
+	sink, err := otelaudit.New(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)))
+	require.NoError(t, err)
+	endings := []mcpmw.Record{
+		{Code: policy.NotListed}, {Code: policy.InvalidCall}, {Code: policy.RateLimited}, {Code: policy.Unavailable},
+		{Allowed: true, Outcome: mcpmw.Failed}, {Allowed: true, Outcome: mcpmw.Unknown},
+	}
+	endInEveryWay := func(tool string) {
+		for _, record := range endings {
+			record.Tool = tool
+			require.NoError(t, sink.Audit(t.Context(), record))
+		}
+	}
+	for i := range 500 {
+		endInEveryWay(fmt.Sprint("made_up_", i))
+	}
+	require.NoError(t, sink.Audit(t.Context(), mcpmw.Record{Tool: "echo", Allowed: true, Outcome: mcpmw.Succeeded}))
+	require.NoError(t, sink.Audit(t.Context(), mcpmw.Record{Tool: "pay", Code: policy.Denied, Rule: "/tools/pay/deny_if/0"}))
+	endInEveryWay("echo")
+
+	var collected metricdata.ResourceMetrics
+	require.NoError(t, reader.Collect(t.Context(), &collected))
+	seriesOf := map[string]int{}
+	points := collected.ScopeMetrics[0].Metrics[0].Data.(metricdata.Sum[int64]).DataPoints
+	for _, point := range points {
+		tool, _ := point.Attributes.Value("bailiff.tool")
+		seriesOf[tool.AsString()]++
+	}
+	assert.Equal(t, 1+len(endings), seriesOf["echo"])
+	assert.Equal(t, 1, seriesOf["pay"])
+	assert.Less(t, len(points), 2000, "the SDK's default limit")
+}
