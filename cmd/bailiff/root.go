@@ -40,8 +40,6 @@ was misused or could not do its work.`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-
-		PersistentPreRunE: refuseEmptyFlags,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%w", err) })
 	root.AddCommand(
@@ -57,17 +55,6 @@ was misused or could not do its work.`,
 		newVersionCommand(),
 	)
 	return root
-}
-
-// refuseEmptyFlags keeps an unset shell variable from passing for a flag that
-// was left out, which would skip a check or choose a default.
-func refuseEmptyFlags(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"policy", "tools", "grants", "state", "name", "audit", "out", "html", "save-tools", "tls-cert", "tls-key"} {
-		if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
-			return usageErrorf(cmd, "--%s is empty", name)
-		}
-	}
-	return nil
 }
 
 // refuseUnknownTopics makes misuse of cobra's own commands an error, as it is of ours.
@@ -94,6 +81,12 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	refuseUnknownTopics(root)
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if !cmd.DisableFlagParsing { // as it is while a shell asks for completions
+			warnOfRepeatedFlags(cmd, args)
+		}
+		return refuseEmptyFlags(cmd)
+	}
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {

@@ -92,3 +92,30 @@ func TestReportsAreSafeOnATerminal(t *testing.T) {
 	require.NoError(t, writeJSON(&out, "<\u009b>"))
 	assert.Equal(t, "NAME  NOTE\na\\tb  \\x1b[2J\nc\\nd\n\"<\\u009b>\"\n", out.String())
 }
+
+func TestTheLastOfARepeatedFlagCountsWithAWarning(t *testing.T) {
+	t.Chdir(t.TempDir())
+	overwrite(t, "strict.json", `{"version": "1", "default": "deny"}`)
+	overwrite(t, "open.json", `{"version": "1", "default": "allow"}`)
+	got := bailiff(t, "explain", "--policy", "strict.json", "tool", "--policy=open.json", "--scope", "a", "--scope", "b", "--json", "--json")
+	assert.Equal(t, 0, got.status)
+	assert.Equal(t, "bailiff: warning: --policy takes one value, and the last counts: \"strict.json\" is ignored\n", got.stderr)
+
+	for args, want := range map[string]string{
+		"grant --grants a.json list --grants b.json":                          `"a.json"`,
+		"proxy --shadow --shadow=false":                                       `"true"`,
+		"proxy --grace 1s --grace 2s --grace 3s":                              `"2s"`,
+		"usage --state a.db --state b.db":                                     `"a.db"`,
+		"usage --state redis://:hunter2@cache:6379 --state b.db":              "the URL at cache:6379",
+		"usage --state redis://hunter2:1/x@cache --state b.db":                "the earlier one",
+		"usage --state :hunter2@cache:6379 --state b.db":                      "the earlier one",
+		"proxy --upstream https://example.com/hunter2?k=hunter2 --upstream b": "the URL at example.com",
+		"scan --url example.com/hunter2 --url b":                              "the earlier one",
+		"explain --policy open.json --session hunter2 --session b tool":       "the earlier one",
+	} {
+		got := bailiff(t, strings.Fields(args)...)
+		assert.Contains(t, got.stderr, ": "+want+" is ignored", args)
+		assert.NotContains(t, got.stderr, "hunter2", args)
+	}
+	assert.NotContains(t, bailiff(t, "proxy", "--name", "a", "--", "server", "--name", "b").stderr, "ignored")
+}
