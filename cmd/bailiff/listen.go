@@ -16,10 +16,20 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/idleconns"
 )
 
-// pageGrace is how long the approval page's requests get to finish at shutdown.
-const pageGrace = time.Second
+const (
+	// pageGrace is how long the approval page's requests get to finish at shutdown.
+	pageGrace = time.Second
+
+	// Once parsed, headers can take twenty times their size. These keep what
+	// clients with no token can make a server hold to a fifth of a gigabyte.
+	maxIdleBytes    = 8 << 20
+	maxHeaderBytes  = 64 << 10
+	maxHeaderFields = 200
+)
 
 type tlsFlags struct{ cert, key string }
 
@@ -53,13 +63,14 @@ func listen(address string, https tlsFlags, handler http.Handler, out *logger) (
 	if err != nil {
 		return nil, err
 	}
-	// There is no write time-out, since event streams have no end.
 	s := &httpServer{url: "http://", Server: &http.Server{
-		Handler:           handler,
+		Handler:           withFewHeaders(handler),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute, // for the request; the reply may take longer
+		WriteTimeout:      time.Minute, // the gateway lifts it for a grant's requests
+		HTTP2:             &http.HTTP2Config{WriteByteTimeout: time.Minute},
 		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
+		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          log.New(out, "", 0),
 	}}
 	if https.cert != "" {
@@ -71,11 +82,27 @@ func listen(address string, https tlsFlags, handler http.Handler, out *logger) (
 	} else if !addr.IP.IsLoopback() {
 		out.printf("warning: tokens reach %s in the clear; give --tls-cert, or put TLS in front", addr)
 	}
-	if s.listener, err = net.ListenTCP("tcp", addr); err != nil {
+	listener, err := net.ListenTCP("tcp", addr)
+	if err != nil {
 		return nil, err
 	}
-	s.url += s.listener.Addr().String()
+	s.listener = idleconns.Limit(s.Server, listener, maxIdleBytes)
+	s.url += listener.Addr().String()
 	return s, nil
+}
+
+func withFewHeaders(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fields := 0
+		for _, values := range r.Header {
+			fields += len(values)
+		}
+		if fields > maxHeaderFields {
+			http.Error(w, fmt.Sprintf("A request may have %d header fields.", maxHeaderFields), http.StatusRequestHeaderFieldsTooLarge)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // serve serves until ctx ends, and then gives the requests in progress grace to finish.
