@@ -98,6 +98,12 @@ func bailiffProcess(t *testing.T, args ...string) (*exec.Cmd, *transcript) {
 	return cmd, log
 }
 
+func startUntilTheEnd(t *testing.T, cmd *exec.Cmd) {
+	t.Helper()
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+}
+
 func connectTo(t *testing.T, transport mcp.Transport, options *mcp.ClientOptions) *mcp.ClientSession {
 	t.Helper()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, options).Connect(t.Context(), transport, nil)

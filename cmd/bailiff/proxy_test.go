@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -178,8 +179,7 @@ func TestApprovalPageIsBehindItsToken(t *testing.T) {
 
 	t.Setenv(approvalTokenVariable, "sixteen-letters!")
 	serve, serveLog := bailiffProcess(t, "approvals", "serve", "--state", state, "--listen", ":0")
-	require.NoError(t, serve.Start())
-	t.Cleanup(func() { _, _ = serve.Process.Kill(), serve.Wait() })
+	startUntilTheEnd(t, serve)
 	assert.Equal(t, http.StatusOK, status(http.MethodGet, serveLog.await(t, `approvals at (\S+) `), func(r *http.Request) {
 		r.Header.Set("Authorization", "Bearer sixteen-letters!")
 	}))
@@ -220,6 +220,8 @@ func TestProxyMisuse(t *testing.T) {
 		gateway + "--allow-origin *":                        "not an origin",
 		gateway + "--upstream-header secret":                "'Name: value'",
 		gateway + "--upstream-header X-Key:${NO_SUCH_NAME}": "${NO_SUCH_NAME} is not set",
+		gateway + "--max-held-bytes 0":                      "must be positive",
+		gateway + "--tools gone.json":                       "gone.json",
 		gateway + "--tls-cert p.json":                       "tls-key",
 	} {
 		got := bailiff(t, append([]string{"proxy"}, strings.Fields(args)...)...)
@@ -254,5 +256,59 @@ func TestShortSecretsAreRefused(t *testing.T) {
 		assert.Contains(t, bailiff(t, args...).stderr, name+" needs at least")
 		t.Setenv(name, strings.Repeat("x", least))
 		assert.Contains(t, bailiff(t, args...).stderr, "cannot start the server")
+	}
+}
+
+func TestShadowModeSpendsNothingOfTheDefaultState(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	flags := []string{"--policy", tempFile(t, "p.json", payPolicy), "--name", "bank"}
+	shadow, log := openStdioProxy(t, nil, append(flags, "--shadow")...)
+	callTool(t, shadow, "pay", "amount", 90) // would need an approval
+	callTool(t, shadow, "pay", "amount", 40)
+	log.await(t, `"code":"rate_limited"`)
+	assert.Contains(t, succeed(t, "usage", "--json", "--counter", "spend", "--state", log.await(t, `counters are in (.*)`)), `"used": 90,`)
+
+	enforcing, _ := openStdioProxy(t, nil, flags...)
+	assert.Equal(t, "[pay]", callTool(t, enforcing, "pay", "amount", 40))
+
+	_, log = openStdioProxy(t, nil, append(flags, "--shadow", "--state", filepath.Join(t.TempDir(), "shared.db"))...)
+	log.await(t, "spends the quotas")
+}
+
+func TestToolsFlagAddsInnerToolsToTheServersOwn(t *testing.T) {
+	policy := tempFile(t, "p.json", `{"version": "1", "default": "deny", "categories": {"read": {}}, "tools": {
+		"pay": {"validate_args": true},
+		"echo": {"forwards": {"tool": "args.tool", "arguments": "args.with"}}}}`)
+	tools := tempFile(t, "inner.json", `[{"name": "get_order", "inputSchema": {}}, {"name": "delete_order", "inputSchema": {}}]`)
+	flags := []string{"--policy", policy, "--state", "memory"}
+	session, _ := openStdioProxy(t, nil, flags...)
+	assert.Contains(t, callTool(t, session, "echo", "tool", "get_order"), refused)
+
+	session, _ = openStdioProxy(t, nil, append(flags, "--tools", tools)...)
+	assert.Contains(t, callTool(t, session, "echo", "tool", "delete_order"), refused)
+	assert.Equal(t, "[echo]", callTool(t, session, "echo", "tool", "get_order"))
+	assert.Equal(t, "[echo][pay]", callTool(t, session, "pay"))
+}
+
+func TestTheMemoryLimitFollowsTheBudgetUnlessItIsSet(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	limitWith := func(flags ...string) int64 {
+		debug.SetMemoryLimit(1 << 40)
+		bailiff(t, slices.Concat([]string{"proxy", "--policy", tempFile(t, "p.json", payPolicy)}, flags, []string{"--", "no-such-mcp-server"})...)
+		return debug.SetMemoryLimit(-1)
+	}
+	t.Setenv("GOMEMLIMIT", "")
+	assert.EqualValues(t, 768<<20, limitWith())
+	assert.EqualValues(t, 2304<<20, limitWith("--max-held-bytes", "1073741824"))
+	t.Setenv("GOMEMLIMIT", "1TiB")
+	assert.EqualValues(t, 1<<40, limitWith())
+}
+
+func TestHeaderFieldsAreBounded(t *testing.T) {
+	handler := withFewHeaders(http.NotFoundHandler())
+	for fields, want := range map[int]int{maxHeaderFields: http.StatusNotFound, maxHeaderFields + 1: http.StatusRequestHeaderFieldsTooLarge} {
+		reply := httptest.NewRecorder()
+		handler.ServeHTTP(reply, &http.Request{Header: http.Header{"A": make([]string, fields-1), "B": {""}}})
+		assert.Equal(t, want, reply.Code)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -183,7 +184,7 @@ func TestGatewayShutdown(t *testing.T) {
 			cmd, log, url := startGateway(t, server, "--policy", tempFile(t, "p.json", payPolicy), "--state", "memory", "--audit", "-", "--grace", c.grace)
 			session := connectTo(t, &mcp.StreamableClientTransport{Endpoint: url, MaxRetries: -1}, nil)
 			answered := make(chan string)
-			go func() { answered <- postCall(url, session.ID()) }()
+			go func() { answered <- postCall(url, session.ID(), "") }()
 			<-started
 
 			require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
@@ -201,8 +202,8 @@ func TestGatewayShutdown(t *testing.T) {
 }
 
 // postCall calls echo in a session, and returns what arrives of the reply.
-func postCall(url, session string) string {
-	r, _ := http.NewRequest(http.MethodPost, url, strings.NewReader(`{"jsonrpc":"2.0","id":"slow","method":"tools/call","params":{"name":"echo"}}`))
+func postCall(url, session, moreParams string) string {
+	r, _ := http.NewRequest(http.MethodPost, url, strings.NewReader(`{"jsonrpc":"2.0","id":"slow","method":"tools/call","params":{"name":"echo"`+moreParams+`}}`))
 	r.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "Mcp-Session-Id": {session}}
 	response, err := http.DefaultClient.Do(r)
 	if err != nil {
@@ -222,4 +223,25 @@ func awaitClosed(t *testing.T, url string) {
 		}
 		return err != nil
 	}, patience, 5*time.Millisecond)
+}
+
+func TestGatewaysWithOneKeyAndNoSharedStateFinishEachOthersCalls(t *testing.T) {
+	t.Setenv(stateKeyVariable, strings.Repeat("k", minStateKeyBytes))
+	upstream := scanAddress(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		result := `{"resultType":"input_required","requestState":"asked"}`
+		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), `"asked"`) {
+			result = `{"resultType":"complete","content":[{"type":"text","text":"finished"}]}`
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"jsonrpc":"2.0","id":"slow","result":`+result+`}`)
+	}))
+	callOnANewGateway := func(more string) string {
+		cmd, log := bailiffProcess(t, "proxy", "--policy", tempFile(t, "p.json", payPolicy), "--state", "memory", "--listen", "0", "--upstream", upstream)
+		startUntilTheEnd(t, cmd)
+		return postCall(log.await(t, `guarding \S+ at (\S+)`), "", more)
+	}
+	state := regexp.MustCompile(`"requestState":"[^"]+"`).FindString(callOnANewGateway(""))
+	require.NotEmpty(t, state)
+	require.NotContains(t, state, `"asked"`)
+	assert.Contains(t, callOnANewGateway(","+state), "finished")
 }

@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"net/http"
@@ -221,4 +222,68 @@ func TestOpenStreamsEnd(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestATrailingSlashIsServedAndGuarded(t *testing.T) {
+	f := newFixture(t, setup{})
+	f.url += "/"
+	assert.Equal(t, http.StatusUnauthorized, f.post("", initialize).StatusCode)
+	session := f.connect(f.add(grants.Grant{Label: "ci"}))
+	assert.Contains(t, f.call(session, "wipe"), "Policy violation")
+	f.call(session, "echo")
+	assert.Equal(t, []string{"echo"}, noted(f, &f.ran))
+}
+
+func TestOnlyTheGatewaysOwnLoopbackOriginNeedsNoFlag(t *testing.T) {
+	f := newFixture(t, setup{adjust: func(c *gateway.Config) { c.Grants, c.Site.AnyHost = nil, true }})
+	own := strings.TrimSuffix(strings.TrimPrefix(f.url, "http://"), gateway.Path)
+	_, port, _ := strings.Cut(own, ":")
+	for _, c := range []struct {
+		host, origin string
+		want         int
+	}{
+		{own, "http://" + own, http.StatusOK},
+		{own, "http://localhost:" + port, http.StatusOK},
+		{"localhost:1", "http://localhost:1", http.StatusOK}, // a forwarded port
+		{own, "https://" + own, http.StatusForbidden},
+		{own, "http://127.0.0.1:1", http.StatusForbidden},
+		{own, "http://127.0.0.1", http.StatusForbidden},
+		{own, "http://127.0.0.2:" + port, http.StatusForbidden},
+		{"rebound.example:" + port, "http://rebound.example:" + port, http.StatusForbidden},
+	} {
+		assert.Equal(t, c.want, f.post("", initialize, "Host", c.host, "Origin", c.origin).StatusCode, c)
+	}
+}
+
+func TestRevocationEndsAReplyThatIsNotRead(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, setup{upstream: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":2,"result":{"padding":"%s"}}`, strings.Repeat("x", 12<<20))
+	})})
+	unread := f.open(f.add(grants.Grant{Label: "ci"}), http.MethodPost, callEcho)
+	require.NoError(t, f.grants.Revoke("ci"))
+
+	giveUp := time.AfterFunc(10*time.Second, func() { unread.Body.Close() })
+	f.gateway.Wait()
+	require.True(t, giveUp.Stop(), "the gateway still holds the reply")
+	_, err := io.Copy(io.Discard, unread.Body)
+	assert.Error(t, err)
+}
+
+func TestAClientHearsThatItsGrantsPolicyHasReloaded(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, setup{})
+	f.write("own.yaml", "version: 1\ndefault: allow\n")
+	token := f.add(grants.Grant{Label: "ci", Policy: "own.yaml"})
+	session := f.newSession(token)
+	stream := f.open(token, http.MethodGet, "", sessionID, session)
+	defer time.AfterFunc(20*time.Second, func() { stream.Body.Close() }).Stop()
+
+	f.write("own.yaml", "version: 1\ndefault: deny\n")
+	for lines := bufio.NewScanner(stream.Body); !strings.Contains(lines.Text(), "notifications/tools/list_changed"); {
+		require.True(t, lines.Scan())
+	}
+	f.post(token, callEcho, sessionID, session)
+	assert.Empty(t, noted(f, &f.ran))
 }
