@@ -48,8 +48,7 @@ func TestMemoryAgainstAListOfTimes(t *testing.T) {
 		clock, latest := start, start
 		steps := rapid.OneOf(rapid.Int64Range(0, int64(window/50)), rapid.Int64Range(-int64(window/4), int64(window/2)))
 		for _, step := range append([]int64{0}, rapid.SliceOfN(steps, 50, 400).Draw(t, "steps")...) {
-			// Whole milliseconds, so that the store's latest time is exactly ours.
-			if clock = clock.Add(time.Duration(step).Truncate(time.Millisecond)); clock.After(latest) {
+			if clock = clock.Add(time.Duration(step)); clock.After(latest) {
 				latest = clock
 			}
 			_, ok, err := limiter.AllowN(t.Context(), clock, "caller", 1)
@@ -130,7 +129,7 @@ func TestAMillionOneOffCallers(t *testing.T) {
 	}
 	each := (heapBytes() - before) / callers
 	t.Logf("%d bytes for each counter", each)
-	assert.LessOrEqual(t, each, int64(200))
+	assert.LessOrEqual(t, each, int64(300))
 
 	for range callers / 100 {
 		require.False(t, allowed(start.Add(time.Minute)), "a live counter was evicted")

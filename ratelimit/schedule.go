@@ -7,33 +7,30 @@ import (
 	"slices"
 )
 
-// never is a time, in Unix nanoseconds, that does not come.
-const never = math.MaxInt64
-
 // A schedule says when to look at each item again, to see whether it can be
-// freed. Using an item does not move its appointment: one that turns out to
-// be alive is postponed then, so that the hot path never touches the schedule.
-type schedule[T any] []appointment[T]
+// freed. Using an item does not change that time: one that turns out to be
+// alive is postponed then. It is a heap, and times are Unix nanoseconds.
+type schedule[T any] []scheduled[T]
 
-type appointment[T any] struct {
+type scheduled[T any] struct {
 	due  int64
 	item T
 }
 
-// next returns the time of the first appointment.
+// next returns when the first item is due.
 func (s schedule[T]) next() int64 {
 	if len(s) == 0 {
-		return never
+		return math.MaxInt64
 	}
 	return s[0].due
 }
 
 func (s *schedule[T]) add(due int64, item T) {
-	*s = append(*s, appointment[T]{due, item})
+	*s = append(*s, scheduled[T]{due, item})
 	heap.Fix(s, len(*s)-1)
 }
 
-// visit keeps up to limit appointments that are due at now. For each, check
+// visit looks at up to limit items that are due at now. For each, check
 // returns when to look again, or a time up to now if it has freed the item.
 func (s *schedule[T]) visit(now int64, limit int, check func(T) int64) {
 	for ; limit > 0 && s.next() <= now; limit-- {
@@ -49,18 +46,18 @@ func (s *schedule[T]) visit(now int64, limit int, check func(T) int64) {
 	}
 }
 
-// cancel drops the appointments of the items for which gone is true.
+// cancel drops the items for which gone is true.
 func (s *schedule[T]) cancel(gone func(T) bool) {
-	*s = slices.DeleteFunc(*s, func(a appointment[T]) bool { return gone(a.item) })
+	*s = slices.DeleteFunc(*s, func(a scheduled[T]) bool { return gone(a.item) })
 	heap.Init(s)
 }
 
 func (s schedule[T]) Len() int           { return len(s) }
 func (s schedule[T]) Less(i, j int) bool { return s[i].due < s[j].due }
 func (s schedule[T]) Swap(i, j int)      { s[i], s[j] = s[j], s[i] }
-func (s *schedule[T]) Push(x any)        { *s = append(*s, x.(appointment[T])) }
+func (s *schedule[T]) Push(x any)        { *s = append(*s, x.(scheduled[T])) }
 
-// Pop returns nothing, since boxing the appointment would allocate.
+// Pop returns nothing, since boxing the item would allocate.
 func (s *schedule[T]) Pop() any {
 	*s = slices.Delete(*s, len(*s)-1, len(*s))
 	return nil
@@ -88,5 +85,14 @@ func (m *shrinkingMap[K, V]) delete(key K) {
 	delete(m.items, key)
 	if oversized(len(m.items), m.peak) {
 		m.items, m.peak = maps.Collect(maps.All(m.items)), len(m.items)
+	}
+}
+
+// addCount adds n to a count, which is dropped once it is zero.
+func addCount[K comparable](counts *shrinkingMap[K, int], key K, n int) {
+	if n += counts.items[key]; n == 0 {
+		counts.delete(key)
+	} else {
+		counts.set(key, n)
 	}
 }

@@ -88,10 +88,7 @@ type Charge struct {
 }
 
 // Fits reports whether the charge fits a counter that holds c.Used.
-func (c Charge) Fits() bool { return c.fits() }
-
-// fits is Fits without a copy of the charge.
-func (c *Charge) fits() bool {
+func (c Charge) Fits() bool {
 	limit := min(c.Max, MaxAmount)
 	return c.Amount >= 0 && c.Min <= c.Used && c.Used <= limit && c.Amount <= limit-c.Used
 }

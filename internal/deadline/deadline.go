@@ -28,10 +28,7 @@ func Run[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	if ctx.Done() == nil {
 		run()
 	} else {
-		go func() {
-			growStack(0)
-			run()
-		}()
+		go run()
 	}
 	r, err := Await(ctx, done)
 	if err != nil {
@@ -54,14 +51,4 @@ func Await[T any](ctx context.Context, done <-chan T) (answer T, err error) {
 		}
 	}
 	return answer, err
-}
-
-// growStack grows a new goroutine's stack in one step, while there is nothing
-// on it to copy. Left to a database driver, it doubles several times, and is
-// copied each time.
-//
-//go:noinline
-func growStack(i int) byte {
-	var frame [10 << 10]byte
-	return frame[i]
 }

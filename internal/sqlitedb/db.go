@@ -24,7 +24,7 @@ var errClosed = errors.New("the store is closed")
 type DB struct {
 	pool    *sql.DB
 	turn    chan struct{} // full while tx is in use
-	waiting chan *guest   // has no buffer
+	waiting chan *write   // has no buffer
 	tx      Tx
 }
 
@@ -59,10 +59,10 @@ func Read[T any](ctx context.Context, db *DB, body func(*Tx) (T, error)) (T, err
 	return transact(ctx, db, "BEGIN", nil, body)
 }
 
-// transact begins a transaction, or joins one that takes guests from waiting.
-func transact[T any](ctx context.Context, db *DB, begin string, waiting chan *guest, body func(*Tx) (T, error)) (T, error) {
+// transact begins a transaction, or joins one that takes writes from waiting.
+func transact[T any](ctx context.Context, db *DB, begin string, waiting chan *write, body func(*Tx) (T, error)) (T, error) {
 	var result, zero T
-	own := &guest{committed: make(chan error, 1), body: func(tx *Tx) (err error) {
+	own := &write{committed: make(chan error, 1), body: func(tx *Tx) (err error) {
 		if result, err = body(tx); err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func transact[T any](ctx context.Context, db *DB, begin string, waiting chan *gu
 	case db.turn <- struct{}{}:
 		return deadline.Run(ctx, func() (T, error) {
 			defer func() { <-db.turn }()
-			if err := retryWhileLocked(ctx, func() error { return db.tx.host(begin, own.body, waiting) }); err != nil {
+			if err := retryWhileLocked(ctx, func() error { return db.tx.runBatch(begin, own.body, waiting) }); err != nil {
 				return zero, err
 			}
 			return result, nil

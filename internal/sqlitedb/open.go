@@ -136,7 +136,7 @@ func connect(path, mode string, pragmas ...string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{pool: pool, turn: make(chan struct{}, 1), waiting: make(chan *guest), tx: Tx{statements: map[string]*sql.Stmt{}}}
+	db := &DB{pool: pool, turn: make(chan struct{}, 1), waiting: make(chan *write), tx: Tx{statements: map[string]*sql.Stmt{}}}
 	if err := retryWhileLocked(context.Background(), func() (err error) {
 		db.tx.conn, err = pool.Conn(context.Background())
 		return err

@@ -108,7 +108,7 @@ for i = 1, count do
       expires = last_expires
     end
 
-    -- Hold a busy counter a slot longer than need be, so that most charges leave the books alone.
+    -- Hold a busy counter a slot longer than need be, so that most charges leave the sorted set alone.
     if held < expires then
       if held == 0 then
         held, created = expires, created + 1
@@ -193,7 +193,7 @@ if holds or renewed then
     longest = math.max(longest, held)
   end
   -- The keys outlast every counter by a day or two, in case the clock steps back.
-  -- They end at one instant, so that no part of the books is left without the rest.
+  -- They end at one instant, so that none is left without the others.
   local life = call('PTTL', hash_key)
   if life * 1000 < longest + DAY - clock then life = math.ceil((longest + 2 * DAY - clock) / 1000) end
   local time = call('TIME')

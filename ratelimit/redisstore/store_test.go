@@ -136,8 +136,8 @@ func TestWhatHasExpiredIsFreedByAnyLaterCall(t *testing.T) {
 	assert.EqualValues(t, 1, client.ZCard(t.Context(), "{bailiff}:c:senders").Val())
 }
 
-// One request sweeps only so much, so a counter can begin anew while the books
-// still list it as expired under its former owner.
+// One request sweeps only so much, so a counter can begin anew while the sorted
+// set still lists it as expired under its former owner.
 func TestASweepSparesACounterThatBeganAnew(t *testing.T) {
 	store := newStore(t, redistest.Start(t).Client(), redisstore.WithCallerClock())
 	start := time.Now()

@@ -3,7 +3,6 @@
 package tally
 
 import (
-	"iter"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -29,111 +28,66 @@ type Entry struct {
 // NewID returns a positive ID that a float64 holds exactly.
 func NewID() int64 { return 1 + rand.Int64N(1<<53-1) }
 
-// A Tally is a list of entries in order of expiry. The zero Tally is empty.
-// Most charges neither expire an entry nor start one, and follow no pointer.
-type Tally struct {
-	used         int64
-	firstExpires int64 // no entry expires before it
-	lastExpires  int64
-	lastID       int64
-	older        *backlog // all entries but the last, whose amount is the rest of used
-}
-
-type backlog struct {
-	sum     int64
-	entries []Entry
-	first   [4]Entry // where entries starts out, to save three allocations
-}
-
-func (t *Tally) last() Entry {
-	e := Entry{Expires: t.lastExpires, Amount: t.used, ID: t.lastID}
-	if t.older != nil {
-		e.Amount -= t.older.sum
-	}
-	return e
-}
+// A Tally is a list of entries in order of expiry.
+type Tally []Entry
 
 // Used returns the sum of the entries.
-func (t *Tally) Used() int64 { return t.used }
+func (t Tally) Used() (sum int64) {
+	for _, e := range t {
+		sum += e.Amount
+	}
+	return sum
+}
 
 // Expires returns when the last entry expires, and 0 if there is none.
-func (t *Tally) Expires() int64 { return t.lastExpires }
+func (t Tally) Expires() int64 {
+	if len(t) == 0 {
+		return 0
+	}
+	return t[len(t)-1].Expires
+}
 
 // Expire drops the entries that no longer count at now.
 func (t *Tally) Expire(now int64) {
-	if now < t.firstExpires {
-		return
+	n := 0
+	for n < len(*t) && (*t)[n].Expires <= now {
+		n++
 	}
-	t.firstExpires = t.lastExpires
-	if b := t.older; b != nil {
-		n := 0
-		for ; n < len(b.entries) && b.entries[n].Expires <= now; n++ {
-			b.sum -= b.entries[n].Amount
-			t.used -= b.entries[n].Amount
-		}
-		if b.entries = slices.Delete(b.entries, 0, n); len(b.entries) > 0 {
-			t.firstExpires = b.entries[0].Expires
-		}
-	}
-	if t.lastExpires <= now {
-		*t = Tally{older: t.older}
-	}
+	*t = slices.Delete(*t, 0, n)
 }
 
 // Add records a charge and returns the ID of the entry that holds it. The
 // window is a sliding window's length. It is 0 for a calendar window, whose
 // live charges all expire together.
 func (t *Tally) Add(amount, expires int64, window time.Duration) int64 {
-	if slot := int64(window / Slots); expires <= t.lastExpires || slot > 0 && t.lastExpires >= expires-expires%slot {
-		t.lastExpires = max(t.lastExpires, expires)
-		t.used += amount
-	} else {
-		t.push(Entry{Expires: expires, Amount: amount, ID: NewID()})
+	slotBegins := expires
+	if slot := int64(window / Slots); slot > 0 {
+		slotBegins -= expires % slot
 	}
-	return t.lastID
-}
-
-// push adds an entry that expires after all the others.
-func (t *Tally) push(e Entry) {
-	if t.lastExpires == 0 {
-		t.firstExpires = e.Expires
-	} else if last := t.last(); last.Amount > 0 {
-		if t.older == nil {
-			t.older = new(backlog)
-			t.older.entries = t.older.first[:0]
-		}
-		t.older.entries = append(t.older.entries, last)
-		t.older.sum += last.Amount
+	if len(*t) == 0 || t.Expires() < slotBegins {
+		*t = append(*t, Entry{ID: NewID()})
 	}
-	t.used, t.lastExpires, t.lastID = t.used+e.Amount, e.Expires, e.ID
+	last := &(*t)[len(*t)-1]
+	last.Expires = max(last.Expires, expires)
+	last.Amount += amount
+	return last.ID
 }
 
 // Refund takes up to amount off the entry with the given ID, if it is there.
-func (t *Tally) Refund(id, amount int64) {
-	amount = max(amount, 0)
-	if id == t.lastID {
-		t.used -= min(amount, t.last().Amount)
-		return
-	}
-	if t.older == nil {
-		return
-	}
-	if i := slices.IndexFunc(t.older.entries, func(e Entry) bool { return e.ID == id }); i >= 0 {
-		amount = min(amount, t.older.entries[i].Amount)
-		t.older.entries[i].Amount -= amount
-		t.older.sum -= amount
-		t.used -= amount
+func (t Tally) Refund(id, amount int64) {
+	if i := slices.IndexFunc(t, func(e Entry) bool { return e.ID == id }); i >= 0 {
+		t[i].Amount -= min(max(amount, 0), t[i].Amount)
 	}
 }
 
 // Wait returns how long after now the sum, which is over high, comes to lie
 // between low and high. It returns 0 if the sum never does.
-func (t *Tally) Wait(now, low, high int64) time.Duration {
+func (t Tally) Wait(now, low, high int64) time.Duration {
 	used := t.Used()
 	if used <= high {
 		return 0
 	}
-	for e := range t.All() {
+	for _, e := range t {
 		if used -= e.Amount; used < low {
 			break
 		}
@@ -146,27 +100,11 @@ func (t *Tally) Wait(now, low, high int64) time.Duration {
 
 // UsedAt returns the sum of the entries that still count at now, and when the
 // last of them expires.
-func (t *Tally) UsedAt(now int64) (used, expires int64) {
-	for e := range t.All() {
+func (t Tally) UsedAt(now int64) (used, expires int64) {
+	for _, e := range t {
 		if e.Expires > now && e.Amount > 0 {
 			used, expires = used+e.Amount, e.Expires
 		}
 	}
 	return used, expires
-}
-
-// All yields the entries, oldest first.
-func (t *Tally) All() iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
-		if t.older != nil {
-			for _, e := range t.older.entries {
-				if !yield(e) {
-					return
-				}
-			}
-		}
-		if t.lastExpires != 0 {
-			yield(t.last())
-		}
-	}
 }

@@ -1,7 +1,6 @@
 package tally_test
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -37,6 +36,6 @@ func FuzzParse(f *testing.F) {
 		require.GreaterOrEqual(t, sum, int64(0))
 		again, err := tally.Parse(parsed.Bytes())
 		require.NoError(t, err)
-		require.Equal(t, slices.Collect(parsed.All()), slices.Collect(again.All()))
+		require.Equal(t, parsed, again)
 	})
 }
