@@ -61,7 +61,7 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 			rule.Description = fmt.Sprintf("Treated like %s, from which it differs only by case. %s", quote(tool.Name()), rule.Description)
 		}
 		if o.pin {
-			rule.Pin = named[name].Pin()
+			rule.Pin = named[name].PinV2()
 		}
 		doc.Tools = append(doc.Tools, policy.ToolRule{Name: name, Rule: rule})
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/argschema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
@@ -88,18 +89,27 @@ func (c *judgement) validate(pointer string) bool {
 	if definition == nil {
 		return c.missTool()
 	}
-	schema, err := definition.inputSchema()
+	checker := c.e.scratch.Checker()
+	compiled, err := definition.inputSchema(checker.Meter)
 	if err != nil {
-		return c.refuse(Unavailable, pointer, fmt.Sprintf("The input schema of the tool %q cannot be used to check its arguments.", c.tool))
+		return c.refuseSchema(pointer)
 	}
-	if err := c.e.schemaBudget.Audit(schema, c.args.value.Raw()); err != nil {
-		return c.refuseArguments(pointer, err)
-	}
-	if err := schema.Validate(c.args.value.Raw()); err != nil {
+	err = checker.Validate(compiled, c.args.value.Raw())
+	if _, mismatch := errors.AsType[*schema.Mismatch](err); mismatch {
 		return c.refuse(InvalidCall, pointer, fmt.Sprintf("The arguments do not fit the tool's input schema: %v.", err))
 	}
-	c.args.place = argschema.Root(schema)
+	if _, unrunnable := errors.AsType[*schema.PatternError](err); unrunnable {
+		return c.refuseSchema(pointer)
+	}
+	if err != nil {
+		return c.refuseArguments(pointer, err)
+	}
+	c.args.place = argschema.Root(checker.Root(compiled))
 	return true
+}
+
+func (c *judgement) refuseSchema(pointer string) bool {
+	return c.refuse(Unavailable, pointer, fmt.Sprintf("The input schema of the tool %q cannot be used to check its arguments.", c.tool))
 }
 
 // auditSchemaConditions does for the keys that a schema condition names what
@@ -110,7 +120,7 @@ func (c *judgement) auditSchemaConditions() bool {
 			var err error
 			c.args.each(cond.path.Steps, func(at cursor) bool {
 				if at.present() {
-					err = c.e.schemaBudget.Audit(cond.op.Schema, at.value.Raw())
+					err = c.e.scratch.Checker().CheckKeys(cond.op.Schema, at.value.Raw())
 				}
 				return err == nil
 			})

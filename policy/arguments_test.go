@@ -98,7 +98,7 @@ func TestValidateArgs(t *testing.T) {
 		`t {"n": ` + strings.Repeat("1", 100) + `}`: "allow", `t {"n": ` + strings.Repeat("1", 101) + `}`: refused,
 	})
 	assertVerdicts(t, p, policy.Facts{}, map[string]string{"t": "unavailable"})
-	for _, unusable := range []string{`{"pattern": "(?=a)"}`, `null`, `{"$ref": "other.json"}`} {
+	for _, unusable := range []string{`{"type": "text"}`, `null`, `{"$ref": "other.json"}`} {
 		d := p.Evaluate(callOf("t", ""), factsWithSchema(t, unusable))
 		assert.Equal(t, "unavailable /tools/t/validate_args", verdictOf(d))
 		assert.Empty(t, d.MissingTools)
@@ -131,45 +131,6 @@ func TestSchemaKeysInAnotherCaseAreFoundThroughEveryApplicator(t *testing.T) {
 			"t " + strings.ReplaceAll(arguments, "@", `{"K": 1}`): "invalid_call /tools/t/validate_args",
 		})
 	}
-}
-
-func TestARecursiveSchemaCannotMakeTheWorkExponential(t *testing.T) {
-	const schema = `{"anyOf": [{"required": ["x"], "properties": {"a": {"$ref": "#"}}}, {"properties": {"a": {"$ref": "#"}}}]}`
-	nested := func(depth int) string {
-		return "t " + strings.Repeat(`{"a":`, depth) + `{}` + strings.Repeat("}", depth)
-	}
-	assertVerdicts(t, ruleForT(t, `"validate_args": true`), factsWithSchema(t, schema), map[string]string{
-		nested(8): "allow", nested(100): "invalid_call /tools/t/validate_args",
-	})
-	assertVerdicts(t, ruleForT(t, `"require": [{"conditions": [{"path": "args", "op": "schema", "value": `+schema+`}]}]`), policy.Facts{}, map[string]string{
-		nested(8): "allow", nested(100): "invalid_call /tools/t/require/0",
-	})
-	eachOf := func(count int) string { return `t {"a": [` + strings.Repeat(nested(8)[len("t "):]+",", count) + `{}]}` }
-	assertVerdicts(t, ruleForT(t, `"require": [{"conditions": [{"path": "args.a[*]", "op": "schema", "value": `+schema+`}]}]`), policy.Facts{}, map[string]string{
-		eachOf(2): "allow", eachOf(1000): "invalid_call /tools/t/require/0",
-	})
-}
-
-func TestSchemaChecksHaveABudget(t *testing.T) {
-	// An element costs a step for each schema of the array, and its two bytes earn 32.
-	elements := func(count int) string { return `t {"a":[` + strings.Repeat("1,", count-1) + `1]}` }
-	stepsEach := func(steps int) policy.Facts {
-		return factsWithSchema(t, `{"properties": {"a": {"if": false, "then": {"allOf": [true`+strings.Repeat(",true", steps-4)+`]}}}}`)
-	}
-	p := ruleForT(t, `"validate_args": true`)
-	const refused = "invalid_call /tools/t/validate_args"
-	assertVerdicts(t, p, stepsEach(132), map[string]string{elements(990): "allow", elements(1010): refused})
-	assertVerdicts(t, p, stepsEach(32), map[string]string{elements(31_200): "allow", elements(31_250): refused})
-
-	chain := func(length int) policy.Facts {
-		definitions := fmt.Sprintf(`"d%d": true`, length)
-		for i := 1; i < length; i++ {
-			definitions += fmt.Sprintf(`, "d%d": {"$ref": "#/$defs/d%d"}`, i, i+1)
-		}
-		return factsWithSchema(t, `{"$ref": "#/$defs/d1", "$defs": {`+definitions+`}}`)
-	}
-	assertVerdicts(t, p, chain(256), map[string]string{"t": "allow"})
-	assertVerdicts(t, p, chain(257), map[string]string{"t": refused})
 }
 
 func TestConditionsSeeSchemaDefaults(t *testing.T) {

@@ -2,35 +2,33 @@ package policy
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/schema"
+	"github.com/toolbailiff/bailiff/internal/work"
 )
-
-// pinnedFields are the fields of a definition that a pin covers.
-var pinnedFields = [...]string{"name", "title", "description", "inputSchema", "outputSchema", "annotations"}
 
 // A Definition is one tool as a server lists it. It is immutable and safe for
 // concurrent use. Get one from [ParseDefinition] or [ParseDefinitions].
 type Definition struct {
 	name   string
 	raw    json.RawMessage
-	fields []rawjson.Field // those that the pin covers
+	fields []rawjson.Field // those that every pin covers
 
-	pinOnce sync.Once
-	pin     string
+	pinOnce, pinV2Once sync.Once
+	pin, pinV2         string
 
 	schemaOnce sync.Once
 	schema     *schema.Schema
 	schemaErr  error
+	compiled   atomic.Bool
 }
 
 // ParseDefinition reads one member of the "tools" of a tools/list result.
@@ -105,42 +103,33 @@ func (d *Definition) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// Pin returns the value for [Rule.Pin] that holds a tool to this definition:
-// "sha256:" and the hash of the canonical JSON (RFC 8785) of its name, title,
-// description, inputSchema, outputSchema and annotations.
-func (d *Definition) Pin() string {
-	d.pinOnce.Do(func() {
-		// ParseDefinition has read these fields. Should this fail all the same,
-		// the pin stays empty, which no rule's pin equals.
-		if canonical, err := rawjson.Canonical(rawjson.Object(d.fields...)); err == nil {
-			d.pin = digestOf(canonical)
-		}
-	})
-	return d.pin
-}
-
 // CheckSchema returns the reason why arguments cannot be validated against the
-// tool's input schema, or nil if they can.
+// tool's input schema, or nil if they can. If the reason is a pattern that cannot
+// be run, arguments that do not reach it can be validated all the same.
 func (d *Definition) CheckSchema() error {
-	_, err := d.inputSchema()
-	return err
+	compiled, err := d.inputSchema(nil)
+	if err != nil {
+		return err
+	}
+	return compiled.Unrunnable()
 }
 
 func (d *Definition) rawInputSchema() json.RawMessage { return d.field("inputSchema") }
 
-// inputSchema compiles the input schema when it is first needed.
-func (d *Definition) inputSchema() (*schema.Schema, error) {
+// inputSchema compiles the input schema when it is first needed. That cannot be
+// stopped once begun, so the meter is asked first.
+func (d *Definition) inputSchema(meter *work.Meter) (*schema.Schema, error) {
+	const stepsPerByte = 50
+	if !d.compiled.Load() && !meter.Spend(stepsPerByte*min(len(d.rawInputSchema()), work.QuickSteps)) {
+		return nil, work.ErrStopped
+	}
 	d.schemaOnce.Do(func() {
+		defer d.compiled.Store(true)
 		if raw := d.rawInputSchema(); raw != nil {
-			d.schema, d.schemaErr = schema.Compile(raw)
+			d.schema, d.schemaErr = schema.Compile(raw, schema.Input)
 		} else {
 			d.schemaErr = errors.New("the definition has no inputSchema")
 		}
 	})
 	return d.schema, d.schemaErr
-}
-
-func digestOf(data []byte) string {
-	sum := sha256.Sum256(data)
-	return "sha256:" + hex.EncodeToString(sum[:])
 }

@@ -56,7 +56,7 @@ type Rule struct {
 	Description  string      `json:"description,omitempty"`
 	Action       Action      `json:"action,omitempty"`
 	Reason       string      `json:"reason,omitempty"`
-	Pin          string      `json:"pin,omitempty"` // see [Definition.Pin]
+	Pin          string      `json:"pin,omitempty"` // see [Definition.PinV2]
 	ValidateArgs bool        `json:"validate_args,omitempty"`
 	Require      []Entry     `json:"require,omitempty"`
 	DenyIf       []Entry     `json:"deny_if,omitempty"`

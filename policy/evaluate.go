@@ -122,7 +122,7 @@ func (c *judgement) checkPins() bool {
 		switch definition := c.e.facts.Definitions[c.tool]; {
 		case definition == nil:
 			return c.missTool()
-		case definition.Pin() != r.pin:
+		case !definition.MatchesPin(r.pin):
 			return c.refuse(DefinitionChanged, r.pointer+"/pin",
 				fmt.Sprintf("The definition of the tool %q has changed since it was pinned.", c.tool))
 		}

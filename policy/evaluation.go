@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/toolbailiff/bailiff/internal/work"
-	"github.com/toolbailiff/bailiff/policy/internal/argschema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 	"github.com/toolbailiff/bailiff/ratelimit"
@@ -42,7 +41,6 @@ type request struct {
 	missingTools      []string
 	inner             []string
 	onSuccess         []ratelimit.Charge
-	schemaBudget      argschema.Budget
 	deepest           int
 	throttlesOnly     bool // only the throttles of the calls are wanted
 }
@@ -91,6 +89,7 @@ func (e *evaluation) release() {
 		size += c.tree.Size() + cap(c.text)
 	}
 	e.request, e.scratch.Detectors = request{}, nil
+	e.scratch.DropChecker()
 	e.throttles, e.reads, e.recorded = e.throttles[:0], e.reads[:0], e.recorded[:0]
 	if e.ledger.reset(); size <= maxPooledBytes {
 		evaluations.Put(e)

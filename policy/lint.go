@@ -1,11 +1,13 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/internal/schema"
 )
 
 // A Check names one of the linter's checks.
@@ -108,13 +110,17 @@ func (l *linter) lintTool(tool *lintSubject) {
 	}
 	name := document.Quote(tool.name)
 	for _, rule := range tool.rules {
-		if rule.Pin != "" && rule.Pin != tool.Definition.Pin() {
-			l.warn(CheckStalePin, rule.pointer+"/pin", "%s does not match this pin, so it is refused; if its definition is as it should be, pin %s", name, tool.Definition.Pin())
+		if rule.Pin != "" && !tool.Definition.MatchesPin(rule.Pin) {
+			l.warn(CheckStalePin, rule.pointer+"/pin", "%s does not match this pin, so it is refused; if its definition is as it should be, pin %s", name, tool.Definition.PinV2())
 		}
 	}
 	if rule := tool.find(func(r *placedRule) bool { return r.ValidateArgs }); rule != nil {
 		if err := tool.Definition.CheckSchema(); err != nil {
-			l.warn(CheckBadSchema, rule.pointer+"/validate_args", "every call of %s will be refused, because its input schema cannot be used: %v", name, err)
+			format := "every call of %s will be refused, because its input schema cannot be used: %v"
+			if _, partly := errors.AsType[*schema.PatternError](err); partly {
+				format = "a call of %s will be refused if it gives a value for one pattern of its input schema: %v"
+			}
+			l.warn(CheckBadSchema, rule.pointer+"/validate_args", format, name, err)
 		}
 	}
 	if tool.Multiplexer && !tool.has(func(r *placedRule) bool { return r.Forwards != nil }) {

@@ -13,7 +13,7 @@ import (
 
 func toolsToLint(t testing.TB) []policy.LintTool {
 	return []policy.LintTool{
-		{Category: policy.Read, Definition: definitionFrom(t, `{"name": "get_user", "inputSchema": {"properties": {"id": {"pattern": "(?=a)"}}}}`)},
+		{Category: policy.Read, Definition: definitionFrom(t, `{"name": "get_user", "inputSchema": {"properties": {"id": {"pattern": "(a)\\1"}}}}`)},
 		{Category: policy.Destructive, Definition: definitionFrom(t, `{"name": "delete_user", "inputSchema": {"properties": {}}}`)},
 		{Category: policy.Financial, Definition: definitionFrom(t, `{"name": "pay", "inputSchema": {"required": ["amount"],
 			"properties": {"amount": {"type": "number"}, "force": {"type": "boolean"}, "live": {"default": true}}}}`)},

@@ -26,7 +26,7 @@ func findDrift(p *policy.Policy, tools []scannedTool) *drift {
 		listed[tool.Name] = true
 		covered, pins := coverageOf(p, tool)
 		switch {
-		case slices.ContainsFunc(pins, func(pin string) bool { return !strings.EqualFold(pin, tool.Pin) }):
+		case slices.ContainsFunc(pins, func(pin string) bool { return pin != tool.Pin && pin != tool.PinV2 }):
 			d.Changed = append(d.Changed, tool.Name)
 		case !covered:
 			d.Added = append(d.Added, tool.Name)
@@ -73,7 +73,7 @@ func (d *drift) print(w io.Writer, tools []scannedTool) error {
 		if slices.Contains(d.Added, tool.Name) {
 			rows = append(rows, []string{"added", shortName(tool.Name), string(tool.Category), tool.Evidence})
 		} else if slices.Contains(d.Changed, tool.Name) {
-			rows = append(rows, []string{"changed", shortName(tool.Name), string(tool.Category), "Its pin is now " + tool.Pin})
+			rows = append(rows, []string{"changed", shortName(tool.Name), string(tool.Category), "Its pin is now " + tool.PinV2})
 		}
 	}
 	for _, name := range d.Removed {

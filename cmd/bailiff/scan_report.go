@@ -35,7 +35,8 @@ type scannedServer struct {
 type scannedTool struct {
 	Name string `json:"name"`
 	classify.Result
-	Pin string `json:"pin"`
+	Pin   string `json:"pin"`
+	PinV2 string `json:"pin_v2"`
 
 	description string
 }
@@ -55,7 +56,7 @@ func newScanReport(listing upstream.Listing, opts []classify.Option) (*scanRepor
 		recommended: classify.Recommend(listing.Tools, opts...),
 	}
 	for _, d := range listing.Tools {
-		r.Tools = append(r.Tools, scannedTool{d.Name(), classify.Classify(classify.ToolOf(d), opts...), d.Pin(), d.Description()})
+		r.Tools = append(r.Tools, scannedTool{d.Name(), classify.Classify(classify.ToolOf(d), opts...), d.Pin(), d.PinV2(), d.Description()})
 	}
 	order := scanCategories()
 	slices.SortFunc(r.Tools, func(a, b scannedTool) int {

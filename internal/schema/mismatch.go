@@ -1,23 +1,20 @@
 package schema
 
 import (
-	"cmp"
+	"encoding/json"
 	"fmt"
-	"net/url"
+	"maps"
 	"slices"
 	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
-// A Failure is the library's error for a value that does not fit.
-type Failure = jsonschema.ValidationError
+// maxQuoted bounds the characters of a location or a pattern in a message.
+const maxQuoted = 200
 
-// A Mismatch says where a value departs from a schema. It holds no part of the
-// value but the names on the way, and is the same from run to run.
+// A Mismatch says where a value first departs from a schema. It holds no part
+// of the value but the names on the way, and is the same from run to run.
 type Mismatch struct {
 	Location string // a JSON Pointer into the value
-	Keyword  string // the schema's keyword that does not hold
 	Expected string // what the schema asks for, in words
 }
 
@@ -25,59 +22,81 @@ func (m *Mismatch) Error() string {
 	if m.Location == "" {
 		return m.Expected
 	}
-	return fmt.Sprintf("at %.200q: %s", m.Location, m.Expected)
+	return fmt.Sprintf("at %.*q: %s", maxQuoted, m.Location, m.Expected)
 }
 
-func mismatchOf(invalid *Failure) *Mismatch {
-	// One branch's complaint would mislead where another branch would do.
-	cause := firstCause(invalid, []string{"anyOf", "oneOf", "minContains", "contentSchema"})
-	m := &Mismatch{Location: Location(cause), Keyword: Keyword(cause)}
-	switch m.Keyword {
-	case "type", "required", "enum", "const", "pattern":
-		m.Expected = cause.Message // made from the schema alone
-	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
-		m.Expected, _, _ = strings.Cut(cause.Message, " but found")
-	case "minLength", "maxLength", "minItems", "maxItems":
-		m.Expected, _, _ = strings.Cut(cause.Message, ", but")
+// A failure is a Mismatch that has not been put into words, as most never are.
+type failure struct {
+	subschema *subschema
+	keyword   string
+	value     value
+}
+
+// fail notes that v does not meet a keyword of s. It returns false.
+func (c *Checker) fail(s *subschema, keyword string, v value) bool {
+	c.failure = failure{s, keyword, v}
+	return false
+}
+
+func (c *Checker) mismatch() *Mismatch {
+	return &Mismatch{c.failure.value.pointer(), c.failure.expected()}
+}
+
+func (f failure) expected() string {
+	s := f.subschema
+	for _, b := range s.bounds {
+		if b.keyword == f.keyword {
+			return fmt.Sprintf("must be %s %v", b.relation, b.rounded)
+		}
+	}
+	switch f.keyword {
+	case "false":
+		return "the schema allows nothing here"
+	case "type":
+		return fmt.Sprintf("expected %s, but got %s", strings.Join(s.Types, " or "), f.value.kind())
+	case "const":
+		return mustBe(s.Constant)
+	case "enum":
+		return mustBe(s.Enum)
+	case "pattern":
+		return "does not match pattern '" + s.pattern.source + "'"
+	case "minLength":
+		return fmt.Sprintf("length must be >= %d", s.MinLength)
+	case "maxLength":
+		return fmt.Sprintf("length must be <= %d", s.MaxLength)
+	case "minItems":
+		return fmt.Sprintf("minimum %d items required", s.MinItems)
+	case "maxItems":
+		return fmt.Sprintf("maximum %d items required", s.MaxItems)
+	case "required":
+		return "missing properties: '" + strings.Join(f.missing(), "', '") + "'"
 	case "additionalProperties":
-		m.Expected = "it has a property that the schema does not allow"
-	default:
-		m.Expected = fmt.Sprintf("it does not meet the schema's %q", m.Keyword)
+		return "it has a property that the schema does not allow"
 	}
-	if cause.Message == "not allowed" { // the schema false, whose location ends in a name
-		m.Keyword, m.Expected = "false", "the schema allows nothing here"
-	}
-	return m
+	return fmt.Sprintf("it does not meet the schema's %q", f.keyword)
 }
 
-func firstCause(invalid *Failure, whole []string) *Failure {
-	return slices.MinFunc(Causes(invalid, whole...), func(a, b *Failure) int {
-		return cmp.Or(cmp.Compare(a.InstanceLocation, b.InstanceLocation), cmp.Compare(a.KeywordLocation, b.KeywordLocation))
-	})
+func (f failure) missing() []string {
+	missing := maps.Clone(f.subschema.required)
+	var buffer []byte
+	for _, member := range f.value.children() {
+		delete(missing, string(member.name().unquote(&buffer)))
+	}
+	return slices.DeleteFunc(slices.Clone(f.subschema.Required), func(name string) bool { return !missing[name] })
 }
 
-// Causes returns the innermost errors of a failed validation, at least one. It
-// does not look inside the keywords named in whole.
-func Causes(invalid *Failure, whole ...string) []*Failure {
-	if len(invalid.Causes) == 0 || invalid.Message != "" && slices.Contains(whole, Keyword(invalid)) {
-		return []*Failure{invalid}
+func mustBe(values []any) string {
+	words := make([]string, len(values))
+	for i, value := range values {
+		if text, ok := value.(string); ok {
+			words[i] = fmt.Sprintf("%q", text)
+		} else {
+			raw, _ := json.Marshal(value) // it was decoded from JSON
+			words[i] = string(raw)
+		}
 	}
-	var causes []*Failure
-	for _, cause := range invalid.Causes {
-		causes = append(causes, Causes(cause, whole...)...)
+	if len(words) == 1 {
+		return "value must be " + words[0]
 	}
-	return causes
-}
-
-// Keyword returns the keyword that gave an error.
-func Keyword(cause *Failure) string {
-	return cause.KeywordLocation[strings.LastIndexByte(cause.KeywordLocation, '/')+1:]
-}
-
-// Location returns the JSON Pointer of the value that gave an error.
-func Location(cause *Failure) string {
-	if pointer, err := url.PathUnescape(cause.InstanceLocation); err == nil {
-		return pointer
-	}
-	return cause.InstanceLocation
+	return "value must be one of " + strings.Join(words, ", ")
 }

@@ -1,11 +1,12 @@
-// Package schema makes JSON Schema safe to use on untrusted schemas and
-// values: it loads no file and no URL, screens out the numbers that would stall
-// exact arithmetic, and never panics.
+// Package schema makes JSON Schema safe to use on untrusted schemas and values.
+// It loads no file and no URL, and a check has bounds on its time and memory.
+//
+// The jsonschema library knows the drafts: it checks a schema, resolves its
+// references, compiles it, and tests formats. A [Checker] applies the result.
 package schema
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,59 +15,80 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
-// MaxObjects bounds the objects in a schema, since the time to compile one
-// grows with their square.
-const MaxObjects = 10_000
-
 // base is the address of every schema. Nothing is ever fetched from it.
 const base = "bailiff://schema/root"
 
+// A Use is what a schema is for.
+type Use int
+
+const (
+	// Input is a tool's input schema, which means what it does to its server.
+	Input Use = iota
+
+	// Condition is a schema in a policy. Its formats are always asserted. All its
+	// patterns must be runnable, and where one is also valid RE2, as its author
+	// may have meant it, a string must get the same answer from both.
+	Condition
+)
+
 // A Schema is a compiled JSON Schema, safe for concurrent use.
 type Schema struct {
-	compiled *jsonschema.Schema
+	root       *subschema
+	dynamic    bool                    // a reference's target depends on the way to it
+	anchored   map[string][]*subschema // by dynamic anchor
+	unrunnable error
 }
 
 // Compile compiles a schema, as draft 2020-12 unless it names another.
-func Compile(raw []byte) (schema *Schema, err error) {
+func Compile(raw []byte, use Use) (schema *Schema, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			schema, err = nil, fmt.Errorf("it cannot be compiled: %v", cause)
 		}
 	}()
-	objects, err := screen(raw)
+	source, err := readSource(raw)
 	if err != nil {
 		return nil, err
 	}
-	if objects > MaxObjects {
-		return nil, fmt.Errorf("it has more than %d objects", MaxObjects)
-	}
-	compiler := jsonschema.NewCompiler()
-	compiler.Draft = jsonschema.Draft2020
-	compiler.ExtractAnnotations = true // for the defaults
-	compiler.LoadURL = func(url string) (io.ReadCloser, error) {
-		return nil, fmt.Errorf("it refers to %q, outside itself", strings.TrimPrefix(url, "bailiff://schema/"))
-	}
-	compiler.MediaTypes["application/json"] = Screen // older drafts validate JSON inside strings
-	if err := compiler.AddResource(base, bytes.NewReader(raw)); err != nil {
-		return nil, compileError(err)
-	}
-	compiled, err := compiler.Compile(base)
+	compiler := newCompiler(source.root.JSON())
+	root, err := compiler.Compile(base)
 	if err != nil {
 		return nil, compileError(err)
 	}
-	return &Schema{compiled}, nil
+	parts := []*Part{root}
+	for _, fragment := range source.anchors {
+		// The library has compiled all that are anchors, so one that fails is not.
+		if part, err := compiler.Compile(base + fragment); err == nil && root.Draft == jsonschema.Draft2020 {
+			parts = append(parts, part)
+		}
+	}
+	if schema, err = link(parts, source, use); err == nil && use == Condition && schema.unrunnable != nil {
+		return nil, schema.unrunnable
+	}
+	return schema, err
 }
 
-// Compiled returns the library's form of the schema, to read and not to change.
-func (s *Schema) Compiled() *jsonschema.Schema { return s.compiled }
+// Unrunnable returns a *[PatternError] if the schema has a pattern that cannot be
+// run. Values that do not reach it can be checked all the same.
+func (s *Schema) Unrunnable() error { return s.unrunnable }
+
+// newCompiler returns a compiler that has well-formed JSON at base.
+func newCompiler(raw []byte) *jsonschema.Compiler {
+	compiler := jsonschema.NewCompiler()
+	compiler.Draft = jsonschema.Draft2020
+	compiler.LoadURL = func(url string) (io.ReadCloser, error) {
+		return nil, fmt.Errorf("it refers to %q, outside itself", strings.TrimPrefix(url, "bailiff://schema/"))
+	}
+	if err := compiler.AddResource(base, bytes.NewReader(raw)); err != nil {
+		panic(err)
+	}
+	return compiler
+}
 
 // compileError says what is wrong with a schema, without the library's framing.
 func compileError(err error) error {
-	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		cause := firstCause(invalid, nil)
-		if strings.HasSuffix(cause.Message, "'regex'") {
-			return fmt.Errorf("the pattern at %q is not RE2, which has no lookaround and no backreferences", Location(cause))
-		}
+	if invalid, ok := errors.AsType[*Failure](err); ok {
+		cause := firstCause(invalid)
 		return fmt.Errorf("at %q: %s", Location(cause), cause.Message)
 	}
 	if framed, ok := errors.AsType[*jsonschema.SchemaError](err); ok && framed.Err != nil {
@@ -75,26 +97,7 @@ func compileError(err error) error {
 	return errors.New(strings.NewReplacer("jsonschema: ", "", base, "").Replace(err.Error()))
 }
 
-// Validate returns nil if the JSON value raw fits the schema, a *[Mismatch] if
-// it does not, and [ErrNumber] or another error if that cannot be told.
-func (s *Schema) Validate(raw []byte) (err error) {
-	defer func() {
-		if recover() != nil {
-			err = errors.New("the schema cannot be applied to this value")
-		}
-	}()
-	if err := Screen(raw); err != nil {
-		return err
-	}
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
-		return errSyntax
-	}
-	err = s.compiled.Validate(value)
-	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		return mismatchOf(invalid)
-	}
-	return err
+// isOldDraft reports whether a part is of draft-07 or earlier.
+func isOldDraft(part *Part) bool {
+	return part.Draft != jsonschema.Draft2020 && part.Draft != jsonschema.Draft2019
 }

@@ -21,32 +21,34 @@ func TestCompileRefuses(t *testing.T) {
 		`{"$ref": "other.json"}`:       `"other.json", outside itself`,
 		`{"$ref": "#/$defs/missing"}`:  "not found",
 		`{"$ref": "#"}`:                "infinite loop",
-		`{"pattern": "^(?!a)"}`:        "not RE2",
+		`{"pattern": "(a)\\1"}`:        "backreference",
 		`{"maximum": 1e9999999}`:       "exponent",
 		`{"type": "text"}`:             `at "/type"`,
 		`{} {}`:                        "not well-formed",
 	} {
-		_, err := Compile([]byte(schema))
+		_, err := Compile([]byte(schema), Condition)
 		assert.ErrorContains(t, err, want, schema)
 	}
 }
 
 func TestObjectsAreBounded(t *testing.T) {
 	schema := func(objects int) []byte { return []byte(`{"examples": [` + strings.Repeat("{},", objects-1) + `1]}`) }
-	_, err := Compile(schema(MaxObjects))
+	_, err := Compile(schema(MaxObjects), Condition)
 	assert.NoError(t, err)
-	_, err = Compile(schema(MaxObjects + 1))
+	_, err = Compile(schema(MaxObjects+1), Condition)
 	assert.ErrorContains(t, err, "more than 10000 objects")
+	_, err = Compile([]byte(`{"allOf": [`+strings.Repeat("true,", 2*MaxObjects)+`true]}`), Input)
+	assert.ErrorContains(t, err, "more than 20000 booleans")
 }
 
 func TestNumbersAreScreened(t *testing.T) {
-	schema, err := Compile([]byte(`{"items": {"type": "number", "minimum": 0}}`))
+	schema, err := Compile([]byte(`{"items": {"type": "number", "minimum": 0}}`), Condition)
 	require.NoError(t, err)
 	for _, number := range []string{"1e400", "1E-400", "1e+0400", strings.Repeat("9", 100)} {
-		assert.NoError(t, schema.Validate([]byte("["+number+"]")), number)
+		assert.NoError(t, new(Checker).Validate(schema, []byte("["+number+"]")), number)
 	}
 	for _, number := range []string{"1e401", "1e-401", "1e99999999999999999999", strings.Repeat("9", 101)} {
-		assert.ErrorIs(t, schema.Validate([]byte("["+number+"]")), ErrNumber, number)
+		assert.ErrorIs(t, new(Checker).Validate(schema, []byte("["+number+"]")), ErrNumber, number)
 	}
 }
 
@@ -59,12 +61,28 @@ func TestMismatchHoldsNoValue(t *testing.T) {
 		{`{"enum": ["a", "b"]}`, `"secret"`, `value must be one of "a", "b"`},
 		{`{"anyOf": [{"type": "null"}, {"maximum": 5}]}`, `7777`, `it does not meet the schema's "anyOf"`},
 		{`{"$schema": "http://json-schema.org/draft-07/schema#", "format": "email"}`, `"secret"`, `it does not meet the schema's "format"`},
+		{`{"required": ["c", "a", "b"]}`, `{"a": "secret"}`, "missing properties: 'c', 'b'"},
+		{`{"properties": {"a/b": {"items": {"const": 1}}}}`, `{"z": [[]], "a/b": [1, 7777]}`, `at "/a~1b/1": value must be 1`},
+		{`{"propertyNames": {"pattern": "^(?!b)"}}`, `{"a": {}, "b": "secret"}`, `at "/b": does not match pattern '^(?!b)'`},
+		{`{"items": {"additionalProperties": false}}`, `[{"secret": 1}]`, `at "/0": it has a property that the schema does not allow`},
 		{`false`, `"secret"`, "the schema allows nothing here"},
 	} {
-		schema, err := Compile([]byte(c.schema))
+		schema, err := Compile([]byte(c.schema), Condition)
 		require.NoError(t, err)
 		var mismatch *Mismatch
-		require.ErrorAs(t, schema.Validate([]byte(c.value)), &mismatch)
+		require.ErrorAs(t, new(Checker).Validate(schema, []byte(c.value)), &mismatch)
 		assert.Equal(t, c.want, mismatch.Error())
 	}
+}
+
+func TestThePatternsOfAnInputSchemaAreBoundedTogether(t *testing.T) {
+	long := strings.Repeat("a", 50_000)
+	raw := []byte(`{"prefixItems": [{"pattern": "|1` + long + `"}, {"pattern": "|2` + long + `"}, {"pattern": "|3` + long + `"}]}`)
+	schema, err := Compile(raw, Input)
+	require.NoError(t, err)
+	assert.NoError(t, new(Checker).Validate(schema, []byte(`["", ""]`)))
+	assert.ErrorContains(t, new(Checker).Validate(schema, []byte(`["", "", ""]`)), "bytes of patterns")
+
+	_, err = Compile([]byte(`{"pattern": "`+long+long+long+`"}`), Condition)
+	assert.NoError(t, err, "the author of a policy is trusted")
 }

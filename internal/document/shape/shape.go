@@ -3,6 +3,7 @@
 package shape
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -21,12 +22,9 @@ type Shape struct {
 // is invalid. Where the schema has a "pattern", its "title" says in words what
 // the pattern matches.
 func MustCompile[Text string | []byte](text Text) *Shape {
-	compiled, err := schema.Compile([]byte(text))
-	if err != nil {
-		panic(err)
-	}
-	s := &Shape{root: compiled.Compiled(), byLocation: make(map[string]*schema.Part)}
-	for _, part := range schema.Parts(s.root) {
+	parts := schema.MustCompileOwn([]byte(text))
+	s := &Shape{root: parts[0], byLocation: make(map[string]*schema.Part)}
+	for _, part := range parts {
 		s.byLocation[part.Location] = part
 	}
 	return s
@@ -60,11 +58,10 @@ func (s *Shape) Check(root *document.Node) []document.Fault {
 	return faults
 }
 
-func tidy(b *document.Builder, node *document.Node, parts ...*schema.Part) {
-	if len(parts) == 0 || parts[0] == nil {
+func tidy(b *document.Builder, node *document.Node, part *schema.Part) {
+	if part == nil {
 		return
 	}
-	part := parts[0] // our own formats give a value one schema
 	tidy(b, node, part.Ref)
 	switch node.Kind {
 	case document.String:
@@ -77,7 +74,7 @@ func tidy(b *document.Builder, node *document.Node, parts ...*schema.Part) {
 	case document.Array:
 		for i, item := range node.Items {
 			b.Enter(strconv.Itoa(i))
-			tidy(b, item, schema.OfElement(part, i)...)
+			tidy(b, item, schema.Items(part))
 			b.Leave()
 		}
 	case document.Object:
@@ -98,7 +95,7 @@ func tidyMembers(b *document.Builder, node *document.Node, part *schema.Part) {
 	}
 	for _, member := range node.Members {
 		b.Enter(member.Name)
-		tidy(b, member.Value, schema.OfMember(part, member.Name)...)
+		tidy(b, member.Value, cmp.Or(part.Properties[member.Name], schema.Others(part)))
 		b.Leave()
 	}
 }

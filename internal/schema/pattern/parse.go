@@ -21,6 +21,7 @@ type parser struct {
 
 	groups, lowestReference int
 	named, namedReference   bool
+	emptyClass              bool
 
 	withFlag    bool  // it has met what needs the u flag
 	withoutFlag bool  // it has met what the u flag forbids, or cannot match
@@ -184,6 +185,7 @@ func (p *parser) atom() (n *node, isAssertion bool) {
 		return between('\n', '\n', '\r', '\r', '\u2028', '\u2029').inverse().node(), false
 	case p.sees("{"), p.sees("}"), p.sees("]"):
 		p.withoutFlag = true
+		p.foreign = p.foreign || p.emptyClass && p.sees("]") // elsewhere, [^]] is all but a bracket
 	}
 	characters, _ := p.character(false)
 	return characters.node(), false
@@ -229,6 +231,7 @@ func (p *parser) group() (n *node, isAssertion bool) {
 
 func (p *parser) class() *set {
 	class, negated := between(), p.take("^")
+	p.emptyClass = p.emptyClass || p.sees("]")
 	for !p.take("]") {
 		if p.done() {
 			p.fail("a [ is not closed")

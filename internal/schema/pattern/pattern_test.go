@@ -108,7 +108,7 @@ func TestRE2AgreesWithGo(t *testing.T) {
 
 func TestOtherDialectsKeepTheirMeaning(t *testing.T) {
 	for source, texts := range map[string][2]string{ // one that matches, and one that does not
-		`(?i)^abc$`: {"ABC", "ABD"}, `\Aa\z`: {"a", "Aaz"}, `^(?!b)\w\Z`: {"a", "aZ"}, `^[[:alpha:]]+$`: {"xy", ":]"}, `^\pL$`: {"é", "pL"},
+		`(?i)^abc$`: {"ABC", "ABD"}, `\Aa\z`: {"a", "Aaz"}, `^(?!b)\w\Z`: {"a", "aZ"}, `^[[:alpha:]]+$`: {"xy", ":]"}, `^\pL$`: {"é", "pL"}, `^[^]]$`: {"a", "a]"},
 		`^[\p{Han}\_]+$`: {"中_", "p"}, `^(?P<n>a)$`: {"a", "b"}, `^\x{41}$`: {"A", "x"}, `^\U0001F600$`: {"😀", "U0001F600"}, `^\Q.\E$`: {".", "QaE"}, `^[\ud83d][\ude00]$`: {"😀", "😎"},
 	} {
 		p, err := Compile(source)

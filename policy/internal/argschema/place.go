@@ -1,12 +1,14 @@
+// Package argschema gives conditions the defaults of a tool's input schema.
 package argschema
 
 import (
-	"bytes"
-	"encoding/json"
-
 	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
+
+// maxRemembered bounds the places of a call that are kept, since a caller can
+// choose the keys that lead to them.
+const maxRemembered = 1024
 
 // A Place is what a schema says of one place in a value. Nil is a place that it
 // says nothing of. A Place remembers the places below it, so it is for one
@@ -15,52 +17,51 @@ type Place struct {
 	// Default is the place's default, if it has one.
 	Default arguments.Value
 
-	// Ambiguous is set if the schema's branches give different defaults.
+	// Ambiguous is set if the default cannot be told, as when the schema's
+	// branches give different ones.
 	Ambiguous bool
 
-	root     *schema.Part
-	schemas  []*schema.Part
-	prefix   int // elements from this index on are all alike
-	members  map[string]*Place
-	elements map[int]*Place
+	schema *schema.Place
+	prefix int // elements from this index on are all alike
+	*memory
+}
+
+// memory is shared by the places of one call.
+type memory struct {
+	places   map[step]*Place
+	defaults map[*byte]arguments.Value // by where the schema keeps their JSON
+}
+
+// A step leads from a place to a member, or with an index of 0 or more to an element.
+type step struct {
+	from  *Place
+	name  string
+	index int
 }
 
 // Root returns the place of the whole value.
-func Root(s *schema.Schema) *Place {
-	return newPlace(s.Compiled(), schema.Present(s.Compiled()))
-}
+func Root(root *schema.Place) *Place { return new(memory).newPlace(root) }
 
-func newPlace(root *schema.Part, pending []*schema.Part) *Place {
-	if len(pending) == 0 {
+func (m *memory) newPlace(in *schema.Place) *Place {
+	if in == nil {
 		return nil
 	}
-	p := &Place{root: root, members: map[string]*Place{}, elements: map[int]*Place{}}
-	seen := map[*schema.Part]bool{}
-	for ; len(pending) > 0; pending = pending[1:] {
-		if s := pending[0]; !seen[s] {
-			seen[s] = true
-			p.schemas, p.prefix = append(p.schemas, s), max(p.prefix, len(schema.PrefixOf(s)))
-			p.addDefault(s)
-			pending = append(pending, schema.Describing(s, root)...)
+	raw, unclear := in.Default()
+	p := &Place{Ambiguous: unclear, schema: in, prefix: in.Prefix(), memory: m}
+	if raw == nil {
+		return p
+	}
+	if p.Default = m.defaults[&raw[0]]; !p.Default.Given() {
+		var err error
+		if p.Default, err = arguments.Parse(raw); err != nil {
+			p.Ambiguous = true
 		}
+		if m.defaults == nil {
+			m.defaults = map[*byte]arguments.Value{}
+		}
+		m.defaults[&raw[0]] = p.Default
 	}
 	return p
-}
-
-func (p *Place) addDefault(s *schema.Part) {
-	if s.Default == nil {
-		return
-	}
-	raw, err := json.Marshal(s.Default)
-	switch {
-	case err != nil:
-		p.Ambiguous = true
-	case p.Default.Given():
-		p.Ambiguous = p.Ambiguous || !bytes.Equal(raw, p.Default.Raw())
-	default:
-		p.Default, err = arguments.Parse(raw)
-		p.Ambiguous = p.Ambiguous || err != nil
-	}
 }
 
 // Member returns the place of an object's member.
@@ -68,7 +69,7 @@ func (p *Place) Member(name string) *Place {
 	if p == nil {
 		return nil
 	}
-	return below(p, p.members, name, schema.OfMember)
+	return p.take(step{p, name, -1})
 }
 
 // Element returns the place of an array's element.
@@ -76,18 +77,22 @@ func (p *Place) Element(index int) *Place {
 	if p == nil {
 		return nil
 	}
-	return below(p, p.elements, min(index, p.prefix), schema.OfElement)
+	return p.take(step{p, "", min(index, p.prefix)})
 }
 
-func below[K comparable](p *Place, known map[K]*Place, key K, of func(*schema.Part, K) []*schema.Part) *Place {
-	place, ok := known[key]
-	if !ok {
-		var schemas []*schema.Part
-		for _, s := range p.schemas {
-			schemas = append(schemas, of(s, key)...)
-		}
-		place = newPlace(p.root, schemas)
-		known[key] = place
+func (p *Place) take(s step) *Place {
+	next, known := p.places[s]
+	switch {
+	case known:
+		return next
+	case s.index < 0:
+		next = p.newPlace(p.schema.Member(s.name))
+	default:
+		next = p.newPlace(p.schema.Element(s.index))
 	}
-	return place
+	if p.places == nil || len(p.places) == maxRemembered {
+		p.places = map[step]*Place{}
+	}
+	p.places[s] = next
+	return next
 }

@@ -168,6 +168,7 @@ type Scratch struct {
 	Detectors map[string]redact.Detector // the host's
 
 	value, operand buffers
+	checker        *schema.Checker
 }
 
 // Read spends what it takes to look at a value and to pass over its text a few

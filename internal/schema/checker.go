@@ -1,0 +1,158 @@
+package schema
+
+import (
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbailiff/bailiff/internal/schema/pattern"
+	"github.com/toolbailiff/bailiff/internal/work"
+)
+
+const (
+	// MaxSteps bounds the work of a [Checker], in the steps of a [work.Meter].
+	MaxSteps = 150_000_000
+
+	// maxNesting bounds the subschemas that are being applied at once, and so the stack.
+	maxNesting = 4096
+)
+
+// What things cost. Memory that can pile up is paid for in steps too.
+const (
+	stepsPerValue      = 6 // to read one, or to apply a subschema to it
+	stepsPerLookup     = 2
+	stepsPerMark       = 4 // a byte, for unevaluatedProperties and unevaluatedItems
+	stepsToRound       = 100
+	stepsForArithmetic = 150
+	bytesPerStep       = 4 // of a plain scan
+)
+
+// ErrTooComplex is the error for a value that would take too long to check.
+var ErrTooComplex = errors.New("checking them against the schema would take too many steps")
+
+// A Checker checks the values of one request, which share [MaxSteps], so that
+// many small values get no more than one large one. The zero Checker is ready
+// for one goroutine.
+type Checker struct {
+	// Meter can stop a check, which then ends in [work.ErrStopped].
+	Meter *work.Meter
+
+	spent int
+	check
+
+	matcher                pattern.Matcher
+	seen                   map[*subschema]int // the round in which expand last met it
+	round                  int
+	key, unescaped, folded []byte
+}
+
+// check is the part of a Checker that starts afresh for each value.
+type check struct {
+	schema   *Schema
+	err      error   // why there can be no answer; all results are then void
+	failure  failure // the latest
+	nesting  int
+	rounding bool
+	inString bool        // the value is JSON that was inside a string
+	scope    []*resource // those entered, for dynamic references
+	results  map[application]failure
+}
+
+// Validate returns nil if the JSON value raw fits the schema, a *[Mismatch] if
+// it does not, and another error if that cannot be told. It also fails where
+// [Checker.CheckKeys] does. No object in raw may repeat a key.
+func (c *Checker) Validate(s *Schema, raw []byte) error {
+	root, err := c.begin(s, raw)
+	if err != nil {
+		return err
+	}
+	c.checkKeys([]*subschema{s.root}, root)
+	if fits := c.apply(s.root, root, nil); fits || c.err != nil {
+		return c.err
+	}
+	return c.mismatch()
+}
+
+// CheckKeys fails on a key that differs only by case from one that the schema
+// names at that place, in any branch: a tool might take it for that one.
+func (c *Checker) CheckKeys(s *Schema, raw []byte) error {
+	root, err := c.begin(s, raw)
+	if err != nil {
+		return err
+	}
+	c.checkKeys([]*subschema{s.root}, root)
+	return c.err
+}
+
+// Fits reports whether raw fits the schema. It fails if that cannot be told, or
+// if the answer is another for a tool that reads numbers into float64.
+func (c *Checker) Fits(s *Schema, raw []byte) (bool, error) {
+	root, err := c.begin(s, raw)
+	if err != nil {
+		return false, err
+	}
+	fits := c.apply(s.root, root, nil)
+	if root.text.mayRound {
+		c.rounding, c.results = true, nil
+		if c.apply(s.root, root, nil) != fits {
+			c.giveUp(errors.New("a number fits only if it is rounded, or only if it is not"))
+		}
+	}
+	return fits, c.err
+}
+
+func (c *Checker) begin(s *Schema, raw []byte) (value, error) {
+	c.check = check{schema: s}
+	return c.read(raw, jsontext.AllowDuplicateNames(true))
+}
+
+func (c *Checker) read(raw []byte, options ...jsontext.Options) (value, error) {
+	const stepsToStart = 60
+	if !c.spend(stepsToStart+len(raw)/bytesPerStep) || !c.spend(stepsPerValue*mostSpans(raw)) {
+		return value{}, c.err
+	}
+	text, err := readText(raw, options...)
+	return value{text, 0}, err
+}
+
+// spend pays for steps, and reports whether the check may go on.
+func (c *Checker) spend(steps int) bool {
+	switch c.spent += min(steps, MaxSteps+1); {
+	case c.err != nil:
+	case c.spent > MaxSteps:
+		c.err = ErrTooComplex
+	case !c.Meter.Spend(steps):
+		c.err = work.ErrStopped
+	}
+	c.spent = min(c.spent, MaxSteps+1)
+	return c.err == nil
+}
+
+// giveUp ends the check without an answer. It returns false.
+func (c *Checker) giveUp(err error) bool {
+	if c.err == nil {
+		c.err = err
+	}
+	return false
+}
+
+// unquote returns what a string holds, good until the next call.
+func (c *Checker) unquote(v value) []byte { return c.unquoteInto(v, &c.unescaped) }
+
+// nameOf returns the name of a member, to keep.
+func (c *Checker) nameOf(member value) []byte {
+	var fresh []byte
+	return c.unquoteInto(member.name(), &fresh)
+}
+
+func (c *Checker) unquoteInto(v value, buffer *[]byte) []byte {
+	quoted := len(v.raw())
+	if !c.spend(stepsPerLookup + quoted/bytesPerStep) {
+		return nil
+	}
+	text := v.unquote(buffer)
+	if len(text) < quoted-2 {
+		c.spend(stepsPerValue + quoted)
+	}
+	return text
+}
