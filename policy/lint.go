@@ -56,6 +56,7 @@ func (p *Policy) Lint(tools ...LintTool) []Fault {
 		l.lintPaths(rule)
 	}
 	l.lintHistory()
+	l.lintSections()
 	l.lintSpelling()
 	if len(l.tools) > 0 {
 		l.lintNames()
