@@ -34,6 +34,8 @@ func ExampleDocument() {
 				RateLimit: &policy.RateLimit{Max: "10", Window: "minute", Scope: "grant"},
 			}},
 		},
+		Resources: &policy.Section{Default: policy.Deny},
+		Prompts:   &policy.Section{Default: policy.Allow},
 	}
 	p, err := doc.Compile()
 	if err != nil {
@@ -58,12 +60,18 @@ func ExampleDocument() {
 	//         "scope": "grant"
 	//       }
 	//     }
+	//   },
+	//   "resources": {
+	//     "default": "deny"
+	//   },
+	//   "prompts": {
+	//     "default": "allow"
 	//   }
 	// }
 }
 
 func ExamplePolicy_Lint() {
-	p, err := policy.Parse([]byte(`{"version": "1", "default": "deny", "tools": {"getUser": {}}}`))
+	p, err := policy.Parse([]byte(`{"version": "1", "default": "allow", "hide": ["getUser"]}`))
 	if err != nil {
 		log.Fatal(err)
 	}

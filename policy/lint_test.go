@@ -26,7 +26,7 @@ func assertWarnings(t *testing.T, tools []policy.LintTool, cases map[string][]st
 	t.Helper()
 	for members, want := range cases {
 		var got []string
-		for _, warning := range parsed(t, denying(members)).Lint(tools...) {
+		for _, warning := range parsed(t, closed(members)).Lint(tools...) {
 			got = append(got, string(warning.Check)+" "+warning.Pointer)
 		}
 		assert.Equal(t, want, got, members)
@@ -40,7 +40,7 @@ func entryOf(field, condition string) string {
 func TestLintRegex(t *testing.T) {
 	warns := func(field, pattern string, not bool) bool {
 		condition := fmt.Sprintf(`"path": "args.s", "op": "regex", "value": %s, "not": %t`, strconv.Quote(pattern), not)
-		warnings := parsed(t, denying(`"all_tools": {`+entryOf(field, condition)+`}`)).Lint()
+		warnings := parsed(t, closed(`"all_tools": {`+entryOf(field, condition)+`}`)).Lint()
 		return len(warnings) == 1 && warnings[0].Check == policy.CheckUnanchoredRegex
 	}
 	for _, pattern := range []string{`a`, `^a`, `a$`, `^a|b$`, `^a$|b`, `(?m)^a$`, `^a\$`, `(^a)?b$`} {
@@ -157,7 +157,7 @@ func TestLintDefinitions(t *testing.T) {
 }
 
 func TestLintGivesNearMisses(t *testing.T) {
-	warnings := parsed(t, denying(`"tools": {"getUsers": {}, "pay": {`+entryOf("require", `"path": "args.amout", "op": "lt", "value": 1`)+`}}`)).Lint(toolsToLint(t)...)
+	warnings := parsed(t, closed(`"tools": {"getUsers": {}, "pay": {`+entryOf("require", `"path": "args.amout", "op": "lt", "value": 1`)+`}}`)).Lint(toolsToLint(t)...)
 	require.Len(t, warnings, 2)
 	assert.Equal(t, `"getUsers" matches none of the server's tools (did you mean "get_user"?)`, warnings[0].Message)
 	assert.Equal(t, `the input schema of "pay" has no args.amout (did you mean "amount"?)`, warnings[1].Message)
@@ -169,4 +169,9 @@ func TestLintKnowsThatANameInAnotherCaseIsRefused(t *testing.T) {
 	warnings := p.Lint(toolsToLint(t)[1])
 	require.Len(t, warnings, 1, "nothing says that delete_user is left open")
 	assert.Equal(t, policy.CheckNoMatch, warnings[0].Check)
+}
+
+// closed is denying for a policy that leaves no section open.
+func closed(members string) string {
+	return denying(members + `, "resources": {"default": "deny"}, "prompts": {"default": "deny"}`)
 }

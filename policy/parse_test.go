@@ -63,7 +63,8 @@ func TestFrozenSampleLoadsInEveryEncoding(t *testing.T) {
 		p, err := policy.Parse(data)
 		require.NoError(t, err, name)
 		assert.Equal(t, "sha256:d4c31ec4a473c48a01ae0a1d60e11836bffdcf6d788b6143ea0bb2387544e978", p.Digest(), name)
-		assert.Empty(t, p.Lint())
+		require.Len(t, p.Lint(), 1)
+		assert.Equal(t, policy.CheckOpenSection, p.Lint()[0].Check)
 	}
 }
 

@@ -278,7 +278,7 @@ func TestFaultsInResultRulesAndSections(t *testing.T) {
 		{rule: limit + `"increment_from": "result.text"}]`, pointer: "/limits/0/increment_from", message: "must name a number"},
 		{members: `"detectors": ["email"]`, pointer: "/detectors/0", message: "built in"},
 		{members: `"detectors": ["a]"]`, pointer: "/detectors/0", message: "lower-case"},
-		{members: `"prompts": {}`, pointer: "/prompts", message: "default"},
+		{members: `"prompts": {}`, pointer: "/prompts/default", message: "default"},
 		{members: `"prompts": {"default": "deny", "rules": {"*": {}}}`, pointer: "/prompts/rules/*", message: "every prompt"},
 		{members: `"prompts": {"default": "deny", "hide": [" a"]}`, pointer: "/prompts/hide/0", message: "no call can have"},
 		{members: `"resources": {"default": "deny", "rules": {"a": {"validate_args": true}}}`, pointer: "/resources/rules/a/validate_args", message: "only for tools"},

@@ -130,10 +130,10 @@ func TestLintOfSections(t *testing.T) {
 		}
 		return found
 	}
-	const closed = `{"default": "deny"}`
-	assert.Equal(t, []string{"open-section /default"}, lint("deny", `"prompts": `+closed))
-	assert.Empty(t, lint("allow", `"prompts": `+closed))
-	assert.Empty(t, lint("deny", `"prompts": {"default": "allow", "hide": ["p"], "rules": {"*": {}}}, "resources": `+closed))
+	const shut = `{"default": "deny"}`
+	assert.Equal(t, []string{"open-section /default"}, lint("deny", `"prompts": `+shut))
+	assert.Empty(t, lint("allow", `"prompts": `+shut))
+	assert.Empty(t, lint("deny", `"prompts": {"default": "allow", "hide": ["p"], "rules": {"*": {}}}, "resources": `+shut))
 	assert.Equal(t, []string{"renewable-limit /prompts/rules/p/rate_limit"},
 		lint("allow", `"all_tools": {"rate_limit": {"max": 1, "window": "day", "scope": "grant"}},
 			"prompts": {"default": "deny", "rules": {"p": {"rate_limit": {"max": 1, "window": "day"}}}}`))

@@ -15,7 +15,7 @@ import (
 )
 
 var lintChecks = namesOf(
-	policy.CheckUnanchoredRegex, policy.CheckRenewableLimit, policy.CheckPerClaim, policy.CheckNoEffect,
+	policy.CheckUnanchoredRegex, policy.CheckRenewableLimit, policy.CheckPerClaim, policy.CheckNoEffect, policy.CheckOpenSection,
 	policy.CheckNoMatch, policy.CheckUnknownPath, policy.CheckOptionalArgument, policy.CheckDestructivePattern,
 	policy.CheckLeftOpen, policy.CheckNoForwards, policy.CheckBadSchema, policy.CheckStalePin,
 )
@@ -53,7 +53,8 @@ prints its faults and lint warnings as file:line:column: message.
 With --tools it also lints against a server's tools: names that match none,
 arguments that a schema lacks, dangerous tools left open, stale pins.
 
-The exit status is 1 if there is a fault, or a warning that is not ignored.`,
+The exit status is 1 if there is a fault, or a warning that is not ignored.
+open-section is only advice, and leaves it at 0.`,
 		Example: `  bailiff check policy.json
   bailiff check --tools tools.json --ignore renewable-limit policy.yaml`,
 		Args: needArgs("a policy file"),
@@ -81,7 +82,7 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 	for _, path := range expand(paths) {
 		report, err := o.check(path, tools)
 		reports, unreadable = append(reports, report), errors.Join(unreadable, err)
-		if len(report.Faults)+len(report.Warnings) > 0 {
+		if report.failed() {
 			findings = errFindings
 		}
 		if !o.asJSON && err == nil {
@@ -129,12 +130,18 @@ func (o *checkOptions) check(path string, tools []*policy.Definition) (checkRepo
 	return report, nil
 }
 
+// failed leaves out open-section, which every policy written before the
+// sections existed would otherwise fail on.
+func (r checkReport) failed() bool {
+	return len(r.Faults) > 0 || slices.ContainsFunc(r.Warnings, func(w policy.Fault) bool { return w.Check != policy.CheckOpenSection })
+}
+
 func (r checkReport) print(w io.Writer) {
 	printFaults(w, r.File, r.Faults)
 	for _, warning := range r.Warnings {
 		printLine(w, "%s:%d:%d: warning: %s [%s]", r.File, warning.Line, warning.Column, warning.Message, warning.Check)
 	}
-	if len(r.Faults)+len(r.Warnings) == 0 {
+	if !r.failed() {
 		printLine(w, "%s: ok", r.File)
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	checkClean  = `{"version": "1", "default": "deny", "tools": {"delete_user": {}, "get_usr": {}}}`
+	checkClean  = `{"version": "1", "default": "deny", "tools": {"delete_user": {}, "get_usr": {}}, "resources": {"default": "deny"}, "prompts": {"default": "deny"}}`
 	checkFaulty = "{\"version\": \"1\",\n \"default\": \"denny\", \"tools\": {\"\\u001b[2J\": {\"acton\": 1}}}"
 	checkWarned = "version: 1\ndefault: deny\nall_tools:\n  rate_limit: {max: 5, window: hour}\n"
 )
@@ -40,6 +40,12 @@ func TestCheckIgnoresWarningsByName(t *testing.T) {
 	warned := tempFile(t, "p.yaml", checkWarned)
 	assert.Equal(t, 1, bailiff(t, "check", warned).status)
 	assert.Equal(t, 0, bailiff(t, "check", "--ignore", "renewable-limit", warned).status)
+}
+
+func TestAnOpenSectionDoesNotFailTheCheck(t *testing.T) {
+	got := bailiff(t, "check", tempFile(t, "p.yaml", "version: 1\ndefault: deny\n"))
+	assert.Equal(t, 0, got.status)
+	assert.Contains(t, got.stdout, "[open-section]")
 }
 
 func TestCheckAgainstTools(t *testing.T) {

@@ -60,7 +60,7 @@ categories:
 }
 
 func TestWarningsHaveYAMLPositions(t *testing.T) {
-	p, err := yamlpolicy.Parse([]byte("version: 1\ndefault: deny\nall_tools:\n  rate_limit: {max: 1, window: 60}\n"))
+	p, err := yamlpolicy.Parse([]byte("version: 1\ndefault: allow\nall_tools:\n  rate_limit: {max: 1, window: 60}\n"))
 	require.NoError(t, err)
 	require.Len(t, p.Lint(), 1)
 	assert.Contains(t, p.Lint()[0].String(), "4:3: ")
