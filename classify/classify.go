@@ -117,19 +117,19 @@ func Classify(tool Tool, opts ...Option) Result {
 	if mux, ok := d.multiplexer(); ok {
 		result = mux.apply(result)
 	}
-	result.Risk = traits[danger(result.Category)].risk
+	result.Risk = categories[danger(result.Category)].risk
 	return result
 }
 
-type trait struct {
+type categoryInfo struct {
 	category   policy.Category
 	risk       Risk
 	effect     string // of a tool: completes "it ..."
 	capability string // of a server
 }
 
-// traits lists the categories from the least dangerous to the most.
-var traits = [...]trait{
+// categories runs from the least dangerous to the most.
+var categories = [...]categoryInfo{
 	{policy.Read, RiskLow, "only reads", "reads data"},
 	{policy.Write, RiskMedium, "changes data", "changes data"},
 	{policy.Execute, RiskHigh, "runs or controls something", "runs or controls things"},
@@ -137,7 +137,7 @@ var traits = [...]trait{
 	{policy.Financial, RiskCritical, "moves or commits money", "moves money"},
 }
 
-// danger returns the category's index in traits, and -1 for none.
+// danger returns the category's index in categories, and -1 for none.
 func danger(c policy.Category) int {
-	return slices.IndexFunc(traits[:], func(t trait) bool { return t.category == c })
+	return slices.IndexFunc(categories[:], func(t categoryInfo) bool { return t.category == c })
 }

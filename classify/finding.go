@@ -109,9 +109,9 @@ func (f finding) confidence() Confidence {
 
 func (f finding) sentence() string {
 	if f.firm || f.agreed {
-		return fmt.Sprintf("%s, so it %s.", f.because, traits[danger(f.category)].effect)
+		return fmt.Sprintf("%s, so it %s.", f.because, categories[danger(f.category)].effect)
 	}
-	return fmt.Sprintf("%s; Bailiff assumes that it %s.", f.because, traits[danger(f.category)].effect)
+	return fmt.Sprintf("%s; Bailiff assumes that it %s.", f.because, categories[danger(f.category)].effect)
 }
 
 // quote returns a short quotation in which every character is visible.

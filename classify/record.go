@@ -35,7 +35,7 @@ type ServerRecord struct {
 func Summarize(tools []*policy.Definition, p *policy.Policy, opts ...Option) ServerRecord {
 	all := classifyAll(tools, opts)
 	r := ServerRecord{Tools: len(all), Counts: map[policy.Category]int{}, Capabilities: []string{}}
-	for _, t := range traits {
+	for _, t := range categories {
 		r.Counts[t.category] = 0
 	}
 	facts := policy.Facts{Definitions: map[string]*policy.Definition{}, Categories: map[string]policy.Category{}}
@@ -53,7 +53,7 @@ func Summarize(tools []*policy.Definition, p *policy.Policy, opts ...Option) Ser
 			r.EstimatedTokensWithPolicy += tokens
 		}
 	}
-	for _, t := range traits {
+	for _, t := range categories {
 		if r.Counts[t.category] > 0 {
 			r.Capabilities = append(r.Capabilities, t.capability)
 		}

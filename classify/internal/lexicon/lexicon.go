@@ -120,6 +120,11 @@ type lexicon struct {
 	parameters map[string]Word
 	starts     map[string]bool // every proper beginning of a phrase
 	pairs      []pair
+	traits     *lexicon // kept apart, so that its words and phrases change no category
+}
+
+func newLexicon() *lexicon {
+	return &lexicon{words: map[string]Word{}, parameters: map[string]Word{}, starts: map[string]bool{}}
 }
 
 //go:embed words
@@ -135,7 +140,8 @@ var vocabulary = sync.OnceValue(func() *lexicon {
 })
 
 func load(files fs.FS) (*lexicon, error) {
-	l := &lexicon{words: map[string]Word{}, parameters: map[string]Word{}, starts: map[string]bool{}}
+	l := newLexicon()
+	l.traits = newLexicon()
 	entries, err := fs.ReadDir(files, "words")
 	if err != nil {
 		return nil, err
@@ -150,6 +156,8 @@ func load(files fs.FS) (*lexicon, error) {
 			l.pairs, err = parsePairs(string(text))
 		case "parameters.txt":
 			err = parseWords(l.parameters, string(text))
+		case "traits.txt":
+			err = parseWords(l.traits.words, string(text))
 		default:
 			err = parseWords(l.words, string(text))
 		}
@@ -158,6 +166,7 @@ func load(files fs.FS) (*lexicon, error) {
 		}
 	}
 	l.index()
+	l.traits.index()
 	return l, nil
 }
 

@@ -33,6 +33,12 @@ type Param struct {
 	List        bool     // an array; Enum and Fields then describe its elements
 	Enum        []string // the strings that it is limited to
 	Fields      []Param  // by name
+	Format      string   // as in JSON Schema: "email", "uri"...
+	Number      bool     // may be a number, or a list of them
+	Object      bool     // may be an object, or a list of them
+
+	// OneOrMany says that it may be a list or a single value.
+	OneOrMany bool
 }
 
 // Read returns the top-level parameters, sorted by name. It follows local
@@ -89,7 +95,7 @@ func (r *reader) place(schemas []*document.Node) outline.Place {
 	}
 	place, steps := outline.Of(r.root, schemas...)
 	r.steps += steps
-	for _, value := range place.Values("properties", "required", "description", "type", "enum", "const") {
+	for _, value := range place.Values("properties", "required", "description", "type", "enum", "const", "format") {
 		r.steps += len(value.Items) + len(value.Members)
 	}
 	return place
@@ -98,7 +104,7 @@ func (r *reader) place(schemas []*document.Node) outline.Place {
 // param merges the schemas that describe one place.
 func (r *reader) param(name string, schemas []*document.Node, depth int) Param {
 	place := r.place(schemas)
-	items := place.Values("items")
+	items, outerTypes := place.Values("items"), place.Words("type")
 	place = append(place, r.place(items)...)
 	types := place.Words("type")
 	p := Param{
@@ -108,7 +114,13 @@ func (r *reader) param(name string, schemas []*document.Node, depth int) Param {
 		Boolean:     slices.Contains(types, "boolean"),
 		List:        len(items) > 0,
 		Enum:        place.Words("enum", "const"),
+		Format:      cmp.Or(place.Words("format")...),
+		Number:      slices.Contains(types, "number") || slices.Contains(types, "integer"),
+		Object:      slices.Contains(types, "object"),
 	}
+	// A schema that leaves the type open, or that of the elements, admits both.
+	single := slices.ContainsFunc(outerTypes, func(t string) bool { return t != "array" && t != "null" })
+	p.OneOrMany = len(types) == 0 || slices.Contains(outerTypes, "array") && (single || !p.List)
 	if depth < maxDepth {
 		p.Fields = r.fields(place, depth)
 	}
