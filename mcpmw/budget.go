@@ -44,12 +44,14 @@ func WithBudget(b Budget) Option {
 // pools is a Budget in use.
 type pools struct {
 	bytes, checks, storeCharges *budget.Pool
+	bytesGiven                  bool
 	checkTime                   time.Duration
 }
 
 func (b Budget) pools() pools {
 	return pools{
 		bytes:        budget.New(cmp.Or(b.Bytes, 256<<20)),
+		bytesGiven:   b.Bytes > 0,
 		checks:       budget.New(cmp.Or(b.Checks, 3)),
 		storeCharges: budget.New(cmp.Or(b.StoreCharges, 512)),
 		checkTime:    cmp.Or(b.CheckTime, 2*time.Second),

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 
+	"github.com/toolbailiff/bailiff/mcpmw/internal/budget"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay/httprelay"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay/stdiorelay"
@@ -26,7 +28,7 @@ func (g *Guard) HTTP(next http.Handler, opts ...HTTPOption) http.Handler {
 	for _, opt := range opts {
 		opt.applyHTTP(&config)
 	}
-	return httprelay.New(relay.New(&relayGuard{Guard: g}, config), next)
+	return httprelay.New(g.newRelay(config), next)
 }
 
 // A Peer is the two byte streams of a client or a server.
@@ -40,8 +42,9 @@ type Peer struct {
 // not end the connection.
 //
 // When the client's input ends, Stdio closes server.To and goes on delivering
-// the server's output. It returns nil when that ends too, or else the cause of
-// ctx's end or a stream's error. By then it has closed all four streams and
+// the server's output. It returns nil when that ends too, or after some four seconds
+// if the server has stopped reading; or else the cause of ctx's end or a stream's
+// error. By then it has closed all four streams and
 // settled every call. It does not wait for a Read of client.From that Close
 // cannot interrupt, such as one of [os.Stdin].
 func (g *Guard) Stdio(ctx context.Context, client, server Peer, opts ...StdioOption) error {
@@ -49,7 +52,18 @@ func (g *Guard) Stdio(ctx context.Context, client, server Peer, opts ...StdioOpt
 	for _, opt := range opts {
 		opt.applyStdio(&config)
 	}
-	return stdiorelay.Run(ctx, relay.New(&relayGuard{Guard: g}, config), stdiorelay.Peer(client), stdiorelay.Peer(server))
+	return stdiorelay.Run(ctx, g.newRelay(config), stdiorelay.Peer(client), stdiorelay.Peer(server))
+}
+
+func (g *Guard) newRelay(config relay.Config) *relay.Relay {
+	config.Bytes = g.budget.bytes
+	// The default budget grows to suit limits that the host has raised: a grant's
+	// half has room for its calls, or for the largest message and a copy of it.
+	largest := max(config.MessageBytes, config.ReplyBytes, min(config.InFlight, math.MaxInt/relay.RequestBytes)*relay.RequestBytes)
+	if !g.budget.bytesGiven && largest > config.Bytes.Size()/4 {
+		config.Bytes = budget.New(4 * min(largest, math.MaxInt/4))
+	}
+	return relay.New(&relayGuard{Guard: g}, config)
 }
 
 // A relayGuard is the guard as the relay of one server sees it.
@@ -68,6 +82,10 @@ func (g *relayGuard) Admit(ctx context.Context, r relay.Request) (relay.Ticket, 
 
 func (g *relayGuard) Refuse(ctx context.Context, call policy.Call, code policy.Code, reason string) *relay.Refusal {
 	return g.Guard.Refuse(ctx, call, code, reason).forRelay()
+}
+
+func (g *relayGuard) Violation(code policy.Code, reason string) *relay.Refusal {
+	return g.address(&Violation{Code: code, Reason: reason}, "").forRelay()
 }
 
 func (g *relayGuard) FilterList(ctx context.Context, caller policy.Caller, tools []json.RawMessage, current bool) ([]bool, *relay.Refusal) {

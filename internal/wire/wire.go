@@ -10,6 +10,7 @@ const (
 	ListTools    = "tools/list"
 	Initialize   = "initialize"
 	Discover     = "server/discover"
+	Listen       = "subscriptions/listen"
 	Elicit       = "elicitation/create"
 	Initialized  = "notifications/initialized"
 	Cancelled    = "notifications/cancelled"

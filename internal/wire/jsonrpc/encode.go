@@ -9,13 +9,15 @@ import (
 
 // Error codes of JSON-RPC and MCP.
 const (
-	CodeParse          = -32700
-	CodeInvalidRequest = -32600
-	CodeInvalidParams  = -32602
-	CodeInternal       = -32603
-	CodeHeaderMismatch = -32020
-	CodeTimeout        = -32001 // as the TypeScript SDK uses it
-	CodeCancelled      = -32800
+	CodeParse              = -32700
+	CodeInvalidRequest     = -32600
+	CodeMethodNotFound     = -32601
+	CodeInvalidParams      = -32602
+	CodeInternal           = -32603
+	CodeHeaderMismatch     = -32020
+	CodeUnsupportedVersion = -32022
+	CodeTimeout            = -32001 // as the TypeScript SDK uses it
+	CodeCancelled          = -32800
 )
 
 // CodeOf returns the error code for a fault in a message.
@@ -46,5 +48,10 @@ func Response(id ID, result []byte) []byte {
 // ErrorResponse encodes an error response. Data may be nil.
 func ErrorResponse(id ID, code int, message string, data []byte) []byte {
 	body := rawjson.Object(rawjson.Field{Name: "code", Value: []byte(strconv.Itoa(code))}, rawjson.Field{Name: "message", Value: rawjson.Quote(message)}, rawjson.Field{Name: "data", Value: data})
+	return ResponseWithError(id, body)
+}
+
+// ResponseWithError encodes a response whose error is already encoded.
+func ResponseWithError(id ID, body []byte) []byte {
 	return rawjson.Object(version(), rawjson.Field{Name: "id", Value: id.JSON()}, rawjson.Field{Name: "error", Value: body})
 }

@@ -42,6 +42,21 @@ func ParseID(raw []byte) (ID, bool) {
 // StringID returns the id that is the string s.
 func StringID(s string) ID { return ID{raw: string(rawjson.Quote(s)), key: s} }
 
+// IntegerID returns the id that is the number n.
+func IntegerID(n int64) ID {
+	digits := strconv.FormatInt(n, 10)
+	return ID{raw: digits, key: digits}
+}
+
+// IsString reports whether the id was written as a string.
+func (id ID) IsString() bool { return id.Valid() && id.raw[0] == '"' }
+
+// Number returns the integer that a peer might take the id for, if there is one.
+func (id ID) Number() (int64, bool) {
+	n, err := strconv.ParseInt(id.key, 10, 64)
+	return n, err == nil
+}
+
 // Valid reports whether there is an id.
 func (id ID) Valid() bool { return id.raw != "" }
 

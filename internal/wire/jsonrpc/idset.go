@@ -3,7 +3,6 @@ package jsonrpc
 import (
 	"hash/maphash"
 	"slices"
-	"strconv"
 )
 
 const (
@@ -31,7 +30,7 @@ func (s *IDSet) Add(id ID) {
 	if s.MayHold(id) {
 		return
 	}
-	if n, ok := id.number(); ok {
+	if n, ok := id.Number(); ok {
 		if len(s.numbers) == maxExactNumbers {
 			s.numbers, s.floor, s.hasFloor = s.numbers[:0], slices.Max(s.numbers), true
 		}
@@ -53,7 +52,7 @@ func (s *IDSet) MayHold(id ID) bool {
 	if s.numbers == nil && s.filter == nil {
 		return false
 	}
-	if n, ok := id.number(); ok {
+	if n, ok := id.Number(); ok {
 		return s.hasFloor && n <= s.floor || slices.Contains(s.numbers, n)
 	}
 	if s.filter == nil {
@@ -70,9 +69,4 @@ func (s *IDSet) MayHold(id ID) bool {
 func (s *IDSet) bits(id ID) [3]uint64 {
 	h := maphash.String(s.seed, id.key)
 	return [3]uint64{h % filterBits, (h >> 20) % filterBits, (h >> 40) % filterBits}
-}
-
-func (id ID) number() (int64, bool) {
-	n, err := strconv.ParseInt(id.key, 10, 64)
-	return n, err == nil
 }

@@ -4,21 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 )
-
-// A SizeError reports a message over a limit.
-type SizeError struct {
-	Limit   int
-	Message *Message // what could be salvaged
-}
-
-func (e *SizeError) Error() string {
-	return fmt.Sprintf("the message is larger than the limit of %d bytes", e.Limit)
-}
 
 // A LineReader reads the messages of the stdio transport, one to a line.
 type LineReader struct {
@@ -33,45 +22,30 @@ func NewLineReader(r io.Reader, limit int) *LineReader {
 }
 
 // Next returns the next line that is not blank, with its line end if it has
-// one. The line is valid until the next call. A line over the limit is skipped
-// and reported as a *SizeError, after which reading can go on.
-func (l *LineReader) Next() ([]byte, error) {
+// one. The account, which may be nil, has paid for it. A line that cannot be kept
+// is skipped and reported as a [*SizeError], after which reading can go on.
+func (l *LineReader) Next(account Account) ([]byte, error) {
+	b := Buffer{Limit: l.limit, Account: account, framing: len("\r\n")}
 	for {
-		line, err := l.line()
-		if !rawjson.IsBlank(line) && (err == nil || errors.Is(err, io.EOF)) {
-			return line, nil
+		b.Reset()
+		err := bufio.ErrBufferFull
+		for errors.Is(err, bufio.ErrBufferFull) {
+			var part []byte
+			part, err = l.r.ReadSlice('\n')
+			_, _ = b.Write(part)
 		}
-		if err != nil {
+		if b.Whole() && len(TrimLineEnd(b.data)) > l.limit {
+			b.drop(l.limit)
+		}
+		blank := b.Whole() && rawjson.IsBlank(b.data)
+		if err != nil && (blank || !errors.Is(err, io.EOF)) {
+			b.Reset()
 			return nil, err
 		}
+		if !blank {
+			return b.Bytes()
+		}
 	}
-}
-
-func (l *LineReader) line() ([]byte, error) {
-	line, err := l.r.ReadSlice('\n')
-	if errors.Is(err, bufio.ErrBufferFull) {
-		line = bytes.Clone(line)
-	}
-	for errors.Is(err, bufio.ErrBufferFull) && len(line)-len("\r") <= l.limit {
-		var more []byte
-		more, err = l.r.ReadSlice('\n')
-		line = append(line, more...)
-	}
-	if len(TrimLineEnd(line)) <= l.limit {
-		return line, err
-	}
-
-	var tail Tail
-	_, _ = tail.Write(line)
-	for errors.Is(err, bufio.ErrBufferFull) {
-		var more []byte
-		more, err = l.r.ReadSlice('\n')
-		_, _ = tail.Write(more)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return nil, &SizeError{Limit: l.limit, Message: Salvage(line, &tail)}
 }
 
 // TrimLineEnd returns line without its LF or CRLF.

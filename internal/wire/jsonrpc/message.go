@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 )
@@ -41,12 +42,13 @@ const (
 	CacheScope
 	IsError
 	ResultType
+	TTL
 	keyCount
 )
 
 var keyNames = [keyCount]string{
 	"name", "arguments", "_meta", "requestState", "inputResponses", "task", "requestId",
-	"capabilities", "notifications", "tools", "nextCursor", "cacheScope", "isError", "resultType",
+	"capabilities", "notifications", "tools", "nextCursor", "cacheScope", "isError", "resultType", "ttlMs",
 }
 
 func (k Key) String() string { return keyNames[k] }
@@ -155,7 +157,7 @@ func (m *Message) setEnvelope(e *[len(envelopeNames)][]byte) error {
 		m.Error = e[memberError]
 	}
 	request := m.Method != "" && m.Result == nil && e[memberError] == nil
-	response := e[memberMethod] == nil && e[memberParams] == nil && (m.Result != nil || m.Error != nil)
+	response := rawjson.IsNull(e[memberMethod]) && rawjson.IsNull(e[memberParams]) && (m.Result != nil || m.Error != nil)
 	switch {
 	case !request && !response:
 		return ErrShape
@@ -171,6 +173,15 @@ func (m *Message) IsRequest() bool { return m.Method != "" && m.ID.Valid() }
 // IsResponse reports whether the message answers a request, or would if it
 // could be read to its end.
 func (m *Message) IsResponse() bool { return m.Method == "" && m.responds && m.ID.Valid() }
+
+// ErrorCode returns the code of an error response, if it is one and nothing else.
+func (m *Message) ErrorCode() (code int, ok bool) {
+	if m.Error == nil || !rawjson.IsNull(m.Result) {
+		return 0, false
+	}
+	code, err := strconv.Atoi(string(rawjson.Member(m.Error, "code")))
+	return code, err == nil
+}
 
 // Get returns a member of the params or the result, or nil.
 func (m *Message) Get(k Key) []byte { return m.slice(m.values[k]) }

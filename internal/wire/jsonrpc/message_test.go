@@ -99,20 +99,20 @@ func TestLineReader(t *testing.T) {
 			pad(`{"id":4,"method":"m","params":{"a":"`, `","id":9}}`, limit+1)+"\n"+
 			pad(`{"method":"m","params":{"a":"`, `"},"jsonrpc":"2.0","id":4}`, 3*limit)+"\n"+fits), limit)
 
-		line, err := r.Next()
+		line, err := r.Next(nil)
 		require.NoError(t, err)
 		assert.Equal(t, fits+"\r\n", string(line))
 		for range 2 {
-			_, err = r.Next()
+			_, err = r.Next(nil)
 			var size *SizeError
 			require.ErrorAs(t, err, &size)
 			assert.Equal(t, "4", size.Message.ID.Key())
 			assert.Equal(t, "m", size.Message.Method)
 		}
-		line, err = r.Next()
+		line, err = r.Next(nil)
 		require.NoError(t, err)
 		assert.Equal(t, fits, string(line))
-		_, err = r.Next()
+		_, err = r.Next(nil)
 		assert.ErrorIs(t, err, io.EOF)
 	}
 }
@@ -132,9 +132,7 @@ func FuzzParse(f *testing.F) {
 		m, err := Parse(data)
 		require.True(t, bytes.Equal(before, data), "the input was changed")
 		if err != nil {
-			var tail Tail
-			_, _ = tail.Write(data)
-			require.True(t, json.Valid(ErrorResponse(Salvage(data, &tail).ID, CodeOf(err), err.Error(), nil)))
+			require.True(t, json.Valid(ErrorResponse(Salvage(data).ID, CodeOf(err), err.Error(), nil)))
 			return
 		}
 		var exact map[string]json.RawMessage

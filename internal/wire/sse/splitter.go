@@ -2,27 +2,26 @@
 // arrive, so that each can be passed on unchanged, rewritten or dropped.
 package sse
 
-import "bytes"
+import (
+	"bytes"
 
-// keepBytes is the largest buffer that a Splitter holds on to between events.
-const keepBytes = 64 << 10
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
+)
 
 // A Splitter is a writer that hands on each event as soon as it is complete.
 // Joined together, the events are the stream, byte for byte.
 type Splitter struct {
-	// Limit is the size of the largest event, framing included.
-	Limit int
+	// Event collects each event, framing included. It has the limit and the account.
+	Event jsonrpc.Buffer
 	// Emit receives each event, which is valid until it returns. A comment
 	// between events comes as an event of its own.
 	Emit func(Event) error
-	// TooLarge is called once for each event over Limit, which is skipped.
-	TooLarge func() error
+	// Skipped is called once, with a [*jsonrpc.SizeError], for each event that cannot be kept.
+	Skipped func(error) error
 
-	event     []byte
 	lineBytes int  // in the current line, without its end
 	afterCR   bool // the line has ended in a CR, and an LF may follow
 	bareCR    bool // the line before ended in a CR alone
-	skipping  bool
 }
 
 func (s *Splitter) Write(p []byte) (int, error) {
@@ -68,13 +67,12 @@ func (s *Splitter) advance(p []byte) (n int, ended bool) {
 }
 
 func (s *Splitter) keep(p []byte) error {
-	switch {
-	case s.skipping:
-	case len(s.event)+len(p) > s.Limit:
-		s.event, s.skipping = nil, true
-		return s.TooLarge()
-	default:
-		s.event = append(s.event, p...)
+	if !s.Event.Whole() {
+		return nil
+	}
+	_, _ = s.Event.Write(p)
+	if _, err := s.Event.Bytes(); err != nil {
+		return s.Skipped(err)
 	}
 	return nil
 }
@@ -82,23 +80,26 @@ func (s *Splitter) keep(p []byte) error {
 func (s *Splitter) endLine() error {
 	blank := s.lineBytes == 0
 	s.lineBytes = 0
-	if blank || len(s.event) > 0 && s.event[0] == ':' {
+	if blank || bytes.HasPrefix(s.kept(), []byte(":")) {
 		return s.Close()
 	}
 	return nil
 }
 
+func (s *Splitter) kept() (event []byte) {
+	if s.Event.Whole() {
+		event, _ = s.Event.Bytes()
+	}
+	return event
+}
+
 // Close hands on an event that the stream left unfinished: some clients act on it.
 func (s *Splitter) Close() error {
-	event := s.event
-	s.event, s.skipping = s.event[:0], false
-	if cap(event) > keepBytes {
-		s.event = nil
+	defer s.Event.Reset()
+	if event := s.kept(); len(event) > 0 {
+		return s.Emit(event)
 	}
-	if len(event) == 0 {
-		return nil
-	}
-	return s.Emit(event)
+	return nil
 }
 
 // lineLength returns the index of the first CR or LF, or len(p). It looks at a

@@ -19,9 +19,9 @@ type collector struct {
 
 func collect(limit int) *collector {
 	c := &collector{}
-	c.Limit = limit
+	c.Event.Limit = limit
 	c.Emit = func(e Event) error { c.events = append(c.events, string(e)); return nil }
-	c.TooLarge = func() error { c.tooLarge++; return nil }
+	c.Skipped = func(error) error { c.tooLarge++; return nil }
 	return c
 }
 

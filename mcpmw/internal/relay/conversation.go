@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 )
@@ -17,12 +18,19 @@ type PendingRequest struct {
 	method string
 	abort  context.CancelFunc // stops a call's admission
 	Ticket Ticket
+	Hold   *Hold // released when a call is settled
+	meta   []byte
 
 	sent        bool // it has gone to the server
 	Cancelled   bool // it must not go to the server any more
 	Interrupted bool // the client may have made it fail, so it earns no refund
 	doubtful    bool // a response under its id may be another request's
-	Subscribed  bool // it listens for changes of the tool list
+	// TurnedAway is set by its own goroutine if the transport shows that it did not run.
+	TurnedAway bool
+
+	wantsChanges bool        // it asks to hear of changes of the tool list
+	Subscribed   atomic.Bool // it is to hear of them
+	KeptOpen     atomic.Bool // it is served by the relay alone
 }
 
 // Is reports whether req, which may be nil, has that method.
@@ -34,10 +42,14 @@ func (req *PendingRequest) Settle(ctx context.Context, outcome Outcome) {
 	if req == nil || req.Ticket == nil {
 		return
 	}
-	if req.doubtful || req.Interrupted && outcome == Failed {
+	switch {
+	case !req.sent, req.TurnedAway:
+		outcome = NotRun
+	case req.doubtful, req.Interrupted && outcome == Failed:
 		outcome = Unknown
 	}
 	req.Ticket.Done(ctx, outcome)
+	req.Hold.Release()
 }
 
 // A Conversation is one space of request ids: a stdio connection or an HTTP
@@ -73,6 +85,10 @@ func (c *Conversation) Begin(m *jsonrpc.Message, abort context.CancelFunc, limit
 	}
 	beingCancelled := slices.ContainsFunc(siblings, func(req *PendingRequest) bool { return req.Is(wire.Cancelled) })
 	req := &PendingRequest{ID: m.ID, method: m.Method, abort: abort, Interrupted: beingCancelled || c.interruptions > 0, doubtful: c.abandoned.MayHold(m.ID)}
+	if IsCall(m.Method) {
+		req.meta = m.Get(jsonrpc.Meta)
+	}
+	req.wantsChanges = req.Is(wire.Listen) && isTrue(rawjson.Member(m.Get(jsonrpc.Notifications), toolsListChanged))
 	c.add(req)
 	return req, nil
 }
@@ -92,25 +108,57 @@ func (c *Conversation) count(method string) *int {
 	return &c.others
 }
 
-// MarkSent reports whether req may go to the server. Either way req keeps the ticket.
-func (c *Conversation) MarkSent(req *PendingRequest, ticket Ticket) bool {
+// Admitted gives a call its ticket, and the hold that pays for its arguments.
+func (c *Conversation) Admitted(req *PendingRequest, ticket Ticket, hold *Hold) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	req.sent, req.Ticket = !req.Cancelled, ticket
+	req.Ticket, req.Hold = ticket, hold
+}
+
+// MarkSent reports whether req may go to the server.
+func (c *Conversation) MarkSent(req *PendingRequest) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !req.Cancelled {
+		req.sent = true
+	}
 	return req.sent
 }
 
-// Answered ends the sent request with that id. It is not for a shared conversation.
+// Pending returns the sent request with that id. It is not for a shared conversation.
+func (c *Conversation) Pending(id jsonrpc.ID) *PendingRequest {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sentAs(id)
+}
+
+// Answered is like Pending, and ends the request.
 func (c *Conversation) Answered(id jsonrpc.ID) *PendingRequest {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	req := c.sentAs(id)
+	if req != nil {
+		c.remove(req)
+	}
+	return req
+}
+
+func (c *Conversation) sentAs(id jsonrpc.ID) *PendingRequest {
 	for _, req := range c.pending[id.Key()] {
 		if req.sent {
-			c.remove(req)
 			return req
 		}
 	}
 	return nil
+}
+
+// Abandon puts in doubt every response that comes under id for a later request.
+func (c *Conversation) Abandon(id jsonrpc.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.Shared {
+		c.abandoned.Add(id)
+	}
 }
 
 // End ends req and reports whether it was still open. Unless it was answered,

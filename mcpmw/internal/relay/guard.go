@@ -18,6 +18,8 @@ const MetaKey = "bailiff/violation"
 type Guard interface {
 	Admit(context.Context, Request) (Ticket, *Refusal)
 	Refuse(ctx context.Context, call policy.Call, code policy.Code, reason string) *Refusal
+	// Violation is like Refuse for what is not audited as a refusal.
+	Violation(code policy.Code, reason string) *Refusal
 	// FilterList relies on the tools for later calls only if current is true.
 	FilterList(ctx context.Context, caller policy.Caller, tools []json.RawMessage, current bool) (keep []bool, refusal *Refusal)
 	ToolsChanged()

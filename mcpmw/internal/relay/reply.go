@@ -2,55 +2,40 @@ package relay
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
-// An AnsweredFunc ends and returns the request that a response answers, or returns nil.
-type AnsweredFunc func(jsonrpc.ID) *PendingRequest
-
-// FromServer returns what the client is to get of data from the server: data
-// itself, something in its place, or nil. An error means that data is unreadable.
-func (c *Client) FromServer(ctx context.Context, data []byte, answered AnsweredFunc) ([]byte, error) {
-	m, err := jsonrpc.Parse(data)
-	if errors.Is(err, jsonrpc.ErrBatch) {
-		return c.batchFromServer(ctx, data, answered)
-	}
-	if !readableReply(err) {
-		return nil, err
-	}
-	return c.translate(ctx, m, answered), nil
+// Requests are the client's requests that a message from the server may be about.
+type Requests interface {
+	// Pending returns the request that went to the server with that id, or nil.
+	Pending(jsonrpc.ID) *PendingRequest
+	// Answered is like Pending, and ends the request.
+	Answered(jsonrpc.ID) *PendingRequest
 }
 
-// readableReply allows for an odd id, which only makes a response match no request.
-func readableReply(parseErr error) bool { return parseErr == nil || errors.Is(parseErr, jsonrpc.ErrID) }
-
-// batchFromServer serves revision 2025-03-26, in which a server may batch.
-func (c *Client) batchFromServer(ctx context.Context, data []byte, answered AnsweredFunc) ([]byte, error) {
-	elements, ok := rawjson.Elements(data)
-	if !ok {
-		return nil, jsonrpc.ErrSyntax
+// FromServer returns what the client is to get of data from the server: data
+// itself, something in its place, for which hold has paid, or nil. An error means
+// that data is unreadable.
+func (c *Client) FromServer(ctx context.Context, data []byte, requests Requests, hold *Hold) ([]byte, error) {
+	messages, batch, err := jsonrpc.ParseFromServer(data)
+	if err != nil {
+		return nil, err
 	}
-	messages := make([]*jsonrpc.Message, len(elements))
-	for i, element := range elements {
-		var err error
-		if messages[i], err = jsonrpc.Parse(element); !readableReply(err) {
-			return nil, err
-		}
+	if !batch {
+		return c.paidFor(messages[0], c.translate(ctx, messages[0], requests), hold), nil
 	}
 	var kept []json.RawMessage
 	changed := false
 	for _, m := range messages {
-		out := c.translate(ctx, m, answered)
+		out := c.translate(ctx, m, requests)
 		changed = changed || !bytes.Equal(out, m.Raw)
 		if out != nil {
 			kept = append(kept, out)
@@ -58,138 +43,94 @@ func (c *Client) batchFromServer(ctx context.Context, data []byte, answered Answ
 	}
 	switch {
 	case !changed:
-		return data, nil
+		return jsonrpc.TrimBOM(data), nil
 	case kept == nil:
 		return nil, nil
 	}
-	return rawjson.Array(kept), nil
+	out := rawjson.Array(kept)
+	if !hold.Take(len(out)) {
+		return nil, jsonrpc.ErrNoRoom
+	}
+	return out, nil
 }
 
-func (c *Client) translate(ctx context.Context, m *jsonrpc.Message, answered AnsweredFunc) []byte {
-	if m.Method != "" {
-		c.Observe(m)
-		return m.Raw
+// paidFor returns out, unless it is a large copy of m for which there is no room.
+func (c *Client) paidFor(m *jsonrpc.Message, out []byte, hold *Hold) []byte {
+	if len(out) <= jsonrpc.SmallBytes || &out[0] == &m.Raw[0] || hold.Take(len(out)) {
+		return out
 	}
-	if c.Owns(m.ID) {
+	if standIn := c.Withhold(m.ID, jsonrpc.ErrNoRoom); m.Method == "" {
+		return standIn
+	}
+	return nil
+}
+
+func (c *Client) translate(ctx context.Context, m *jsonrpc.Message, requests Requests) []byte {
+	switch {
+	case m.Method != "":
+		return c.notice(m, requests)
+	case !m.ID.Valid():
+		return c.response(ctx, m, nil)
+	case c.Owns(m.ID):
 		c.Conversation.Fetches.Deliver(m)
 		return nil
 	}
-	var req *PendingRequest
-	if m.ID.Valid() {
-		if m.Error != nil {
-			c.Conversation.noteError(m.ID)
+	if req := requests.Pending(m.ID); req.Is(wire.Listen) {
+		if instead, kept := keepOpen(req, m); kept {
+			return instead
 		}
-		req = answered(m.ID)
 	}
-	if m.Result != nil && mayBeList(m, req) {
-		req.Settle(ctx, outcomeOfReply(m))
-		return c.filterPage(ctx, m, req)
+	if m.Error != nil {
+		c.Conversation.noteError(m.ID)
 	}
-	if req == nil || req.Ticket == nil {
-		return m.Raw
-	}
-	if kind, _ := rawjson.String(m.Get(jsonrpc.ResultType)); kind == wire.ResultInputRequired && !req.doubtful {
-		toolState, _ := rawjson.String(m.Get(jsonrpc.RequestState))
-		return m.With(jsonrpc.Set(jsonrpc.RequestState, rawjson.Quote(req.Ticket.Continue(ctx, toolState))))
-	}
-	req.Settle(ctx, outcomeOfReply(m))
-	return m.Raw
+	return c.response(ctx, m, requests.Answered(m.ID))
 }
 
-// Observe takes note of a notification from the server.
-func (c *Client) Observe(m *jsonrpc.Message) {
+// notice translates a notification or a request of the server.
+func (c *Client) notice(m *jsonrpc.Message, requests Requests) []byte {
 	switch m.Method {
 	case wire.ToolsChanged:
 		c.Guard.ToolsChanged()
 	case wire.Acknowledged:
-		id, ok := jsonrpc.ParseID(rawjson.Member(m.Get(jsonrpc.Meta), wire.MetaSubscription))
-		if ok && c.Subscribed != nil && string(rawjson.Member(m.Get(jsonrpc.Notifications), "toolsListChanged")) == "true" {
-			c.Subscribed(id)
+		return acknowledge(m, requests)
+	case wire.Cancelled:
+		// Of the client's requests, a server may cancel only a subscription.
+		if id, ok := jsonrpc.ParseID(m.Get(jsonrpc.RequestID)); ok && requests.Pending(id).Is(wire.Listen) {
+			c.Conversation.Abandon(id) // A response may still follow.
+			requests.Answered(id)
 		}
 	}
+	return m.Raw
 }
 
-func outcomeOfReply(m *jsonrpc.Message) Outcome {
-	if m.Error != nil {
-		code, err := strconv.Atoi(string(rawjson.Member(m.Error, "code")))
-		if err != nil || m.Result != nil || code == jsonrpc.CodeTimeout || code == jsonrpc.CodeCancelled {
-			return Unknown
-		}
-		return Failed
-	}
-	kind, _ := rawjson.String(m.Get(jsonrpc.ResultType))
-	isError := m.Get(jsonrpc.IsError)
+// response translates the response to req, which is nil if it is not known, and settles req.
+func (c *Client) response(ctx context.Context, m *jsonrpc.Message, req *PendingRequest) []byte {
 	switch {
-	case !rawjson.IsObject(m.Result), m.Unambiguous(jsonrpc.IsError, jsonrpc.ResultType) != nil,
-		kind != "" && kind != wire.ResultComplete, !rawjson.IsNull(m.Get(jsonrpc.Task)):
-		return Unknown
-	case string(isError) == "true":
-		return Failed
-	case string(isError) == "false" || rawjson.IsNull(isError):
-		return Succeeded
-	}
-	return Unknown
-}
-
-// mayBeList goes by the shape of a result as well as by the request, since a
-// server may replay a list on another stream, or under an id that the client
-// has meanwhile given to something else.
-func mayBeList(m *jsonrpc.Message, req *PendingRequest) bool {
-	if req.Is(wire.ListTools) || req == nil && m.Unambiguous(jsonrpc.Tools) != nil {
-		return true
-	}
-	if m.Get(jsonrpc.Tools) == nil {
-		return false
-	}
-	tools, _ := rawjson.Elements(m.Get(jsonrpc.Tools))
-	return m.Unambiguous(jsonrpc.Tools) != nil ||
-		slices.ContainsFunc(tools, func(tool json.RawMessage) bool { return rawjson.MayHave(tool, "name") })
-}
-
-// toolsOfPage returns a copy of the tools in a tools/list result.
-func toolsOfPage(m *jsonrpc.Message) ([]json.RawMessage, error) {
-	if err := m.Unambiguous(jsonrpc.Tools, jsonrpc.CacheScope); err != nil {
-		return nil, err
-	}
-	if rawjson.IsObject(m.Result) && rawjson.IsNull(m.Get(jsonrpc.Tools)) {
-		return nil, nil
-	}
-	tools, ok := rawjson.Elements(bytes.Clone(m.Get(jsonrpc.Tools)))
-	if !ok {
-		return nil, errors.New("the result holds no array of tools")
-	}
-	return tools, nil
-}
-
-func (c *Client) filterPage(ctx context.Context, m *jsonrpc.Message, req *PendingRequest) []byte {
-	tools, err := toolsOfPage(m)
-	if err != nil {
-		return c.Withhold(m.ID, err)
-	}
-	keep, refusal := c.Guard.FilterList(ctx, c.Caller, tools, req.Is(wire.ListTools) && !req.doubtful)
-	if refusal != nil {
-		return errorReply(m.ID, cmp.Or(refusal.RPCCode, jsonrpc.CodeInternal), refusal)
-	}
-
-	private := jsonrpc.Set(jsonrpc.CacheScope, rawjson.Quote("private"))
-	if !slices.Contains(keep, false) {
-		if req != nil && !req.Is(wire.ListTools) {
-			return m.Raw
+	case m.Result != nil && mayBeList(m, req):
+		if req != nil {
+			req.Settle(ctx, outcomeOf(req, m))
 		}
-		return m.With(private)
+		return c.filterPage(ctx, m, req)
+	case isHandshake(m, req):
+		return declareListChanged(m)
+	case req == nil || req.Ticket == nil:
+		return m.Raw
 	}
-	visible := tools[:0]
-	for i, tool := range tools {
-		if keep[i] {
-			visible = append(visible, tool)
-		}
+	defer req.Settle(ctx, outcomeOf(req, m)) // A ticket that is continued is settled already.
+	if kind, _ := rawjson.String(m.Get(jsonrpc.ResultType)); kind == wire.ResultInputRequired && !req.doubtful {
+		toolState, _ := rawjson.String(m.Get(jsonrpc.RequestState))
+		return m.With(jsonrpc.Set(jsonrpc.RequestState, rawjson.Quote(req.Ticket.Continue(ctx, toolState))))
 	}
-	return m.With(jsonrpc.Set(jsonrpc.Tools, rawjson.Array(visible)), private)
+	return m.Raw
 }
 
 // Withhold reports a message from the server that cannot be passed on, and
 // returns the response that stands in for it.
 func (r *Relay) Withhold(id jsonrpc.ID, fault error) []byte {
 	r.Guard.Report(fmt.Errorf("withholding a message from the server: %w", fault))
-	return jsonrpc.ErrorResponse(id, jsonrpc.CodeInternal, "The server's reply was withheld: "+fault.Error()+".", nil)
+	text := "The server's reply was withheld: " + fault.Error() + "."
+	if errors.Is(fault, jsonrpc.ErrNoRoom) {
+		return errorReply(id, jsonrpc.CodeInternal, r.Guard.Violation(policy.RateLimited, text+" The server did get the request."))
+	}
+	return jsonrpc.ErrorResponse(id, jsonrpc.CodeInternal, text, nil)
 }

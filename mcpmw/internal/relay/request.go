@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,7 +25,7 @@ var (
 	errCallState  = errors.New("requestState must be a string")
 	errReservedID = errors.New("the id is reserved")
 	errIDInUse    = errors.New("the id belongs to a request that is still in flight")
-	// ErrTooManyOpen is the one fault that is refused as rate_limited.
+	// ErrTooManyOpen, like [jsonrpc.ErrNoRoom], is refused as rate_limited.
 	ErrTooManyOpen = errors.New("too many requests are in flight")
 )
 
@@ -33,8 +34,9 @@ func IsCall(method string) bool { return wire.Methods[method].Role == wire.Runs 
 
 // ReadRequest reads a message from the client. An error means that the server
 // might take it for something else than the relay does, so it must not go on.
+// Otherwise it is the message's Raw that goes on, not data.
 func (r *Relay) ReadRequest(data []byte) (*jsonrpc.Message, error) {
-	m, err := jsonrpc.Parse(data)
+	m, err := jsonrpc.Parse(jsonrpc.TrimBOM(data))
 	switch {
 	case err != nil:
 		return m, err
@@ -45,7 +47,7 @@ func (r *Relay) ReadRequest(data []byte) (*jsonrpc.Message, error) {
 	case IsCall(m.Method):
 		return m, checkCall(m)
 	case m.Method == wire.Cancelled:
-		return m, checkCancel(m)
+		return m, r.checkCancel(m)
 	}
 	return m, checkSpelling(m.Method)
 }
@@ -68,9 +70,12 @@ func checkCall(m *jsonrpc.Message) error {
 
 // checkCancel makes sure that no call is cancelled unnoticed: the error that it
 // then ends in would be refunded.
-func checkCancel(m *jsonrpc.Message) error {
-	if _, ok := jsonrpc.ParseID(m.Get(jsonrpc.RequestID)); !ok && !rawjson.IsNull(m.Get(jsonrpc.RequestID)) {
+func (r *Relay) checkCancel(m *jsonrpc.Message) error {
+	switch id, ok := jsonrpc.ParseID(m.Get(jsonrpc.RequestID)); {
+	case !ok && !rawjson.IsNull(m.Get(jsonrpc.RequestID)):
 		return jsonrpc.ErrID
+	case r.Owns(id):
+		return errReservedID
 	}
 	return m.Unambiguous(jsonrpc.RequestID)
 }
@@ -101,7 +106,7 @@ func (c *Client) CallOf(m *jsonrpc.Message) policy.Call {
 // if the message is one that gets none.
 func (c *Client) Reject(ctx context.Context, m *jsonrpc.Message, fault error) []byte {
 	code := policy.InvalidCall
-	if errors.Is(fault, ErrTooManyOpen) {
+	if errors.Is(fault, ErrTooManyOpen) || errors.Is(fault, jsonrpc.ErrNoRoom) {
 		code = policy.RateLimited
 	}
 	text := fault.Error()
@@ -114,7 +119,7 @@ func (c *Client) Reject(ctx context.Context, m *jsonrpc.Message, fault error) []
 		return errorReply(m.ID, jsonrpc.CodeHeaderMismatch, refusal)
 	case m.IsRequest() && IsCall(m.Method):
 		// What was cut off a message may have said that it is modern.
-		return refusalReply(m.ID, refusal, isModern(m) || errors.As(fault, &size) || errors.Is(fault, jsonrpc.ErrSyntax))
+		return refusalReply(m, refusal, isModern(m) || errors.As(fault, &size) || errors.Is(fault, jsonrpc.ErrSyntax))
 	case m.IsRequest():
 		return errorReply(m.ID, jsonrpc.CodeOf(fault), refusal)
 	case errors.Is(fault, jsonrpc.ErrSyntax), errors.Is(fault, jsonrpc.ErrBatch), errors.Is(fault, jsonrpc.ErrShape),
@@ -136,8 +141,9 @@ func (c *Client) Admit(ctx context.Context, m *jsonrpc.Message, list ListFunc, t
 
 	request := Request{Call: call, WaitSlots: c.WaitSlots, InputResponses: m.Get(jsonrpc.InputResponses)}
 	request.State, _ = rawjson.String(m.Get(jsonrpc.RequestState))
+	tools := ownList{ids: c.ownIDs, call: m, send: list}
 	if list != nil {
-		request.List = listPages(m, list)
+		request.List = tools.page
 	}
 	switch meta := m.Get(jsonrpc.Meta); {
 	case bytes.Contains(meta, []byte(`"elicitation"`)) && isModern(m): // most calls are spared the parsing
@@ -147,8 +153,11 @@ func (c *Client) Admit(ctx context.Context, m *jsonrpc.Message, list ListFunc, t
 	}
 
 	ticket, refusal := c.Guard.Admit(ctx, request)
-	if refusal != nil {
-		return nil, refusalReply(m.ID, refusal, isModern(m))
+	switch {
+	case refusal != nil && tools.rejection != nil:
+		return nil, jsonrpc.ResponseWithError(m.ID, tools.rejection)
+	case refusal != nil:
+		return nil, refusalReply(m, refusal, isModern(m))
 	}
 	if request.State != "" {
 		edits = append(edits, resumedEdits(ticket)...)
@@ -170,7 +179,8 @@ func resumedEdits(ticket Ticket) []rawjson.Field {
 }
 
 // refusalReply encodes the response to a refused call.
-func refusalReply(id jsonrpc.ID, reply *Refusal, modern bool) []byte {
+func refusalReply(call *jsonrpc.Message, reply *Refusal, modern bool) []byte {
+	id := call.ID
 	if reply.RequestState != "" {
 		return jsonrpc.Response(id, rawjson.Object(
 			jsonrpc.Set(jsonrpc.ResultType, rawjson.Quote(wire.ResultInputRequired)),
@@ -178,8 +188,9 @@ func refusalReply(id jsonrpc.ID, reply *Refusal, modern bool) []byte {
 			jsonrpc.Set(jsonrpc.RequestState, rawjson.Quote(reply.RequestState)),
 		))
 	}
-	if reply.RPCCode != 0 {
-		return jsonrpc.ErrorResponse(id, reply.RPCCode, reply.Text, reply.Details)
+	// A client that has asked for a task cannot read a tool's result.
+	if reply.RPCCode != 0 || !rawjson.IsNull(call.Get(jsonrpc.Task)) {
+		return errorReply(id, cmp.Or(reply.RPCCode, jsonrpc.CodeInvalidRequest), reply)
 	}
 	text := rawjson.Object(rawjson.Field{Name: "type", Value: rawjson.Quote("text")}, rawjson.Field{Name: "text", Value: rawjson.Quote(reply.Text)})
 	result := []rawjson.Field{

@@ -74,7 +74,7 @@ func (t *httpTransport) readFrom(response *http.Response) {
 	}
 	t.body, t.splitter, t.events = response.Body, nil, nil
 	if media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); media == wire.MediaEvents {
-		t.splitter = &sse.Splitter{Limit: maxBytes, TooLarge: func() error { return errTooLarge }, Emit: func(e sse.Event) error {
+		t.splitter = &sse.Splitter{Event: jsonrpc.Buffer{Limit: maxBytes}, Skipped: func(error) error { return errTooLarge }, Emit: func(e sse.Event) error {
 			if data := e.Fields().Data; len(data) > 0 {
 				t.events = append(t.events, bytes.Clone(data))
 			}

@@ -67,7 +67,7 @@ func (p pipe) send(_ context.Context, message []byte) error {
 }
 
 func (p pipe) receive() ([]byte, error) {
-	line, err := p.lines.Next()
+	line, err := p.lines.Next(nil)
 	if _, tooLarge := errors.AsType[*jsonrpc.SizeError](err); tooLarge {
 		return nil, errTooLarge
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +29,7 @@ type replySink interface {
 	event(sse.Event) error
 	skippedEvent(fault error) error
 	flush() error
+	closeStream()
 }
 
 // A replyDecoder is the ResponseWriter that the server writes to. It has no
@@ -36,12 +38,13 @@ type replyDecoder struct {
 	sink      replySink
 	header    http.Header
 	limit     int
+	account   jsonrpc.Account
 	deadlines http.ResponseWriter // nil if the reply is not for a client
 
 	mu     sync.Mutex
 	status int
 	fault  error // once set, writes fail with it
-	held   []byte
+	held   jsonrpc.Buffer
 	stream io.Writer // nil unless the reply is a stream
 	events sse.Splitter
 	drain  func() // waits for the decompression of a stream
@@ -61,7 +64,7 @@ func (d *replyDecoder) start(status int) {
 	if d.status != 0 || d.fault != nil || status < http.StatusOK {
 		return
 	}
-	d.status = status
+	d.status, d.held = status, d.newBuffer()
 	coding := contentCoding(d.header)
 	open := decompressor(coding)
 	if coding != "" && open == nil {
@@ -72,7 +75,7 @@ func (d *replyDecoder) start(status int) {
 		return
 	}
 
-	d.events = sse.Splitter{Limit: d.limit, Emit: d.sink.event, TooLarge: func() error { return d.sink.skippedEvent(d.tooLarge()) }}
+	d.events = sse.Splitter{Event: d.newBuffer(), Emit: d.sink.event, Skipped: d.sink.skippedEvent}
 	d.stream, d.drain = &d.events, func() {}
 	d.header.Del("Content-Length")
 	d.header.Del("Content-Encoding")
@@ -82,7 +85,9 @@ func (d *replyDecoder) start(status int) {
 	}
 }
 
-func (d *replyDecoder) tooLarge() error { return &jsonrpc.SizeError{Limit: d.limit} }
+func (d *replyDecoder) newBuffer() jsonrpc.Buffer {
+	return jsonrpc.Buffer{Limit: d.limit, Account: d.account}
+}
 
 // decompressStream needs a goroutine because decompressors pull their input.
 func (d *replyDecoder) decompressStream(open func(io.Reader) (io.Reader, error)) {
@@ -108,7 +113,7 @@ func (d *replyDecoder) decompressStream(open func(io.Reader) (io.Reader, error))
 
 func decompressor(coding string) func(io.Reader) (io.Reader, error) {
 	switch coding {
-	case "gzip":
+	case "gzip", "x-gzip":
 		return func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
 	case "deflate":
 		return func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) }
@@ -125,11 +130,15 @@ func (d *replyDecoder) Write(p []byte) (int, error) {
 		return 0, d.fault
 	case d.stream != nil:
 		return d.stream.Write(p)
-	case len(p) > d.limit-len(d.held):
-		d.fault = d.tooLarge()
+	}
+	if held, _ := d.held.Bytes(); len(held) == 0 {
+		size, _ := strconv.Atoi(d.header.Get("Content-Length")) // none, if it is not a number
+		d.held.Expect(size)
+	}
+	_, _ = d.held.Write(p)
+	if _, d.fault = d.held.Bytes(); d.fault != nil {
 		return 0, d.fault
 	}
-	d.held = append(d.held, p...)
 	return len(p), nil
 }
 
@@ -169,10 +178,11 @@ func (d *replyDecoder) serve(server http.Handler, r *http.Request) {
 	if d.stream != nil {
 		d.drain()
 		_ = d.events.Close() // an error means that the client has gone
-	} else if plain, err := d.plainBody(); err != nil {
+		d.sink.closeStream()
+	} else if sent, plain, err := d.wholeBody(); err != nil {
 		d.sink.failed(err)
 	} else {
-		d.sink.body(d.status, d.held, plain)
+		d.sink.body(d.status, sent, plain)
 	}
 }
 
@@ -202,21 +212,21 @@ func (d *replyDecoder) close() {
 	d.fault = errReplyOver
 }
 
-func (d *replyDecoder) plainBody() ([]byte, error) {
+// wholeBody returns a reply that is not a stream, as it was sent and decompressed.
+func (d *replyDecoder) wholeBody() (sent, plain []byte, err error) {
+	sent, _ = d.held.Bytes() // its error is the fault
 	open := decompressor(contentCoding(d.header))
-	if d.fault != nil || open == nil || len(d.held) == 0 {
-		return d.held, d.fault
+	if d.fault != nil || open == nil || len(sent) == 0 {
+		return sent, sent, d.fault
 	}
-	r, err := open(bytes.NewReader(d.held))
+	r, err := open(bytes.NewReader(sent))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	plain, err := io.ReadAll(io.LimitReader(r, int64(d.limit)))
-	if err != nil {
-		return nil, err
+	buffer := d.newBuffer()
+	if err := buffer.Fill(r); err != nil {
+		return nil, nil, err
 	}
-	if _, err := io.ReadFull(r, make([]byte, 1)); err == nil {
-		return nil, d.tooLarge()
-	}
-	return plain, nil
+	plain, err = buffer.Bytes()
+	return sent, plain, err
 }

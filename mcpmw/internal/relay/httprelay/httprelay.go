@@ -25,6 +25,7 @@ type handler struct {
 	// sessionless spans all grants, since some servers let a cancellation
 	// without a session end any request that has its id.
 	sessionless relay.Conversation
+	deletions   deletions
 }
 
 // An exchange is one HTTP request and its reply.
@@ -34,12 +35,16 @@ type exchange struct {
 	request *http.Request
 	out     responder
 
+	hold    *relay.Hold // nil until the caller is known
 	grant   *grantState
 	session *session // nil without one, or if it is not known
 	message *jsonrpc.Message
 	pending *relay.PendingRequest
 	gaveUp  bool // a gateway has answered, and the tool may be running still
 
+	deletedBefore  int64 // deletions that had ended when the request went to the server
+	replyHeader    http.Header
+	unread         error // why an event was dropped that may have been the response
 	rejection      *serverRejection
 	stopAnnouncing func()
 	closeOldStream func()
@@ -47,6 +52,7 @@ type exchange struct {
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{Client: relay.Client{Relay: h.Relay}, h: h, request: r, out: responder{w: hideOuterCoding(w)}}
+	x.out.watchdog = watchdog{ctx: r.Context(), setDeadline: http.NewResponseController(w).SetWriteDeadline}
 	defer x.out.close()
 	if !x.identify() {
 		return
@@ -56,6 +62,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !x.joinSession() {
 		return
 	}
+	x.hold = x.NewHold()
+	defer x.hold.Release()
 
 	if r.Method == http.MethodPost {
 		x.post()
@@ -96,6 +104,7 @@ func (x *exchange) joinSession() bool {
 }
 
 // turnAway refuses a request whatever it holds, and audits it if that is a call.
+// It has no hold, so it keeps only the start of a large one.
 func (x *exchange) turnAway(status int, reason string) {
 	if x.request.Method == http.MethodPost {
 		if m, _ := x.readPost(); relay.IsCall(m.Method) {
@@ -110,6 +119,14 @@ func (x *exchange) bodiless() {
 	if err := checkBodiless(x.request); err != nil {
 		x.refuse(&jsonrpc.Message{}, err)
 		return
+	}
+	if !x.hold.Take(relay.RequestBytes + headerBytes(x.request)) {
+		x.refuse(&jsonrpc.Message{}, jsonrpc.ErrNoRoom)
+		return
+	}
+	if x.request.Method == http.MethodDelete {
+		x.h.deletions.begun.Add(1)
+		defer x.h.deletions.ended.Add(1)
 	}
 	if x.request.Method == http.MethodDelete && x.session != nil {
 		// The server may abort the session's calls, which must earn no refund.
@@ -132,6 +149,9 @@ func (x *exchange) post() {
 	case m.Method == "" && x.Owns(m.ID):
 		x.Conversation.Questions.Deliver(m) // only this grant's and session's are there
 		x.out.w.WriteHeader(http.StatusAccepted)
+		return
+	case !x.hold.Take(relay.Cost(m) + headerBytes(x.request)):
+		x.refuse(m, jsonrpc.ErrNoRoom)
 		return
 	case m.Method == wire.Initialize && x.onOldTransport():
 		x.Conversation.ShowsForms.Store(relay.ShowsForms(m.Get(jsonrpc.Capabilities)))
@@ -169,27 +189,38 @@ func (x *exchange) serveRequest(m *jsonrpc.Message) {
 		req.Settle(x.request.Context(), relay.Unknown) // unless the response has settled it
 	}()
 
-	var ticket relay.Ticket
 	message := m.Raw
 	if relay.IsCall(m.Method) {
+		var ticket relay.Ticket
 		ticket, message = x.Admit(ctx, m, x.wayToList(), x.wayToClient())
 		if ticket == nil {
 			x.Conversation.End(req, true)
 			x.answer(message)
 			return
 		}
+		x.Conversation.Admitted(req, ticket, nil)
 	}
-	if !x.Conversation.MarkSent(req, ticket) {
+	x.deletedBefore = x.h.deletions.ended.Load()
+	if !x.Conversation.MarkSent(req) {
+		req.Settle(ctx, relay.NotRun)
 		x.answer(jsonrpc.ErrorResponse(m.ID, jsonrpc.CodeCancelled, "The request was cancelled.", nil))
 		return
 	}
 	x.forward(message)
 }
 
+// Pending returns this exchange's request if it has that id.
+func (x *exchange) Pending(id jsonrpc.ID) *relay.PendingRequest {
+	if x.pending == nil || x.pending.ID.Key() != id.Key() {
+		return nil
+	}
+	return x.pending
+}
+
 // Answered ends this exchange's request if a response answers it.
 func (x *exchange) Answered(id jsonrpc.ID) *relay.PendingRequest {
-	req := x.pending
-	if req == nil || req.ID.Key() != id.Key() || !x.Conversation.End(req, true) {
+	req := x.Pending(id)
+	if req == nil || !x.Conversation.End(req, true) {
 		return nil
 	}
 	// In a session that is not known here, cancellations and ids cannot be followed.
@@ -232,7 +263,7 @@ func (x *exchange) answer(response []byte) {
 	case x.onOldTransport() && x.session.stream.send(x.request.Context(), response) == nil:
 		x.out.w.WriteHeader(http.StatusAccepted)
 	case x.rejection != nil && !x.out.isStreaming():
-		x.rejection.replay(x.out.w)
+		x.rejection.replay(&x.out, response)
 	default:
 		x.out.writeJSON(http.StatusOK, response)
 	}

@@ -3,6 +3,7 @@ package httprelay
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -20,33 +21,29 @@ func (x *exchange) wayToList() relay.ListFunc {
 	return x.list
 }
 
-// list asks the server for tools with the credentials and session of the call.
-func (x *exchange) list(ctx context.Context, params []byte) (response *jsonrpc.Message, err error) {
-	ctx, done := context.WithCancel(ctx)
-	defer done()
-	f := &listFetch{x: x, id: x.NewID(), done: done, header: http.Header{}}
-	r := requestWith(ctx, x.request, jsonrpc.Request(f.id, wire.ListTools, params)).Clone(ctx)
-	for name := range r.Header {
-		if name == wire.HeaderName || name == "Idempotency-Key" || strings.HasPrefix(name, "Mcp-Param-") {
-			delete(r.Header, name)
-		}
-	}
-	if r.Header[wire.HeaderMethod] != nil {
-		r.Header.Set(wire.HeaderMethod, wire.ListTools)
-	}
+// errAnswered says that the response to a list came in the reply to its POST.
+var errAnswered = errors.New("the response has come")
 
-	d := &replyDecoder{sink: f, header: f.header, limit: x.ReplyBytes}
-	// A reverse proxy aborts when it is stopped in the middle of a stream.
-	serveOrAbort(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { d.serve(x.h.next, r) }), d, r)
-	switch {
-	case f.response != nil:
+// list asks the server for tools with the credentials and session of the call.
+func (x *exchange) list(ctx context.Context, id jsonrpc.ID, params []byte) (*jsonrpc.Message, error) {
+	f := &listFetch{x: x, id: id, header: http.Header{}}
+	// Some servers accept a request, and respond on the session's GET stream.
+	response, err := x.Conversation.Fetches.Await(ctx, id, func() error {
+		switch status := f.post(ctx, params); {
+		case f.response != nil:
+			return errAnswered
+		case f.fault != nil:
+			return f.fault
+		case ctx.Err() != nil, status == http.StatusAccepted && x.session != nil:
+			return ctx.Err()
+		default:
+			return fmt.Errorf("the server answered tools/list with HTTP status %d and no response", status)
+		}
+	})
+	if errors.Is(err, errAnswered) {
 		return f.response, nil
-	case f.fault != nil:
-		return nil, f.fault
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
 	}
-	return nil, fmt.Errorf("the server answered tools/list with HTTP status %d and no response", d.status)
+	return response, err
 }
 
 // A listFetch is the [replySink] of the relay's own tools/list.
@@ -60,33 +57,69 @@ type listFetch struct {
 	fault    error
 }
 
+func (f *listFetch) post(ctx context.Context, params []byte) (status int) {
+	ctx, f.done = context.WithCancel(ctx)
+	defer f.done()
+	r := requestWith(ctx, f.x.request, jsonrpc.Request(f.id, wire.ListTools, params)).Clone(ctx)
+	for name := range r.Header {
+		if name == wire.HeaderName || name == "Idempotency-Key" || strings.HasPrefix(name, "Mcp-Param-") {
+			delete(r.Header, name)
+		}
+	}
+	if r.Header[wire.HeaderMethod] != nil {
+		r.Header.Set(wire.HeaderMethod, wire.ListTools)
+	}
+
+	hold := f.x.NewHold()
+	defer hold.Release()
+	d := &replyDecoder{sink: f, header: f.header, limit: f.x.ReplyBytes, account: hold}
+	// A reverse proxy aborts when it is stopped in the middle of a stream.
+	serveOrAbort(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { d.serve(f.x.h.next, r) }), d, r)
+	return d.status
+}
+
 func (f *listFetch) body(status int, _, plain []byte) {
 	switch status {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
-		f.x.rejection = &serverRejection{status: status, challenges: f.header.Values("WWW-Authenticate")}
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests:
+		f.x.rejection = &serverRejection{status: status, header: f.header}
+	case http.StatusBadRequest: // The error may lack the id.
+		if m := jsonrpc.Salvage(plain); m.Error != nil {
+			f.response = m
+		}
+		if f.response != nil && relay.RejectsForm(f.response) {
+			f.x.rejection = &serverRejection{status: status}
+		}
 	default:
 		f.take(plain)
 	}
 }
 
 func (f *listFetch) event(e sse.Event) error {
-	f.take(e.Fields().Data)
+	f.take(bytes.Clone(e.Fields().Data))
 	return nil
 }
 
 func (f *listFetch) take(data []byte) {
-	m, err := jsonrpc.Parse(bytes.Clone(data))
-	switch {
-	case err != nil:
-	case m.Method != "":
-		// Some servers send a session's notifications on whichever stream is open.
-		f.x.Observe(m)
-		if toClient := f.x.wayToClient(); toClient != nil {
-			_ = toClient(f.x.request.Context(), m.Raw) // the client has gone
+	messages, _, _ := jsonrpc.ParseFromServer(data) // what is unreadable is no response
+	for _, m := range messages {
+		switch {
+		case m.Method != "":
+			f.passOn(m)
+		case m.ID.Key() == f.id.Key():
+			f.response = m
+			f.done()
 		}
-	case m.ID.Key() == f.id.Key():
-		f.response = m
-		f.done()
+	}
+}
+
+// passOn is for servers that send a session's notifications on whichever stream is open.
+func (f *listFetch) passOn(m *jsonrpc.Message) {
+	hold := f.x.NewHold()
+	defer hold.Release()
+	ctx := f.x.request.Context()
+	out, _ := f.x.FromServer(ctx, m.Raw, f.x, hold) // it has been parsed before
+	if toClient := f.x.wayToClient(); toClient != nil && out != nil {
+		_ = toClient(ctx, out) // the client has gone
 	}
 }
 
@@ -102,17 +135,25 @@ func (f *listFetch) skippedEvent(fault error) error {
 
 func (*listFetch) openStream(int) {}
 func (*listFetch) flush() error   { return nil }
+func (*listFetch) closeStream()   {}
 
-// A serverRejection is the server's refusal of the caller's token or session.
-// The client gets it in place of "unavailable", so that it can renew them.
+// A serverRejection is the server's refusal of the caller's token, session, pace or
+// version. The client gets it in place of "unavailable", so that it can act on it.
 type serverRejection struct {
-	status     int
-	challenges []string
+	status int
+	header http.Header
 }
 
-func (r *serverRejection) replay(w http.ResponseWriter) {
-	for _, challenge := range r.challenges {
-		w.Header().Add("WWW-Authenticate", challenge)
+// replay answers a call, whose response would otherwise be the given one.
+func (r *serverRejection) replay(out *responder, response []byte) {
+	if r.status == http.StatusBadRequest { // The response has the server's error.
+		out.writeJSON(r.status, response)
+		return
 	}
-	http.Error(w, http.StatusText(r.status), r.status)
+	for _, name := range []string{"WWW-Authenticate", "Retry-After"} {
+		for _, value := range r.header.Values(name) {
+			out.w.Header().Add(name, value)
+		}
+	}
+	http.Error(out.w, http.StatusText(r.status), r.status)
 }

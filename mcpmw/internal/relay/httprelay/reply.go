@@ -15,11 +15,11 @@ import (
 // forward sends the request to the server, with the given body, and its reply
 // to the client. The exchange is the reply's [replySink].
 func (x *exchange) forward(body []byte) {
-	d := &replyDecoder{sink: x, header: x.out.w.Header(), limit: x.ReplyBytes, deadlines: x.out.w}
+	x.replyHeader = x.out.w.Header()
 	if x.out.isStreaming() { // the headers went out with a question
-		d.header = http.Header{}
+		x.replyHeader = http.Header{}
 	}
-	x.Subscribed = x.announceTo
+	d := &replyDecoder{sink: x, header: x.replyHeader, limit: x.ReplyBytes, account: x.hold, deadlines: x.out.w}
 	defer func() {
 		if x.closeOldStream != nil {
 			x.closeOldStream()
@@ -29,11 +29,16 @@ func (x *exchange) forward(body []byte) {
 		}
 	}()
 	d.serve(x.h.next, requestWith(x.request.Context(), x.request, body))
+	if x.pending != nil && x.pending.KeptOpen.Load() && x.out.flush() == nil {
+		<-x.request.Context().Done()
+	}
 }
 
 // followSession notes the start or end of a session, before the client hears of it.
 func (x *exchange) followSession(status int) {
 	switch {
+	case status == http.StatusMethodNotAllowed && x.request.Method == http.MethodGet && x.session != nil:
+		x.h.clients.listenFor(x.session)
 	case status >= http.StatusMultipleChoices:
 	case x.pending.Is(wire.Initialize):
 		x.h.clients.open(x.grant, x.out.w.Header().Get(wire.HeaderSession), relay.ShowsForms(x.message.Get(jsonrpc.Capabilities)))
@@ -42,12 +47,20 @@ func (x *exchange) followSession(status int) {
 	}
 }
 
-// announceTo makes this exchange's stream carry list_changed from now on.
+// announceTo makes this exchange a stream that carries list_changed from now on.
 func (x *exchange) announceTo(subscription jsonrpc.ID) {
-	if x.stopAnnouncing == nil && x.out.isStreaming() {
+	if x.stopAnnouncing == nil {
+		x.out.becomeStream()
 		x.stopAnnouncing = x.AnnounceChanges(func() {
 			_ = x.out.send(x.request.Context(), relay.ListChangedNotice(subscription)) // a broken stream ends by itself
 		})
+	}
+}
+
+// announceMissedChange puts list_changed ahead of a response, if the session has no other way to hear of it.
+func (x *exchange) announceMissedChange(status int) {
+	if status == http.StatusOK && x.pending != nil && x.session != nil && acceptsEvents(x.request.Header) && x.session.missedChange.Swap(false) {
+		_ = x.out.send(x.request.Context(), relay.ListChangedNotice(jsonrpc.ID{})) // the client has gone
 	}
 }
 
@@ -56,10 +69,13 @@ var mentionsTools = regexp.MustCompile(`(?i)"tools"|\\u00[4-7]|\\u017f`)
 
 // screen returns what the client is to get of one message, or nil. Data that is not
 // JSON-RPC, such as an error page, passes unless it could be a list.
-func (x *exchange) screen(data []byte, answersList bool) ([]byte, error) {
-	out, err := x.FromServer(x.request.Context(), data, x.Answered)
+func (x *exchange) screen(data []byte, answersList bool, hold *relay.Hold) ([]byte, error) {
+	out, err := x.FromServer(x.request.Context(), data, x, hold)
 	switch {
 	case err == nil:
+		if x.pending != nil && x.pending.Subscribed.Load() {
+			x.announceTo(x.pending.ID)
+		}
 		return out, nil
 	case answersList || mentionsTools.Match(data):
 		return nil, err
@@ -70,27 +86,35 @@ func (x *exchange) screen(data []byte, answersList bool) ([]byte, error) {
 func (x *exchange) body(status int, sent, plain []byte) {
 	x.followSession(status)
 	x.gaveUp = status == http.StatusRequestTimeout || status > http.StatusInternalServerError
+	turnedAway := x.pending != nil && x.provesNotRun(status, x.replyHeader, plain)
+	if turnedAway {
+		x.pending.TurnedAway = true
+	}
 	out := plain
 	if len(plain) > 0 {
 		var fault error
 		answersList := x.pending.Is(wire.ListTools) && status < http.StatusMultipleChoices && status != http.StatusAccepted
-		if out, fault = x.screen(plain, answersList); fault != nil {
+		if out, fault = x.screen(plain, answersList, x.hold); fault != nil {
 			x.failed(fault)
 			return
 		}
 	}
+	unanswered := x.pending != nil && !x.pending.KeptOpen.Load() && x.Conversation.End(x.pending, turnedAway)
+	if unanswered {
+		x.pending.Settle(x.request.Context(), relay.Unknown)
+	} else {
+		x.announceMissedChange(status)
+	}
 
 	switch {
 	case x.out.isStreaming():
-		if x.Conversation.End(x.pending, false) { // it got no response, and the status can no longer tell the client
+		if unanswered { // The status can no longer tell the client.
 			out = jsonrpc.ErrorResponse(x.pending.ID, jsonrpc.CodeInternal, fmt.Sprintf("The server answered with HTTP status %d.", status), nil)
 		}
 		x.out.writeJSON(status, out)
 	case bytes.Equal(out, plain):
 		x.out.w.WriteHeader(status)
-		if len(sent) > 0 {
-			_, _ = x.out.w.Write(sent) // the client has gone
-		}
+		_ = x.out.write(sent) // the client has gone
 	default:
 		x.out.writeJSON(status, out)
 	}
@@ -117,7 +141,8 @@ func (x *exchange) standIn(fault error) []byte {
 func (x *exchange) openStream(status int) {
 	x.followSession(status)
 	x.out.openStream(status)
-	if x.request.Method == http.MethodGet && status == http.StatusOK && x.request.Header.Get(wire.HeaderSession) != "" {
+	x.announceMissedChange(status)
+	if x.request.Method == http.MethodGet && status == http.StatusOK {
 		x.announceTo(jsonrpc.ID{})
 	}
 }
@@ -125,15 +150,16 @@ func (x *exchange) openStream(status int) {
 func (x *exchange) event(e sse.Event) error {
 	fields := e.Fields()
 	if string(fields.Type) == "endpoint" && x.request.Method == http.MethodGet && x.closeOldStream == nil {
-		defer x.announceTo(jsonrpc.ID{})
 		x.closeOldStream = x.h.clients.openOld(x.grant, x.request, string(fields.Data), &x.out)
 	}
+	hold := x.NewHold()
+	defer hold.Release()
 	data := fields.Data
 	if len(bytes.TrimSpace(data)) > 0 {
 		isMessage := len(fields.Type) == 0 || string(fields.Type) == "message"
 		var fault error
-		if data, fault = x.screen(data, isMessage && x.pending.Is(wire.ListTools)); fault != nil {
-			return x.skippedEvent(fault)
+		if data, fault = x.screen(data, isMessage && x.pending.Is(wire.ListTools), hold); fault != nil {
+			return x.dropEvent(jsonrpc.Salvage(fields.Data), fault)
 		}
 		if data == nil {
 			return nil
@@ -145,11 +171,28 @@ func (x *exchange) event(e sse.Event) error {
 	return x.out.write(e)
 }
 
+// dropEvent deals with an event that cannot be read. Unless it seems to be the
+// response, it may be a keep-alive, and the response may yet come.
+func (x *exchange) dropEvent(m *jsonrpc.Message, fault error) error {
+	if m.IsResponse() {
+		return x.skippedEvent(fault)
+	}
+	x.unread = fault
+	return nil
+}
+
 func (x *exchange) skippedEvent(fault error) error {
 	if reply := x.standIn(fault); reply != nil {
 		return x.out.send(x.request.Context(), reply)
 	}
 	return nil
+}
+
+func (x *exchange) closeStream() {
+	if x.unread != nil && x.pending != nil && x.Conversation.End(x.pending, false) {
+		x.pending.Settle(x.request.Context(), relay.Unknown)
+		_ = x.out.send(x.request.Context(), x.Withhold(x.pending.ID, x.unread)) // the client has gone
+	}
 }
 
 func (x *exchange) flush() error { return x.out.flush() }

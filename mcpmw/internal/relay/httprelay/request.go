@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"mime"
 	"net/http"
 	"slices"
@@ -19,11 +20,9 @@ import (
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 )
 
-const (
-	// maxSkippedBytes is how much of an oversized body is read and thrown away,
-	// so that the client gets to read the refusal.
-	maxSkippedBytes = 16 << 20
-)
+// maxSkippedBytes is how much beyond the limit is read and thrown away of a body
+// that is not kept, so that its id is found and the client gets to read the refusal.
+const maxSkippedBytes = 16 << 20
 
 var (
 	errMediaType = errors.New("the body must be application/json in UTF-8, without compression")
@@ -31,6 +30,9 @@ var (
 )
 
 func statusOf(fault error) int {
+	if errors.Is(fault, jsonrpc.ErrNoRoom) {
+		return http.StatusTooManyRequests
+	}
 	if _, ok := errors.AsType[*jsonrpc.SizeError](fault); ok {
 		return http.StatusRequestEntityTooLarge
 	}
@@ -46,7 +48,7 @@ func (x *exchange) readPost() (*jsonrpc.Message, error) {
 	if !isPlainJSON(header) {
 		return &jsonrpc.Message{}, errMediaType
 	}
-	body, err := readBody(x.request, x.MessageBytes)
+	body, err := x.readBody()
 	if size, ok := errors.AsType[*jsonrpc.SizeError](err); ok {
 		return size.Message, err
 	}
@@ -70,7 +72,7 @@ func isPlainJSON(header http.Header) bool {
 	}
 	media, params, err := mime.ParseMediaType(types[0])
 	charset, named := params["charset"]
-	return err == nil && media == wire.MediaJSON && (!named || strings.EqualFold(charset, "utf-8"))
+	return err == nil && media == wire.MediaJSON && (!named || strings.EqualFold(charset, "utf-8") || strings.EqualFold(charset, "utf8"))
 }
 
 // contentCoding returns "" for a body that is not encoded.
@@ -82,27 +84,40 @@ func contentCoding(header http.Header) string {
 	return coding
 }
 
-func readBody(r *http.Request, limit int) ([]byte, error) {
-	if r.Body == nil {
+func (x *exchange) readBody() ([]byte, error) {
+	if x.request.Body == nil {
 		return nil, nil
 	}
-	// A length is only a claim, so it reserves no more than a little.
-	body := make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+1)
-	for len(body) <= limit {
-		body = slices.Grow(body, 1)
-		n, err := r.Body.Read(body[len(body):cap(body)])
-		body = body[:len(body)+n]
-		if errors.Is(err, io.EOF) && len(body) <= limit {
-			return body, nil
-		}
-		if err != nil && len(body) <= limit {
-			return nil, fmt.Errorf("the body cannot be read: %w", err)
+	var body io.Reader = x.request.Body
+	size := x.request.ContentLength
+	if size < 0 || size > jsonrpc.SmallBytes { // It may come to hold a part of the budget.
+		dog := &watchdog{ctx: x.request.Context(), setDeadline: http.NewResponseController(x.out.w).SetReadDeadline}
+		dog.start()
+		defer dog.stop()
+		body = &watchedReader{Reader: body, watchdog: dog}
+	}
+
+	buffer := jsonrpc.Buffer{Limit: x.MessageBytes, Account: x.hold}
+	buffer.Expect(int(min(max(size, 0), math.MaxInt)))
+	if err := buffer.Fill(body); err != nil && buffer.Whole() {
+		return nil, fmt.Errorf("the body cannot be read: %w", err)
+	}
+	if !buffer.Whole() {
+		_, _ = io.CopyN(&buffer, body, min(int64(x.MessageBytes), math.MaxInt32)+maxSkippedBytes) // it is refused however this ends
+	}
+	return buffer.Bytes()
+}
+
+// headerBytes is the memory that a request's target and headers take.
+func headerBytes(r *http.Request) int {
+	const perValue = 64
+	size := len(r.RequestURI)
+	for name, values := range r.Header {
+		for _, value := range values {
+			size += len(name) + len(value) + perValue
 		}
 	}
-	var tail jsonrpc.Tail
-	_, _ = tail.Write(body)
-	_, _ = io.CopyN(&tail, r.Body, maxSkippedBytes) // it is refused however this ends
-	return nil, &jsonrpc.SizeError{Limit: limit, Message: jsonrpc.Salvage(body, &tail)}
+	return size
 }
 
 func checkRoutingHeaders(header http.Header, m *jsonrpc.Message) error {

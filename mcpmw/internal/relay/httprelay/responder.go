@@ -3,6 +3,7 @@ package httprelay
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -13,7 +14,8 @@ import (
 // A responder writes the reply to the client. Once that is an event stream,
 // several goroutines may add to it.
 type responder struct {
-	w http.ResponseWriter
+	w        http.ResponseWriter
+	watchdog watchdog
 
 	mu        sync.Mutex
 	streaming bool
@@ -38,25 +40,45 @@ func (r *responder) openStream(status int) {
 
 // send delivers a message as an event, and makes the reply a stream if need be.
 func (r *responder) send(_ context.Context, message []byte) error {
-	if !r.isStreaming() {
-		r.w.Header().Set("Content-Type", wire.MediaEvents)
-		r.w.Header().Set("Cache-Control", "no-cache, no-transform")
-		r.openStream(http.StatusOK)
-	}
+	r.becomeStream()
 	if err := r.write(sse.Message(message)); err != nil {
 		return err
 	}
 	return r.flush()
 }
 
-func (r *responder) write(e sse.Event) error {
+func (r *responder) becomeStream() {
+	if !r.isStreaming() {
+		r.replaceBody(wire.MediaEvents)
+		r.w.Header().Set("Cache-Control", "no-cache, no-transform")
+		r.openStream(http.StatusOK)
+	}
+}
+
+// replaceBody removes the headers that describe the server's body.
+func (r *responder) replaceBody(media string) {
+	header := r.w.Header()
+	for _, stale := range []string{"Content-Length", "Content-Encoding", "Content-Digest", "Repr-Digest", "Digest", "Content-Md5", "Etag"} {
+		header.Del(stale)
+	}
+	header.Set("Content-Type", media)
+}
+
+func (r *responder) write(data []byte) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
 		return errReplyOver
 	}
-	_, err := r.w.Write(e)
-	return err
+	r.watchdog.start()
+	defer r.watchdog.stop()
+	for part := range slices.Chunk(data, stepBytes) {
+		if _, err := r.w.Write(part); err != nil {
+			return err
+		}
+		r.watchdog.step()
+	}
+	return nil
 }
 
 func (r *responder) flush() error {
@@ -65,6 +87,8 @@ func (r *responder) flush() error {
 	if r.closed {
 		return errReplyOver
 	}
+	r.watchdog.start()
+	defer r.watchdog.stop()
 	return http.NewResponseController(r.w).Flush()
 }
 
@@ -75,14 +99,10 @@ func (r *responder) writeJSON(status int, message []byte) {
 		_ = r.write(sse.Message(message))
 		return
 	}
-	header := r.w.Header()
-	for _, stale := range []string{"Content-Encoding", "Content-Digest", "Repr-Digest", "Digest", "Content-Md5", "Etag"} {
-		header.Del(stale)
-	}
-	header.Set("Content-Type", wire.MediaJSON)
-	header.Set("Content-Length", strconv.Itoa(len(message)))
+	r.replaceBody(wire.MediaJSON)
+	r.w.Header().Set("Content-Length", strconv.Itoa(len(message)))
 	r.w.WriteHeader(status)
-	_, _ = r.w.Write(message)
+	_ = r.write(message)
 }
 
 func (r *responder) close() {

@@ -42,6 +42,11 @@ type session struct {
 	Conversation relay.Conversation
 	stream       *responder // on HTTP+SSE, where all replies go
 
+	// A session whose server offers no GET stream hears of a change of policy with
+	// its next reply.
+	missedChange  atomic.Bool
+	stopListening func() // guarded by clients.mu
+
 	inAll, inGrant *list.Element
 }
 
@@ -132,6 +137,15 @@ func (c *clients) open(g *grantState, id string, hasForms bool) {
 	c.sessions[s.id] = s
 }
 
+// listenFor notes the changes of policy for a session that has no stream to hear of them on.
+func (c *clients) listenFor(s *session) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.sessions[s.id] == s && s.stopListening == nil {
+		s.stopListening = c.relay.Guard.OnPolicyChange(func() { s.missedChange.Store(true) })
+	}
+}
+
 func (c *clients) close(s *session) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -142,6 +156,9 @@ func (c *clients) close(s *session) {
 
 func (c *clients) forget(s *session) {
 	s.denyRefunds()
+	if s.stopListening != nil {
+		s.stopListening()
+	}
 	delete(c.sessions, s.id)
 	c.byUse.Remove(s.inAll)
 	s.grant.byUse.Remove(s.inGrant)

@@ -16,53 +16,74 @@ var errBareCR = errors.New("the line holds a carriage return, which some servers
 // readClient reads until the input ends or another goroutine has taken over.
 func (c *connection) readClient() {
 	for reading := true; reading; {
-		line, err := c.fromClient.Next()
+		// The client is held to the server's pace. Once the server has stalled,
+		// reading goes on within the budget, so that a hang-up is noticed.
+		c.server.flush(c.ctx)
+		hold := c.NewHold()
+		line, err := c.fromClient.Next(hold)
 		if !c.enter() {
+			hold.Release()
 			return
 		}
 		if size, ok := errors.AsType[*jsonrpc.SizeError](err); ok {
-			c.refuseOversized(size)
+			c.refuseNotKept(size)
 		} else if err != nil {
 			reading = false
 			c.hangUp(err)
 		} else {
-			reading = c.handle(bytes.Clone(line))
+			reading = c.handle(line, hold)
 		}
 		c.work.Done()
 	}
 }
 
-// refuseOversized answers the client's request, or fails the request that the
+// refuseNotKept answers the client's request, or fails the request that the
 // client was answering.
-func (c *connection) refuseOversized(size *jsonrpc.SizeError) {
+func (c *connection) refuseNotKept(size *jsonrpc.SizeError) {
 	m := size.Message
 	c.toClient(c.Reject(c.ctx, m, size), nil)
 	if m.IsResponse() {
-		c.handle(undelivered(m.ID, size))
+		c.handle(undelivered(m.ID, size), c.NewHold())
 	}
 }
 
-// handle deals with one line, and reports whether this goroutine is still the reader.
-func (c *connection) handle(line []byte) (reading bool) {
+// handle deals with one line, and sees to it that hold is released. It reports
+// whether this goroutine is still the reader.
+func (c *connection) handle(line []byte, hold *relay.Hold) (reading bool) {
 	m, err := c.ReadRequest(line)
 	if err == nil && bytes.IndexByte(jsonrpc.TrimLineEnd(line), '\r') >= 0 {
 		err = errBareCR
 	}
 	switch {
 	case err != nil:
-		c.toClient(c.Reject(c.ctx, m, err), nil)
-	case m.Method == wire.CallTool:
-		return c.call(m)
 	case m.Method == "" && c.Owns(m.ID):
 		c.Conversation.Questions.Deliver(m)
+		hold.Release()
+		return true
+	case relay.IsCall(m.Method):
+		if reading, err = c.call(m, hold); err == nil {
+			return reading
+		}
 	default:
-		c.pass(m)
+		err = c.pass(m, hold)
+	}
+	if err != nil {
+		c.toClient(c.Reject(c.ctx, m, err), nil)
+		hold.Release()
 	}
 	return true
 }
 
 // pass forwards a message that is not a call.
-func (c *connection) pass(m *jsonrpc.Message) {
+func (c *connection) pass(m *jsonrpc.Message, hold *relay.Hold) error {
+	if id, ok := jsonrpc.ParseID(m.Get(jsonrpc.RequestID)); ok && m.Method == wire.Cancelled {
+		c.Conversation.Cancel(id)
+		c.Conversation.Answered(id).Settle(c.ctx, relay.Unknown) // the server need not answer it any more
+	}
+	// While the server reads, there is room for a message that is gone at once.
+	if !hold.Take(relay.Cost(m)) && !c.server.flush(c.ctx) {
+		return jsonrpc.ErrNoRoom
+	}
 	switch m.Method {
 	case "":
 		c.Conversation.NoteResponse(m.ID)
@@ -70,71 +91,79 @@ func (c *connection) pass(m *jsonrpc.Message) {
 		c.Conversation.ShowsForms.Store(relay.ShowsForms(m.Get(jsonrpc.Capabilities)))
 	case wire.Initialized:
 		c.initialized.Store(true)
-	case wire.Cancelled:
-		if id, ok := jsonrpc.ParseID(m.Get(jsonrpc.RequestID)); ok {
-			c.Conversation.Cancel(id)
-			c.Conversation.Answered(id).Settle(c.ctx, relay.Unknown) // the server need not answer it any more
-		}
 	}
 	if !m.IsRequest() {
-		_ = c.server.write(c.ctx, m.Raw, nil) // readServer learns why the server has gone
-		return
+		c.server.post(outgoing{message: m.Raw, done: func(error) { hold.Release() }}) // readServer learns why the server has gone
+		return nil
 	}
 	req, err := c.Conversation.Begin(m, nil, c.InFlight)
-	if err != nil {
-		c.toClient(c.Reject(c.ctx, m, err), nil)
-		return
+	if err == nil {
+		c.forward(req, nil, m.Raw, hold)
 	}
-	c.MarkSent(req, nil, m.Raw)
+	return err
 }
 
-func (c *connection) call(m *jsonrpc.Message) (reading bool) {
+// call judges a call, unless it returns an error.
+func (c *connection) call(m *jsonrpc.Message, hold *relay.Hold) (reading bool, err error) {
+	if !hold.Take(relay.Cost(m)) {
+		return true, jsonrpc.ErrNoRoom
+	}
 	ctx, abort := context.WithCancel(c.ctx)
 	defer abort()
 	req, err := c.Conversation.Begin(m, abort, c.InFlight)
 	if err != nil {
-		c.toClient(c.Reject(c.ctx, m, err), nil)
-		return true
+		return true, err
 	}
 
 	c.admissions.Add(1)
 	defer c.admissions.Done()
-	// Judging a call here keeps messages in order. If that takes long, another
-	// goroutine goes on reading.
-	patience := 20 * time.Millisecond
-	if c.judging.Add(1) > 1 {
-		patience = time.Millisecond
-	}
-	nextReader := time.AfterFunc(patience, c.readClient)
+	stillReading := c.fromClient.handOverIfSlow(c.readClient)
 	ticket, message := c.Admit(ctx, m, c.list, c.client.send)
-	reading = nextReader.Stop()
-	c.judging.Add(-1)
+	reading = stillReading()
 
 	if ticket != nil {
-		c.MarkSent(req, ticket, message)
-	} else {
-		// The request keeps its place until the client reads, which bounds the goroutines that wait here.
-		c.toClient(message, func() bool { return c.Conversation.End(req, true) && !req.Cancelled })
+		c.forward(req, ticket, message, hold)
+		return reading, nil
 	}
-	return reading
+	// The request keeps its place until the client reads, which bounds the goroutines that wait here.
+	c.toClient(message, func() bool { return c.Conversation.End(req, true) && !req.Cancelled })
+	hold.Release()
+	return reading, nil
 }
 
-// MarkSent sends a request to the server. Its cancellation either stops it here
-// or reaches the server after it.
-func (c *connection) MarkSent(req *relay.PendingRequest, ticket relay.Ticket, message []byte) {
-	err := c.server.write(c.ctx, message, func() bool { return c.Conversation.MarkSent(req, ticket) })
-	if err == nil || !c.Conversation.End(req, false) {
+// forward queues a request for the server. Its cancellation either stops it there
+// or reaches the server after it. A call keeps hold until it is settled, since its
+// ticket keeps the arguments.
+func (c *connection) forward(req *relay.PendingRequest, ticket relay.Ticket, message []byte, hold *relay.Hold) {
+	untilWritten := hold
+	if ticket != nil {
+		untilWritten = nil
+		c.Conversation.Admitted(req, ticket, hold)
+	}
+	c.work.Add(1)
+	c.server.post(outgoing{message, func() bool { return c.Conversation.MarkSent(req) }, func(err error) {
+		untilWritten.Release()
+		if err == nil {
+			c.work.Done()
+		} else {
+			go c.failUnwritten(req)
+		}
+	}})
+}
+
+func (c *connection) failUnwritten(req *relay.PendingRequest) {
+	defer c.work.Done()
+	if !c.Conversation.End(req, false) {
 		return
 	}
-	req.Ticket = ticket // The write may have given up before its check.
 	req.Settle(c.ctx, relay.Unknown)
 	if !req.Cancelled {
 		c.toClient(jsonrpc.ErrorResponse(req.ID, jsonrpc.CodeInternal, "The server takes no more requests.", nil), nil)
 	}
 }
 
-func (c *connection) list(ctx context.Context, params []byte) (*jsonrpc.Message, error) {
-	return c.Conversation.Fetches.Send(ctx, c.server.send, c.NewID(), wire.ListTools, params)
+func (c *connection) list(ctx context.Context, id jsonrpc.ID, params []byte) (*jsonrpc.Message, error) {
+	return c.Conversation.Fetches.Send(ctx, c.server.send, id, wire.ListTools, params)
 }
 
 // hangUp passes on the end of the client's input, after the calls that are
@@ -146,13 +175,27 @@ func (c *connection) hangUp(cause error) {
 		return
 	}
 	c.Conversation.Questions.Close()
-	impatience := time.AfterFunc(relay.ListTimeout+relay.Grace, func() { c.Conversation.Each((*relay.PendingRequest).StopAdmission) })
+	patience := relay.ListTimeout + relay.Grace
+	stalled := !c.server.flush(c.ctx)
+	if stalled {
+		patience = 0
+		c.server.discard()
+	}
+	impatience := time.AfterFunc(patience, func() { c.Conversation.Each((*relay.PendingRequest).StopAdmission) })
 	c.admissions.Wait()
 	impatience.Stop()
+	stalled = stalled || !c.server.flush(c.ctx)
 
 	// A server may now abort its tools, which must earn no refund.
 	c.Conversation.Each(func(req *relay.PendingRequest) { req.Interrupted = true })
 	if err := c.server.close(); err != nil && !streamEnded(err) {
 		c.fail("closing the server's input", err)
+	}
+	if stalled { // It will not see the end of its input, so its output may never end.
+		select {
+		case <-c.ctx.Done():
+		case <-time.After(relay.Grace):
+			c.stop(relay.ErrPeerGone)
+		}
 	}
 }

@@ -28,18 +28,20 @@ type Peer struct {
 func Run(ctx context.Context, r *relay.Relay, client, server Peer) error {
 	c := &connection{
 		Client:     relay.Client{Relay: r, Caller: r.StdioCaller, Conversation: &relay.Conversation{}, WaitSlots: r.NewWaitSlots()},
-		fromClient: jsonrpc.NewLineReader(client.From, r.MessageBytes),
-		client:     newLineWriter(client.To),
-		server:     newLineWriter(server.To),
+		fromClient: lineReader{LineReader: jsonrpc.NewLineReader(client.From, r.MessageBytes)},
+		fromServer: lineReader{LineReader: jsonrpc.NewLineReader(server.From, r.ReplyBytes)},
+		client:     lineWriter{w: client.To},
+		server:     lineWriter{w: server.To},
 	}
-	c.Subscribed = c.subscribe
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 
 	stopAnnouncing := r.AnnounceChanges(c.announce)
-	c.work.Go(func() { c.readServer(server.From) })
+	go c.readServer()
 	go c.readClient()
 	<-c.ctx.Done()
 
+	c.server.discard()
+	c.client.discard()
 	for _, stream := range []io.Closer{server.To, server.From, client.To, client.From} {
 		_ = stream.Close() // it may well be closed already
 	}
@@ -57,12 +59,12 @@ type connection struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
 
-	fromClient     *jsonrpc.LineReader
-	client, server *lineWriter
-	initialized    atomic.Bool // a legacy client has finished its handshake
+	fromClient, fromServer lineReader
+	client, server         lineWriter
+	initialized            atomic.Bool // a legacy client has finished its handshake
 
-	admissions sync.WaitGroup
-	judging    atomic.Int32 // calls that wait for a verdict
+	admissions sync.WaitGroup // calls that are being judged
+	replies    sync.WaitGroup // responses whose calls are being settled
 
 	mu   sync.Mutex // orders additions to work before the wait for it
 	work sync.WaitGroup
@@ -80,7 +82,7 @@ func (c *connection) enter() bool {
 }
 
 // finish waits for the work under way, unless a Write that Close could not
-// Interrupt holds it up, and settles the calls that got no answer.
+// interrupt holds it up, and settles the calls that got no answer.
 func (c *connection) finish() {
 	c.Conversation.Fetches.Close()
 	c.enter() // Taking the lock waits for any addition to c.work that is under way.
@@ -96,11 +98,14 @@ func (c *connection) finish() {
 
 	var open []*relay.PendingRequest
 	c.Conversation.Each(func(req *relay.PendingRequest) {
-		req.Stop()
-		open = append(open, req)
+		if req.Stop(); req.Ticket != nil {
+			open = append(open, req)
+		}
 	})
 	for _, req := range open {
-		req.Settle(c.ctx, relay.Unknown)
+		if c.Conversation.End(req, false) {
+			req.Settle(c.ctx, relay.Unknown)
+		}
 	}
 }
 
@@ -122,58 +127,6 @@ func streamEnded(err error) bool {
 	return false
 }
 
-func (c *connection) readServer(from io.Reader) {
-	lines := jsonrpc.NewLineReader(from, c.ReplyBytes)
-	answered := c.Conversation.Answered
-	for c.ctx.Err() == nil {
-		line, err := lines.Next()
-		if size, ok := errors.AsType[*jsonrpc.SizeError](err); ok {
-			c.withholdLine(size.Message, size)
-			continue
-		}
-		if err != nil {
-			c.fail("reading from the server", err)
-			return
-		}
-		out, err := c.FromServer(c.ctx, line, answered)
-		if err != nil {
-			var tail jsonrpc.Tail
-			_, _ = tail.Write(line)
-			c.withholdLine(jsonrpc.Salvage(line, &tail), err)
-			continue
-		}
-		c.toClient(out, nil)
-	}
-}
-
-// withholdLine drops a line of the server, and fails the request that it seems
-// to be or to answer, which would otherwise wait for ever.
-func (c *connection) withholdLine(m *jsonrpc.Message, fault error) {
-	reply := c.Withhold(m.ID, fault)
-	if _, tooLarge := errors.AsType[*jsonrpc.SizeError](fault); tooLarge && m.IsRequest() {
-		c.Conversation.NoteResponse(m.ID)
-		// The server may not read until more of its output has been read.
-		ctx, cancel := context.WithTimeout(c.ctx, relay.Grace)
-		defer cancel()
-		_ = c.server.send(ctx, undelivered(m.ID, fault)) // readServer learns why the server has gone
-	}
-	if !m.IsResponse() {
-		return
-	}
-	if c.Owns(m.ID) {
-		standIn, _ := jsonrpc.Parse(reply) // it was encoded just now
-		c.Conversation.Fetches.Deliver(standIn)
-	} else if req := c.Conversation.Answered(m.ID); req != nil {
-		req.Settle(c.ctx, relay.Unknown)
-		c.toClient(reply, nil)
-	}
-}
-
-// undelivered tells the server why its request will get no response from the client.
-func undelivered(id jsonrpc.ID, fault error) []byte {
-	return jsonrpc.ErrorResponse(id, jsonrpc.CodeInternal, "A message could not be delivered: "+fault.Error()+".", nil)
-}
-
 // toClient writes a message, if there is one and check, if there is one, agrees.
 func (c *connection) toClient(message []byte, check func() bool) {
 	if message == nil {
@@ -184,10 +137,6 @@ func (c *connection) toClient(message []byte, check func() bool) {
 	}
 }
 
-func (c *connection) subscribe(id jsonrpc.ID) {
-	c.Conversation.Each(func(req *relay.PendingRequest) { req.Subscribed = req.Subscribed || req.ID.Key() == id.Key() })
-}
-
 // announce tells the client that the tool list may have changed.
 func (c *connection) announce() {
 	var listeners []jsonrpc.ID
@@ -195,7 +144,7 @@ func (c *connection) announce() {
 		listeners = append(listeners, jsonrpc.ID{})
 	}
 	c.Conversation.Each(func(req *relay.PendingRequest) {
-		if req.Subscribed {
+		if req.Subscribed.Load() {
 			listeners = append(listeners, req.ID)
 		}
 	})

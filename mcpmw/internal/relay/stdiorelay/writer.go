@@ -5,70 +5,155 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 )
+
+// stepBytes is how much of a line is written at once. A peer that takes no step
+// within [relay.Grace] has stalled.
+const stepBytes = 64 << 10
 
 var errNotWritten = errors.New("the message is no longer wanted")
 
-// A lineWriter lets many goroutines write whole lines to one stream.
+// An outgoing is a message in a lineWriter's queue.
+type outgoing struct {
+	message []byte
+	// wanted, unless it is nil, must agree first. No other message comes between
+	// its answer and the write.
+	wanted func() bool
+	// done gets the outcome. It must not block.
+	done func(error)
+}
+
+// A lineWriter writes whole lines to one stream, in the order that they are posted.
+// It does so from a goroutine of its own, which a peer that has stopped reading may keep.
 type lineWriter struct {
-	w    io.WriteCloser
-	turn chan struct{}
+	w io.WriteCloser
+
+	mu       sync.Mutex
+	queue    []outgoing
+	emptied  chan struct{} // nil while nothing is being written
+	lastStep time.Time
+	closed   bool
 }
 
-func newLineWriter(w io.WriteCloser) *lineWriter {
-	return &lineWriter{w: w, turn: make(chan struct{}, 1)}
-}
-
-func (l *lineWriter) awaitTurn(ctx context.Context) error {
-	select {
-	case l.turn <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+// post queues a message. Whoever calls it bounds the queue.
+func (l *lineWriter) post(o outgoing) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		o.done(io.ErrClosedPipe)
+		return
+	}
+	l.queue = append(l.queue, o)
+	if l.emptied == nil {
+		l.emptied, l.lastStep = make(chan struct{}), time.Now()
+		go l.drain()
 	}
 }
 
-// write writes a message. If check is not nil it must agree first, and no other
-// message comes between its answer and the write.
-func (l *lineWriter) write(ctx context.Context, message []byte, check func() bool) error {
-	if err := l.awaitTurn(ctx); err != nil {
-		return err
-	}
-	defer func() { <-l.turn }()
-	if check != nil && !check() {
-		return errNotWritten
-	}
-	return l.writeLine(message)
-}
-
-// send is like write, but returns when ctx ends even if the peer is not reading.
-func (l *lineWriter) send(ctx context.Context, message []byte) error {
-	if err := l.awaitTurn(ctx); err != nil {
-		return err
-	}
+// write posts a message, and waits until it is written or ctx ends.
+func (l *lineWriter) write(ctx context.Context, message []byte, wanted func() bool) error {
 	written := make(chan error, 1)
-	go func() {
-		defer func() { <-l.turn }()
-		written <- l.writeLine(message)
-	}()
+	l.post(outgoing{message, wanted, func(err error) { written <- err }})
 	select {
 	case err := <-written:
 		return err
 	case <-ctx.Done():
+		l.withdraw(message)
 		return ctx.Err()
 	}
 }
 
-func (l *lineWriter) writeLine(message []byte) error {
-	if !bytes.HasSuffix(message, []byte("\n")) {
-		message = append(message[:len(message):len(message)], '\n')
+func (l *lineWriter) send(ctx context.Context, message []byte) error {
+	return l.write(ctx, message, nil)
+}
+
+func (l *lineWriter) withdraw(message []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queue = slices.DeleteFunc(l.queue, func(o outgoing) bool { return &o.message[0] == &message[0] })
+}
+
+// flush waits until all is written. It reports false if the peer stalls or ctx ends first.
+func (l *lineWriter) flush(ctx context.Context) bool {
+	for {
+		emptied, patience := l.progress()
+		if emptied == nil || patience <= 0 {
+			return emptied == nil
+		}
+		select {
+		case <-emptied:
+			return true
+		case <-ctx.Done():
+			return false
+		case <-time.After(patience):
+		}
 	}
-	_, err := l.w.Write(message)
+}
+
+// progress returns how much longer the peer has to take its next step.
+func (l *lineWriter) progress() (emptied <-chan struct{}, patience time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.emptied, relay.Grace - time.Since(l.lastStep)
+}
+
+func (l *lineWriter) drain() {
+	for o, ok := l.next(); ok; o, ok = l.next() {
+		if o.wanted == nil || o.wanted() {
+			o.done(l.writeLine(o.message))
+		} else {
+			o.done(errNotWritten)
+		}
+	}
+}
+
+func (l *lineWriter) next() (o outgoing, ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.queue) == 0 {
+		close(l.emptied)
+		l.emptied = nil
+		return o, false
+	}
+	o, l.queue[0] = l.queue[0], outgoing{}
+	l.queue, l.lastStep = l.queue[1:], time.Now()
+	return o, true
+}
+
+func (l *lineWriter) writeLine(rest []byte) error {
+	for ; len(rest) > stepBytes; rest = rest[stepBytes:] {
+		if _, err := l.w.Write(rest[:stepBytes]); err != nil {
+			return err
+		}
+		l.mu.Lock()
+		l.lastStep = time.Now()
+		l.mu.Unlock()
+	}
+	if !bytes.HasSuffix(rest, []byte("\n")) {
+		rest = append(slices.Clip(rest), '\n')
+	}
+	_, err := l.w.Write(rest)
 	return err
+}
+
+// discard fails the messages that wait, and any that are posted later.
+func (l *lineWriter) discard() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, o := range l.queue {
+		o.done(io.ErrClosedPipe)
+	}
+	l.queue, l.closed = nil, true
 }
 
 // close ends the stream, but not the other half of a socket.
 func (l *lineWriter) close() error {
+	l.discard()
 	if socket, ok := l.w.(interface{ CloseWrite() error }); ok {
 		return socket.CloseWrite()
 	}

@@ -1,0 +1,30 @@
+package stdiorelay
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
+)
+
+// A lineReader is read by one goroutine at a time, which also deals with what it
+// reads. That keeps messages in order.
+type lineReader struct {
+	*jsonrpc.LineReader
+	waiting atomic.Int32 // goroutines that wait for the guard
+}
+
+// handOverIfSlow is called before a wait for the guard. If that takes long, read
+// starts in another goroutine, so that later messages pass. Call the result after
+// the wait: it reports whether this goroutine is still the reader.
+func (r *lineReader) handOverIfSlow(read func()) (stillReading func() bool) {
+	patience := 20 * time.Millisecond
+	if r.waiting.Add(1) > 1 {
+		patience = time.Millisecond
+	}
+	nextReader := time.AfterFunc(patience, read)
+	return func() bool {
+		r.waiting.Add(-1)
+		return nextReader.Stop()
+	}
+}
