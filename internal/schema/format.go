@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,6 +62,11 @@ func formatOf(part *Part, use Use) func(string) bool {
 }
 
 func (c *Checker) hasFormat(s *subschema, text []byte) bool {
+	defer func() { // the library's tests parse text by hand
+		if recover() != nil {
+			c.giveUp(errors.New("a format cannot be applied to a string"))
+		}
+	}()
 	const stepsToStart = 100
 	stepsPerByte := 4
 	switch {

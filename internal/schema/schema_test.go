@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/internal/work"
 )
 
 func TestCompileRefuses(t *testing.T) {
@@ -85,4 +88,22 @@ func TestThePatternsOfAnInputSchemaAreBoundedTogether(t *testing.T) {
 
 	_, err = Compile([]byte(`{"pattern": "`+long+long+long+`"}`), Condition)
 	assert.NoError(t, err, "the author of a policy is trusted")
+}
+
+func FuzzValidate(f *testing.F) {
+	f.Add(`{"properties": {"a": {"$ref": "#", "default": 1}}, "patternProperties": {"(?!a)": {"multipleOf": 0.5}}}`, `{"a": {"b": 1e2}}`)
+	f.Add(`{`+draft7+`"items": [{"format": "time", "enum": ["a", {"b": []}]}], "uniqueItems": true}`, `["\\n", -0.0]`)
+	f.Fuzz(func(t *testing.T, raw, value string) {
+		if json.Valid([]byte(raw)) {
+			assert.True(t, json.Valid(Normalize([]byte(raw), true)))
+		}
+		schema, err := Compile([]byte(raw), Input)
+		if err != nil {
+			return
+		}
+		c := Checker{Meter: &work.Meter{Quick: true}}
+		if c.Validate(schema, []byte(value)) == nil {
+			assert.True(t, json.Valid([]byte(value)))
+		}
+	})
 }

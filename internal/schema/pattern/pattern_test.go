@@ -147,3 +147,18 @@ func TestStepsGrowWithTheTextAndCanBeStopped(t *testing.T) {
 		assert.InDelta(t, 1_000_000, steps(source, 1_000_000), 2*stepsBetweenPayments, source)
 	}
 }
+
+func FuzzMatch(f *testing.F) {
+	f.Add(`^(?<!\_[^\d-x])(?:\u{61}|\ud83d){1,3}\b`, "a😀")
+	f.Add(`(?i)[[:alpha:]]\p{L}\z`, "Aé")
+	f.Fuzz(func(t *testing.T, source, text string) {
+		p, err := Compile(source)
+		if err != nil {
+			return
+		}
+		steps := 0
+		m := Matcher{Spend: func(n int) bool { steps += n; return steps < 2_000_000 }}
+		m.Match(p, []byte(strings.ToValidUTF8(text, "")))
+		assert.LessOrEqual(t, len(m.instructions), p.size+1)
+	})
+}
