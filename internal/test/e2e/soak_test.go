@@ -8,7 +8,7 @@ import (
 	"io"
 	"net/http"
 	"runtime"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,7 +24,7 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-var soakDays = flag.Int("soak", 3, "how many days of the fake clock TestSoak runs for on each stack")
+var soakDays = flag.Int("soak", 3, "how many days of the fake clock lie between TestSoak's first and last measurements")
 
 const (
 	soakLimit   = 12 // payments a day, which the workers overshoot
@@ -173,10 +173,24 @@ func (s *soak) day(t *testing.T) {
 	assert.EqualValues(t, soakLimit, s.paid.Load()-before)
 }
 
-// TestSoak allows the heap the same growth however long it runs, so a longer run
-// finds a smaller leak: go test ./internal/test/e2e -run Soak -soak 300
+// fillCatalogue opens as many sessions as a catalogue remembers, so that each
+// further one must take the place of another.
+func (s *soak) fillCatalogue(t *testing.T) {
+	const remembered = 1024
+	s.tb = t
+	for range remembered {
+		raw := s.Raw(policy.Caller{Grant: "alice"})
+		raw.Send(raw.Request("tools/call", `"name":"pay","arguments":{}`))
+	}
+}
+
+// TestSoak measures the heap once at the end of every day, and compares the
+// lowest of the first three days with the lowest of the last three: a timer may
+// hold a closed connection's buffers for a moment, but a leak raises the floor.
+// The allowance is the same however long it runs, so a longer run finds a
+// smaller leak: go test ./internal/test/e2e -run Soak -soak 300
 func TestSoak(t *testing.T) {
-	const warmUp, allowance = 2, 256 << 10
+	const window, allowance = 3, 64 << 10
 	Each(t, func(t *testing.T, stack Stack) {
 		clock := mcptest.NewClock(time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC))
 		s := &soak{hanging: make(chan chan struct{}, soakWorkers)}
@@ -184,23 +198,15 @@ func TestSoak(t *testing.T) {
 			`{"version":"1","default":"deny","list":"callable","tools":{` + soakPay + `}}`,
 			`{"version":"1","default":"allow","hide":["wipe"],"tools":{"echo":{},` + soakPay + `}}`,
 		}
-		if stack == (Stack{InSDK, MCPGo, HTTP, Legacy}) {
-			// Nothing empties this adapter's catalogue, which is flat only once it is full.
-			for i := range texts {
-				texts[i] = strings.Replace(texts[i], `"validate_args":true,`, "", 1)
-			}
-		}
 		s.policies = [2]*policy.Policy{Parse(t, texts[0]), Parse(t, texts[1])}
 		s.Server = Start(t, stack, Config{
 			Policy: texts[0], Forget: true, Tools: append(Tools("echo", "wipe"), Tool{Name: "pay", Handle: s.pay}),
 			Options: []mcpmw.Option{mcpmw.WithClock(clock.Now), mcpmw.WithAudit(s)},
 		})
 		idle := goleak.IgnoreCurrent()
-		run := func(days int) (heap int64) {
-			for range days {
-				require.True(t, t.Run("day", s.day))
-				clock.Advance(24 * time.Hour)
-			}
+		spendDay := func(day func(*testing.T)) (heap int64) {
+			require.True(t, t.Run("day", day))
+			clock.Advance(24 * time.Hour)
 			if s.http != nil {
 				s.http.CloseIdleConnections()
 			}
@@ -208,12 +214,17 @@ func TestSoak(t *testing.T) {
 			s.callers = nil // The harness's tokens.
 			return soakHeap()
 		}
-		start := run(warmUp)
-		growth := run(*soakDays) - start
-		for retries := 100; growth >= allowance && retries > 0; retries-- { // A pending timer may hold a closed connection's buffers.
-			growth = soakHeap() - start
+		if stack == (Stack{InSDK, MCPGo, HTTP, Legacy}) { // It has sessions, and mcp-go tells of no change to its list.
+			spendDay(s.fillCatalogue)
 		}
-		t.Logf("the heap grew by %d bytes in %d days", growth, *soakDays)
-		assert.Less(t, growth, int64(allowance))
+		spendDay(s.day) // Fills what is made on first use.
+
+		heaps := make([]int64, window+*soakDays+window)
+		for i := range heaps {
+			heaps[i] = spendDay(s.day)
+		}
+		growth := slices.Min(heaps[len(heaps)-window:]) - slices.Min(heaps[:window])
+		t.Logf("the heap grew by %d bytes in %d days", growth, window+*soakDays)
+		assert.Less(t, growth, int64(allowance), "the heap at the end of each day: %d", heaps)
 	})
 }
