@@ -74,13 +74,19 @@ func checkSnippet(t *testing.T, fence, snippet string, sources []string) {
 	assert.NoError(t, err, snippet)
 }
 
+// goSources returns the module's Go files, and those of the hosts that CI builds.
 func goSources(t *testing.T) (sources []string) {
+	paths, err := filepath.Glob(filepath.Join(testenv.Root(t), "testdata", "hosts", "*", "*.go"))
+	require.NoError(t, err)
 	for _, p := range goList(t, "./...") {
 		for _, name := range slices.Concat(p.GoFiles, p.TestGoFiles, p.XTestGoFiles) {
-			source, err := os.ReadFile(filepath.Join(p.Dir, name))
-			require.NoError(t, err)
-			sources = append(sources, oneSpace(string(source)))
+			paths = append(paths, filepath.Join(p.Dir, name))
 		}
+	}
+	for _, path := range paths {
+		source, err := os.ReadFile(path)
+		require.NoError(t, err)
+		sources = append(sources, oneSpace(string(source)))
 	}
 	return sources
 }
