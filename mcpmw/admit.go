@@ -29,10 +29,10 @@ func (g *Guard) Admit(ctx context.Context, call policy.Call, opts ...CallOption)
 }
 
 func (g *Guard) admit(ctx context.Context, call policy.Call, via adapter) (*Ticket, *Violation) {
-	a := admission{guard: g, call: call, adapter: via, record: g.newRecord(&call)}
+	a := admission{guard: g, call: call, adapter: via, record: g.newRecord(&call, via.requestID)}
 	refusal := a.judge(ctx)
 	if refusal != nil {
-		refusal = g.address(refusal, call.Tool)
+		refusal = g.address(refusal, call.Kind, call.Tool)
 	}
 	if a.record != nil {
 		a.recordDecision(refusal)
@@ -48,8 +48,12 @@ func (g *Guard) admit(ctx context.Context, call policy.Call, via adapter) (*Tick
 // read a message or tell who sent it. call holds as much as is known. The
 // reason goes to the agent.
 func (g *Guard) Refuse(ctx context.Context, call policy.Call, code policy.Code, reason string) *Violation {
-	refusal := g.address(&Violation{Code: code, Reason: reason}, call.Tool)
-	if record := g.newRecord(&call); record != nil {
+	return g.refuse(ctx, call, "", code, reason)
+}
+
+func (g *Guard) refuse(ctx context.Context, call policy.Call, requestID string, code policy.Code, reason string) *Violation {
+	refusal := g.address(&Violation{Code: code, Reason: reason}, call.Kind, call.Tool)
+	if record := g.newRecord(&call, requestID); record != nil {
 		record.refuse(refusal)
 		g.audit(ctx, record)
 	}
@@ -63,6 +67,9 @@ type admission struct {
 	adapter adapter
 	record  *Record // nil when nothing is audited
 	dryRun  bool    // the call is only being explained
+
+	held    *heldMessage // what is judged in place of the call, once that has run
+	recount bool         // held is a further copy of the result, and is not charged again
 
 	policy    *policy.Policy
 	facts     policy.Facts
@@ -93,7 +100,7 @@ func (a *admission) judge(ctx context.Context) (refusal *Violation) {
 		if badState != nil {
 			return badState
 		}
-		if refusal := a.checkReplica(); refusal != nil {
+		if refusal := cmp.Or(a.checkReplica(), a.checkAdapter()); refusal != nil {
 			return refusal
 		}
 		if refusal, again := a.enforce(ctx); !again {
@@ -109,10 +116,12 @@ func (a *admission) judge(ctx context.Context) (refusal *Violation) {
 // which spares most calls a second trip to the store.
 func (a *admission) evaluate(ctx context.Context) (refusal *Violation) {
 	g := a.guard
-	if a.policy, refusal = g.policyOf(ctx, a.call.Caller); refusal != nil {
-		return refusal
+	if a.held == nil {
+		if a.policy, refusal = g.policyOf(ctx, a.call.Caller); refusal != nil {
+			return refusal
+		}
 	}
-	a.facts.Server, a.facts.MaxArgumentBytes = g.server, g.maxArgumentBytes
+	a.facts.Server, a.facts.MaxArgumentBytes, a.facts.Detectors = g.server, g.maxArgumentBytes, g.detectors
 	for {
 		if refusal := a.decide(ctx); refusal != nil {
 			return refusal
@@ -144,7 +153,11 @@ func (a *admission) decide(ctx context.Context) *Violation {
 func (a *admission) ask(done <-chan struct{}) {
 	facts := a.facts
 	facts.Quick, facts.Done = done == nil, done
-	a.decision = a.policy.Evaluate(a.call, facts)
+	if a.held != nil {
+		a.decision = a.held.judge(a.call, facts)
+	} else {
+		a.decision = a.policy.Evaluate(a.call, facts)
+	}
 }
 
 // supplyFacts adds at least one missing fact, or refuses.
@@ -185,12 +198,21 @@ func (a *admission) setHistory(name string, count int64) {
 	a.facts.History[name] = count
 }
 
+// checkAdapter refuses a call whose result would reach the agent unjudged.
+func (a *admission) checkAdapter() *Violation {
+	if !a.decision.JudgesResult() || a.adapter.judgesResults || a.dryRun || a.held != nil {
+		return nil
+	}
+	return a.guard.unavailable("The policy must see the result of this call, and cannot.", fmt.Errorf(
+		"a rule reads the result of %q, but the adapter cannot hand it over: see CanJudgeResults and EncodeResult", shorten(a.call.Tool, maxNameBytes)))
+}
+
 // enforce acts on the decision. If again is true, something that the decision
 // rests on has changed, and the call must be evaluated anew.
 func (a *admission) enforce(ctx context.Context) (refusal *Violation, again bool) {
 	needsApproval := a.decision.Code == policy.ApprovalRequired
 	if a.decision.Allowed() || (needsApproval && a.consent != nil) {
-		return a.reserve(ctx, a.dryRun)
+		return a.reserve(ctx, a.dryRun || a.recount)
 	}
 
 	// A refusal may rest on a guess about history, and nobody is asked to
@@ -200,6 +222,9 @@ func (a *admission) enforce(ctx context.Context) (refusal *Violation, again bool
 		return refusal, again
 	}
 	if a.assumesApproval = assumeApproval; assumeApproval || !needsApproval || a.dryRun {
+		if a.decision.Code == policy.Unavailable { // The host has left something out.
+			a.guard.report(errors.New(a.decision.Reason))
+		}
 		return violationOf(&a.decision), false
 	}
 	if refusal := a.seekConsent(ctx); refusal != nil {

@@ -18,7 +18,7 @@ const (
 	maxAuditedKeyBytes = 128
 )
 
-// A Record is the audit trail of one tools/call request. It is made when the
+// A Record is the audit trail of one request that is judged. It is made when the
 // request is refused or, if it ran, when its ticket is settled.
 type Record struct {
 	// Time is when the request arrived, and Duration how long it took from then.
@@ -28,22 +28,30 @@ type Record struct {
 	Server  string `json:"server,omitempty"`
 	Grant   string `json:"grant"`
 	Session string `json:"session,omitempty"`
-	Tool    string `json:"tool"`
+	// RequestID is the request's JSON-RPC id, where the adapter can see it.
+	RequestID string `json:"request_id,omitempty"`
+	// Kind says whether Tool names a tool, a resource or a prompt. CheckOnly marks
+	// a subscription or a completion.
+	Kind      policy.Kind `json:"kind,omitempty"`
+	CheckOnly bool        `json:"check_only,omitempty"`
+	Tool      string      `json:"tool"`
 	// Inner names the calls that the tool forwards.
 	Inner []string `json:"inner,omitempty"`
 	// ArgumentKeys holds the first 64 top-level keys, each cut to 128 bytes.
 	ArgumentKeys []string `json:"argument_keys,omitempty"`
-	// Arguments is set only under [WithAuditValues], and not for arguments over
-	// the size limit. Ones that are not valid JSON are given as a JSON string.
+	// Arguments is set only under [WithAuditValues] or [WithAuditRedactedValues],
+	// and not for arguments over the size limit. Ones that are not valid JSON are given as a JSON string.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 
-	// Allowed is the decision. If it is false, Code, Rule and Reason say why.
+	// Allowed is the decision on the request. If it is false, or the result is
+	// withheld, Code, Rule and Reason say why.
 	Allowed      bool        `json:"allowed"`
 	Code         policy.Code `json:"code,omitempty"`
 	Rule         string      `json:"rule,omitempty"`
 	Reason       string      `json:"reason,omitempty"`
 	PolicyDigest string      `json:"policy_digest,omitempty"`
-	// Shadow marks a call that was not allowed, and ran because of [WithShadow].
+	// Shadow marks a call that was not allowed, or a result that was to be withheld
+	// or redacted, which [WithShadow] let through all the same.
 	Shadow bool `json:"shadow,omitempty"`
 	// FailedOpen marks a call that ran uncounted because of [WithLimitsFailOpen].
 	FailedOpen bool `json:"failed_open,omitempty"`
@@ -54,31 +62,42 @@ type Record struct {
 
 	// Outcome is "" for a call that did not run.
 	Outcome Outcome `json:"outcome,omitempty"`
+
+	// ResultBytes is the size of the result's JSON as the server sent it. It is 0
+	// if the adapter had no reason to encode the result.
+	ResultBytes int `json:"result_bytes,omitempty"`
+	// Redacted counts, by kind, what was taken out of all that the call sent.
+	Redacted map[string]int `json:"redacted,omitempty"`
+	// Withheld marks a call that ran, and whose result the agent did not get.
+	Withheld bool `json:"withheld,omitempty"`
+	// Late marks a further record of a request, made because a result that came
+	// afterwards, such as that of its task, was redacted or withheld.
+	Late bool `json:"late,omitempty"`
 }
 
 // A Sink receives audit records. Audit is called concurrently, on the path of
 // the call, so it should be quick. It may keep the record but not modify its
-// slices. An error or a panic is reported to the guard's error handler, and
+// slices or its map. An error or a panic is reported to the guard's error handler, and
 // changes no decision.
 type Sink interface {
 	Audit(ctx context.Context, record Record) error
 }
 
 // newRecord starts the record of a call, or returns nil if nobody would get it.
-func (g *Guard) newRecord(call *policy.Call) *Record {
+func (g *Guard) newRecord(call *policy.Call, requestID string) *Record {
 	if len(g.sinks) == 0 {
 		return nil
 	}
-	return g.recordOf(call)
-}
-
-func (g *Guard) recordOf(call *policy.Call) *Record {
 	record := &Record{
 		Time:    g.now(),
 		Server:  g.server,
 		Grant:   call.Caller.Grant,
 		Session: shorten(call.Caller.Session, maxNameBytes),
 		Tool:    shorten(call.Tool, maxNameBytes),
+
+		RequestID: shorten(requestID, maxAuditedKeyBytes),
+		Kind:      call.Kind,
+		CheckOnly: call.CheckOnly,
 	}
 	if len(call.Arguments) == 0 || len(call.Arguments) > g.maxArgumentBytes {
 		return record
@@ -86,7 +105,9 @@ func (g *Guard) recordOf(call *policy.Call) *Record {
 	for _, key := range rawjson.Keys(call.Arguments, maxAuditedKeys) {
 		record.ArgumentKeys = append(record.ArgumentKeys, shorten(key, maxAuditedKeyBytes))
 	}
-	if g.auditValues {
+	if g.auditRedacted {
+		record.Arguments = bytes.Clone(policy.RedactSecrets(call.Arguments))
+	} else if g.auditValues {
 		record.Arguments = bytes.Clone(call.Arguments)
 		if !json.Valid(call.Arguments) || !utf8.Valid(call.Arguments) {
 			record.Arguments = rawjson.Quote(string(call.Arguments))
@@ -113,6 +134,22 @@ func (a *admission) recordDecision(refusal *Violation) {
 	if a.consent != nil {
 		record.ApprovalID, record.ApprovedBy = a.consent.id, a.consent.by
 	}
+}
+
+// auditResult audits how a call that ran has ended.
+func (t *Ticket) auditResult(ctx context.Context, outcome Outcome, resultBytes int, withheld *Violation, late bool) {
+	redacted := t.awaited.takeRedactions()
+	changed := withheld != nil || redacted != nil
+	if t.record == nil || late && !changed {
+		return
+	}
+	record := *t.record
+	record.Outcome, record.ResultBytes, record.Redacted, record.Late = outcome, resultBytes, redacted, late
+	record.Shadow = record.Shadow || changed && t.guard.shadow
+	if withheld != nil {
+		record.Withheld, record.Code, record.Rule, record.Reason = true, withheld.Code, withheld.Rule, withheld.Reason
+	}
+	t.guard.audit(ctx, &record)
 }
 
 // audit finishes a record, which may be nil, and hands it to every sink.

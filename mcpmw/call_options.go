@@ -12,6 +12,9 @@ type CallOption func(adapter) adapter
 // adapter is what the call options set. They pass it by value, which keeps it
 // off the heap.
 type adapter struct {
+	judgesResults bool
+	requestID     string
+
 	catalogue *Catalogue
 	list      ListFunc
 
@@ -40,6 +43,23 @@ type ListFunc func(ctx context.Context, cursor string) (tools []json.RawMessage,
 // An ElicitFunc sends elicitation/create to the client and returns the result.
 // It must return when ctx ends.
 type ElicitFunc func(ctx context.Context, params json.RawMessage) (result json.RawMessage, err error)
+
+// CanJudgeResults promises that the adapter does what [Ticket.JudgesResult] asks.
+// Without it, a call whose result a rule reads is refused as unavailable.
+func CanJudgeResults() CallOption {
+	return func(a adapter) adapter {
+		a.judgesResults = true
+		return a
+	}
+}
+
+// RequestID gives the JSON-RPC id of the request, for its audit record.
+func RequestID(id string) CallOption {
+	return func(a adapter) adapter {
+		a.requestID = id
+		return a
+	}
+}
 
 // ListWith offers a way to list the server's tools, and the cache that belongs
 // to that server; nil caches nothing. It is used only if the policy needs a

@@ -25,6 +25,7 @@ type config struct {
 	server           string
 	policyFor        func(context.Context, policy.Caller, *policy.Policy) (*policy.Policy, error)
 	maxArgumentBytes int
+	detectors        map[string]policy.Detector
 	shadow           bool
 	rpcCode          int
 	budget           pools
@@ -35,8 +36,9 @@ type config struct {
 	storeTimeout time.Duration
 	failOpen     bool
 
-	sinks       []Sink
-	auditValues bool
+	sinks         []Sink
+	auditValues   bool
+	auditRedacted bool
 
 	hostDefinitions func(context.Context, policy.Caller) ([]*policy.Definition, error)
 	innerTools      map[string]*policy.Definition

@@ -14,7 +14,7 @@ func (g *Guard) Explain(ctx context.Context, call policy.Call, opts ...CallOptio
 	refusal := a.judge(ctx)
 	explanation := a.policy.Explain(call, a.facts)
 	if refusal != nil {
-		refusal = g.address(refusal, call.Tool)
+		refusal = g.address(refusal, call.Kind, call.Tool)
 		explanation.Decision = policy.Decision{
 			Code: refusal.Code, Rule: refusal.Rule, Reason: refusal.Reason, Tool: refusal.Tool, Inner: a.decision.Inner,
 		}

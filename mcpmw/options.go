@@ -50,7 +50,7 @@ func WithMaxArgumentBytes(n int) Option {
 }
 
 // WithShadow audits what the policy would refuse, and lets it run. Lists are
-// not filtered. Nobody is asked for approval: such a call is charged and
+// not filtered, nor results changed. Nobody is asked for approval: such a call is charged and
 // recorded as if it had been approved. A message that an adapter cannot read or
 // attribute to a caller is still refused.
 func WithShadow() Option {
@@ -115,6 +115,25 @@ func WithAudit(sinks ...Sink) Option {
 // otherwise hold only their keys.
 func WithAuditValues() Option {
 	return func(c *config) { c.auditValues = true }
+}
+
+// WithAuditRedactedValues is [WithAuditValues] with what the kind "secret" finds
+// replaced, and takes precedence over it. Arguments that cannot be read are left out.
+func WithAuditRedactedValues() Option {
+	return func(c *config) { c.auditRedacted = true }
+}
+
+// WithDetector adds a kind for `detect` and `detects`, which a policy declares
+// under `detectors`. A call whose rules need a kind that is not given is refused
+// as unavailable.
+func WithDetector(kind string, find policy.Detector) Option {
+	return func(c *config) {
+		c.require(find != nil, "WithDetector: the function for %q is nil", kind)
+		if c.detectors == nil {
+			c.detectors = map[string]policy.Detector{}
+		}
+		c.detectors[kind] = find
+	}
 }
 
 // WithDefinitions supplies the tool definitions that `categories`, `pin` and

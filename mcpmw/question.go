@@ -10,6 +10,7 @@ import (
 	"github.com/toolbailiff/bailiff/internal/display/jsonview"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
 const (
@@ -58,7 +59,8 @@ func (a *admission) askClient(ctx context.Context) (refusal *Violation, answered
 // whole, since the part that is cut off could be the one that matters, and laid
 // out anew, since the agent could bury that part in white space or escapes.
 func (a *admission) question() json.RawMessage {
-	heading := fmt.Sprintf("Approve this call?\n\nTool: %q\nReason: %s\nArguments: ", a.call.Tool, a.decision.Reason)
+	labels := map[policy.Kind]string{policy.KindTool: "Tool", policy.KindResource: "Resource", policy.KindPrompt: "Prompt"}
+	heading := fmt.Sprintf("Approve this call?\n\n%s: %q\nReason: %s\nArguments: ", labels[a.call.Kind], a.call.Tool, a.decision.Reason)
 	message := display.Block(heading) + jsonview.Join(jsonview.JSON(a.argumentsToShow()))
 	return fmt.Appendf(nil, `{"message":%s,"requestedSchema":%s}`, rawjson.Quote(message), answerSchema)
 }

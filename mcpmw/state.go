@@ -61,13 +61,13 @@ func counterTag(key ratelimit.Key) string {
 
 // callDigest is what states and approvals are bound to: the server, the grant,
 // the tool and the exact arguments.
-func (g *Guard) callDigest(grant, tool string, arguments []byte) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %x", g.server, grant, tool, rawjson.Digest(arguments)))
+func (g *Guard) callDigest(grant string, kind policy.Kind, tool string, arguments []byte) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s%q %x", g.server, grant, kind, tool, rawjson.Digest(arguments)))
 	return hex.EncodeToString(sum[:])
 }
 
 func (a *admission) digest() string {
-	return a.guard.callDigest(a.call.Caller.Grant, a.call.Tool, a.call.Arguments)
+	return a.guard.callDigest(a.call.Caller.Grant, a.call.Kind, a.call.Tool, a.call.Arguments)
 }
 
 // issueState signs a state for the call with this digest.

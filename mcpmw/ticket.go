@@ -1,6 +1,7 @@
 package mcpmw
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -32,13 +33,15 @@ const (
 )
 
 // A Ticket is the permission for one call to run. It is settled by the first
-// call of [Ticket.Done] or [Ticket.Continue], from any goroutine.
+// call of [Ticket.Done], [Ticket.Finish] or [Ticket.Continue], from any goroutine.
 type Ticket struct {
 	guard       *Guard
 	grant, tool string
+	kind        policy.Kind
 	arguments   []byte
 	record      *Record
 	settled     atomic.Bool
+	awaited     *awaitedResult // nil unless a rule reads the result
 
 	charges   []policy.Charge
 	reserved  []ratelimit.Charge // all that this request was charged
@@ -54,11 +57,15 @@ type Ticket struct {
 // mode only, and settles nothing.
 func (a *admission) ticket(admitted bool) *Ticket {
 	t := &Ticket{
-		guard: a.guard, grant: a.call.Caller.Grant, tool: a.call.Tool, arguments: a.call.Arguments,
+		guard: a.guard, grant: a.call.Caller.Grant, kind: a.call.Kind, tool: a.call.Tool, arguments: a.call.Arguments,
 		record: a.record, state: a.state, consent: a.consent,
 	}
 	if admitted {
 		t.onSuccess = a.decision.OnSuccess
+		if a.decision.JudgesResult() {
+			t.awaited = &awaitedResult{call: a.call, decision: a.decision, facts: a.facts}
+			t.awaited.call.Arguments = bytes.Clone(a.call.Arguments) // A task's result may come long after.
+		}
 		if !a.chargedAt.IsZero() {
 			t.charges, t.reserved, t.chargedAt = a.decision.Charges, a.reserved.Charges, a.chargedAt
 		}
@@ -83,22 +90,31 @@ func (t *Ticket) Resumed() (toolState string, keepResponses bool) {
 // if ctx has ended. Any outcome but Succeeded, Failed and NotRun counts as
 // Unknown.
 func (t *Ticket) Done(ctx context.Context, outcome Outcome) {
-	if t == nil || t.settled.Swap(true) {
+	if t != nil && !t.settled.Load() {
+		t.settle(ctx, outcome, 0, nil)
+	}
+}
+
+// settle acts on the outcome, once. If withheld is not nil, the agent gets that
+// in place of the result, which then earns no refund.
+func (t *Ticket) settle(ctx context.Context, outcome Outcome, resultBytes int, withheld *Violation) {
+	if t.settled.Swap(true) {
+		t.auditResult(ctx, outcome, resultBytes, withheld, true)
 		return
 	}
 	switch outcome {
 	case Succeeded:
-		if len(t.onSuccess) > 0 {
-			t.recordSuccess(ctx)
-		}
+		t.recordSuccess(ctx)
 	case Failed:
-		t.guard.refund(ctx, t.grant, t.refundsOnError())
+		if withheld == nil {
+			t.guard.refund(ctx, t.grant, t.refundsOnError())
+		}
 	case NotRun:
 		t.guard.undo(ctx, ratelimit.Request{Owner: t.grant, Charges: t.reserved})
 	default:
 		outcome = Unknown
 	}
-	t.end(ctx, outcome)
+	t.end(ctx, outcome, resultBytes, withheld)
 }
 
 // Continue ends a round in which the tool answered input_required, and returns
@@ -110,7 +126,7 @@ func (t *Ticket) Continue(ctx context.Context, toolState string) (requestState s
 	if t.settled.Swap(true) {
 		return ""
 	}
-	defer t.end(ctx, Continued)
+	defer t.end(ctx, Continued, 0, nil)
 
 	admitted := admittedCall{ChargedAt: t.chargedAt, Charges: paidCharges(t.charges)}
 	if t.state.continues() {
@@ -121,7 +137,7 @@ func (t *Ticket) Continue(ctx context.Context, toolState string) (requestState s
 		admitted.ApprovalID, admitted.ApprovedBy = t.consent.id, t.consent.by
 	}
 	g := t.guard
-	requestState, err := g.issueState(g.callDigest(t.grant, t.tool, t.arguments), continuationLifetime, &admitted)
+	requestState, err := g.issueState(g.callDigest(t.grant, t.kind, t.tool, t.arguments), continuationLifetime, &admitted)
 	if err != nil {
 		g.report(fmt.Errorf("continuing a call: %w", err))
 	}
@@ -142,6 +158,9 @@ func paidCharges(charges []policy.Charge) map[string]paidCharge {
 }
 
 func (t *Ticket) recordSuccess(ctx context.Context) {
+	if len(t.onSuccess) == 0 {
+		return
+	}
 	g := t.guard
 	defer g.reportPanic("recording a success")
 	ok, err := g.reserve(context.WithoutCancel(ctx), ratelimit.Request{Now: g.now(), Owner: t.grant, Charges: t.onSuccess})
@@ -167,7 +186,7 @@ func (t *Ticket) refundsOnError() (refunds []ratelimit.Charge) {
 }
 
 // end is the last step of every request that was admitted.
-func (t *Ticket) end(ctx context.Context, outcome Outcome) {
+func (t *Ticket) end(ctx context.Context, outcome Outcome, resultBytes int, withheld *Violation) {
 	defer t.guard.reportPanic("ending a call")
 	if t.consent != nil && t.consent.queued && outcome != NotRun {
 		// If this fails the approval stays listed, but cannot be used again.
@@ -175,8 +194,5 @@ func (t *Ticket) end(ctx context.Context, outcome Outcome) {
 			t.guard.report(fmt.Errorf("removing a used approval: %w", err))
 		}
 	}
-	if t.record != nil {
-		t.record.Outcome = outcome
-		t.guard.audit(ctx, t.record)
-	}
+	t.auditResult(ctx, outcome, resultBytes, withheld, false)
 }

@@ -20,6 +20,10 @@ const MetaKey = relay.MetaKey
 // cut to it wherever they are repeated.
 const maxNameBytes = match.MaxNameBytes
 
+// refusalCode is the JSON-RPC code of a refused resource or prompt, unless
+// [WithRPCErrors] gives another. MCP has none, and leaves this range to applications.
+const refusalCode = -31403
+
 // ErrPolicyViolation matches every [*Violation] under [errors.Is].
 var ErrPolicyViolation = errors.New("policy violation")
 
@@ -27,6 +31,8 @@ var ErrPolicyViolation = errors.New("policy violation")
 // the agent may see is in [Violation.Error] and [Violation.Reply].
 type Violation struct {
 	Code policy.Code
+	// Kind says whether Tool names a tool, a resource or a prompt.
+	Kind policy.Kind
 	// Tool is the refused tool. Behind a multiplexer it is the inner one.
 	Tool string
 	// Rule is a JSON Pointer into the policy, or "" if no rule refused.
@@ -50,7 +56,7 @@ type Violation struct {
 type Reply struct {
 	Text string
 	// Details is an object with code, tool and rule and, where they apply,
-	// retry_after_ms and approval_id.
+	// kind, retry_after_ms and approval_id.
 	Details json.RawMessage
 	// RPCCode, if not zero, asks for a JSON-RPC error with Text as its message
 	// and Details as its data.
@@ -66,11 +72,22 @@ func violationOf(d *policy.Decision) *Violation {
 }
 
 // address fills in what every violation that leaves the guard has.
-func (g *Guard) address(v *Violation, tool string) *Violation {
+func (g *Guard) address(v *Violation, kind policy.Kind, tool string) *Violation {
 	if v.Tool == "" {
 		v.Tool = tool
 	}
 	v.Tool, v.rpcCode = shorten(v.Tool, maxNameBytes), cmp.Or(v.rpcCode, g.rpcCode)
+	if v.Kind = kind; kind != policy.KindTool { // Only a tool's result can say that it is an error.
+		v.rpcCode = cmp.Or(v.rpcCode, refusalCode)
+	}
+	return v
+}
+
+// orNil keeps a nil violation from becoming an error that is not nil.
+func (v *Violation) orNil() error {
+	if v == nil {
+		return nil
+	}
 	return v
 }
 
@@ -94,11 +111,12 @@ func (v *Violation) Reply() Reply {
 	shown := v.forAgent()
 	details, _ := json.Marshal(struct { // strings and an integer always encode
 		Code         policy.Code `json:"code"`
+		Kind         policy.Kind `json:"kind,omitempty"`
 		Tool         string      `json:"tool"`
 		Rule         string      `json:"rule"`
 		RetryAfterMS int64       `json:"retry_after_ms,omitempty"`
 		ApprovalID   string      `json:"approval_id,omitempty"`
-	}{shown.Code, shown.Tool, shown.Rule, roundUp(v.RetryAfter, time.Millisecond).Milliseconds(), v.ApprovalID})
+	}{shown.Code, v.Kind, shown.Tool, shown.Rule, roundUp(v.RetryAfter, time.Millisecond).Milliseconds(), v.ApprovalID})
 	return Reply{Text: v.Error(), Details: details, RPCCode: v.rpcCode, RequestState: v.requestState, InputRequests: v.inputRequests}
 }
 
@@ -107,7 +125,11 @@ func (v *Violation) forAgent() Violation {
 	if v.Code != policy.Hidden && v.Code != policy.NotListed {
 		return *v
 	}
-	return Violation{Code: policy.NotListed, Tool: v.Tool, Rule: "/default", Reason: fmt.Sprintf("The tool %q is not available.", v.Tool)}
+	noun, rule := "tool", "/default"
+	if v.Kind != policy.KindTool {
+		noun, rule = string(v.Kind), "/"+string(v.Kind)+"s/default"
+	}
+	return Violation{Code: policy.NotListed, Tool: v.Tool, Rule: rule, Reason: fmt.Sprintf("The %s %q is not available.", noun, v.Tool)}
 }
 
 func roundUp(d, unit time.Duration) time.Duration {

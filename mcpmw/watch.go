@@ -49,7 +49,7 @@ func (g *Guard) Watch(ctx context.Context, path string, opts ...WatchOption) err
 		return fmt.Errorf("mcpmw: WatchEvery: %v is not positive", w.interval)
 	}
 	if w.parse == nil || w.target == nil {
-		return errors.New("mcpmw: WatchParser or WatchInto was given nil")
+		return errors.New("mcpmw: WatchParser or WatchInto: the function is nil")
 	}
 	if w.last = w.read(); w.last.err != nil {
 		return fmt.Errorf("mcpmw: watching the policy: %w", w.last.err)

@@ -1,6 +1,7 @@
 package mcpmw
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,8 @@ import (
 	"math"
 	"net/http"
 
+	"github.com/toolbailiff/bailiff/internal/rawjson"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/budget"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay/httprelay"
@@ -74,7 +77,7 @@ type relayGuard struct {
 
 func (g *relayGuard) Admit(ctx context.Context, r relay.Request) (relay.Ticket, *relay.Refusal) {
 	ticket, refusal := g.admit(ctx, r.Call, adapter{
-		catalogue: &g.catalogue, list: r.List, elicit: r.Elicit, roundTrip: r.RoundTrip,
+		requestID: r.ID.Key(), catalogue: &g.catalogue, list: r.List, elicit: r.Elicit, roundTrip: r.RoundTrip,
 		waitSlots: r.WaitSlots, requestState: r.State, inputResponses: r.InputResponses,
 	})
 	return relayTicket{ticket}, refusal.forRelay()
@@ -85,7 +88,7 @@ func (g *relayGuard) Refuse(ctx context.Context, call policy.Call, code policy.C
 }
 
 func (g *relayGuard) Violation(code policy.Code, reason string) *relay.Refusal {
-	return g.address(&Violation{Code: code, Reason: reason}, "").forRelay()
+	return g.address(&Violation{Code: code, Reason: reason}, policy.KindTool, "").forRelay()
 }
 
 func (g *relayGuard) FilterList(ctx context.Context, caller policy.Caller, tools []json.RawMessage, current bool) ([]bool, *relay.Refusal) {
@@ -98,6 +101,20 @@ func (g *relayGuard) FilterList(ctx context.Context, caller policy.Caller, tools
 	return keep, refusal.forRelay()
 }
 
+func (g *relayGuard) FilterPage(ctx context.Context, caller policy.Caller, method string, items []json.RawMessage, current bool) ([]json.RawMessage, *relay.Refusal) {
+	var catalogue *Catalogue
+	if current {
+		catalogue = &g.catalogue
+	}
+	shown, err := g.Guard.FilterPage(ctx, caller, method, items, catalogue)
+	refusal, _ := errors.AsType[*Violation](err)
+	return shown, refusal.forRelay()
+}
+
+func (g *relayGuard) JudgesResults(ctx context.Context, caller policy.Caller) bool {
+	return !g.shadow && g.policyHolds(ctx, caller, (*policy.Policy).JudgesResults)
+}
+
 func (g *relayGuard) ToolsChanged()    { g.catalogue.Invalidate() }
 func (g *relayGuard) Report(err error) { g.report(err) }
 
@@ -105,6 +122,24 @@ type relayTicket struct{ *Ticket }
 
 func (t relayTicket) Done(ctx context.Context, outcome relay.Outcome) {
 	t.Ticket.Done(ctx, Outcome(outcome))
+}
+
+func (t relayTicket) Finish(ctx context.Context, response *jsonrpc.Message, outcome relay.Outcome) ([]byte, *relay.Refusal) {
+	out, refusal := t.finish(ctx, response, Outcome(outcome))
+	switch {
+	case refusal != nil:
+		return nil, refusal.forRelay()
+	case response.Error == nil && bytes.Equal(out, response.Result), bytes.Equal(out, response.Error) && (t.awaited == nil || rawjson.IsNull(response.Result)):
+		return response.Raw, nil
+	case response.Error != nil:
+		return rawjson.Edit(response.Raw, rawjson.Field{Name: "error", Value: out}, rawjson.Field{Name: "result"}), nil
+	}
+	return rawjson.Edit(response.Raw, rawjson.Field{Name: "result", Value: out}), nil
+}
+
+func (t relayTicket) Redact(ctx context.Context, params []byte) ([]byte, *relay.Refusal) {
+	params, refusal := t.redact(ctx, params)
+	return params, refusal.forRelay()
 }
 
 func (v *Violation) forRelay() *relay.Refusal {

@@ -1,10 +1,14 @@
 package mcpmw
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
+	"github.com/toolbailiff/bailiff/internal/rawjson"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -14,6 +18,20 @@ type WrapOption[Res any] func(*wrapConfig[Res])
 type wrapConfig[Res any] struct {
 	failed func(Res) bool
 	refuse func(*Violation) (Res, error)
+	encode func(Res) (json.RawMessage, error)
+	decode func(json.RawMessage) (Res, error)
+}
+
+// EncodeResult lets [Wrap] serve rules that read the result; without it their
+// calls are refused. encode writes a result as MCP does, with content or
+// structuredContent, and decode reads one back that has been redacted. They are
+// used only for calls that have such a rule.
+//
+// A handler's error is judged by its text. If that has to change, a plain error
+// with the new text takes its place.
+func EncodeResult[Res any](encode func(Res) (json.RawMessage, error), decode func(json.RawMessage) (Res, error)) WrapOption[Res] {
+	mustBeGiven("EncodeResult", encode != nil && decode != nil)
+	return func(c *wrapConfig[Res]) { c.encode, c.decode = encode, decode }
 }
 
 // FailedWhen tells [Wrap] which results stand for a tool error. Without it,
@@ -54,17 +72,50 @@ func Wrap[Req, Res any](
 			refusal.cause = fmt.Errorf("describing a request: %w", err)
 			return c.refuse(refusal)
 		}
-		ticket, refusal := g.admit(ctx, call, adapter{})
+		ticket, refusal := g.admit(ctx, call, adapter{judgesResults: c.encode != nil})
 		if refusal != nil {
 			return c.refuse(refusal)
 		}
 
-		outcome := Unknown
-		defer func() { ticket.Done(ctx, outcome) }()
+		defer ticket.Done(ctx, Unknown) // Counts only if the handler panics.
 		result, err := handler(ctx, request)
-		outcome = OutcomeOf(ctx, err, err == nil && c.failed(result))
-		return result, err
+		outcome := OutcomeOf(ctx, err, err == nil && c.failed(result))
+		if !ticket.JudgesResult() {
+			ticket.Done(ctx, outcome)
+			return result, err
+		}
+		return c.finish(ctx, ticket, outcome, result, err)
 	}
+}
+
+func (c *wrapConfig[Res]) finish(ctx context.Context, ticket *Ticket, outcome Outcome, result Res, failure error) (none Res, err error) {
+	var reply policy.Reply
+	if failure != nil {
+		reply.Error = jsonrpc.ErrorObject(jsonrpc.CodeInternal, failure.Error(), nil)
+	} else if reply.Result, err = c.encode(result); err != nil {
+		if refusal := ticket.withholdUnread(ctx, err); !ticket.guard.shadow {
+			return c.refuse(refusal)
+		}
+		return result, nil
+	} else if outcome == Succeeded {
+		outcome = "" // The result may say otherwise.
+	} else {
+		reply.Result = rawjson.Edit(reply.Result, jsonrpc.Set(jsonrpc.IsError, []byte("true")))
+	}
+
+	out, err := ticket.finishRaw(ctx, reply, outcome)
+	switch refusal, withheld := errors.AsType[*Violation](err); {
+	case withheld:
+		return c.refuse(refusal)
+	case bytes.Equal(out, bytes.TrimSpace(reply.Result)):
+		return result, nil
+	case bytes.Equal(out, reply.Error):
+		return none, failure
+	case failure != nil:
+		message, _ := rawjson.String(rawjson.Member(out, "message"))
+		return none, errors.New(message)
+	}
+	return c.decode(out)
 }
 
 // OutcomeOf returns how a call ended, from the context that its handler ran

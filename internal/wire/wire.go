@@ -2,20 +2,27 @@
 // Its subpackages read and write the messages.
 package wire
 
-import "github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
-
 // The methods that the guard or the command looks at.
 const (
-	CallTool     = "tools/call"
-	ListTools    = "tools/list"
-	Initialize   = "initialize"
-	Discover     = "server/discover"
-	Listen       = "subscriptions/listen"
-	Elicit       = "elicitation/create"
-	Initialized  = "notifications/initialized"
-	Cancelled    = "notifications/cancelled"
-	ToolsChanged = "notifications/tools/list_changed"
-	Acknowledged = "notifications/subscriptions/acknowledged"
+	CallTool         = "tools/call"
+	ListTools        = "tools/list"
+	ReadResource     = "resources/read"
+	Subscribe        = "resources/subscribe"
+	ListResources    = "resources/list"
+	ListTemplates    = "resources/templates/list"
+	GetPrompt        = "prompts/get"
+	ListPrompts      = "prompts/list"
+	Complete         = "completion/complete"
+	Initialize       = "initialize"
+	Listen           = "subscriptions/listen"
+	Discover         = "server/discover"
+	Elicit           = "elicitation/create"
+	Initialized      = "notifications/initialized"
+	Cancelled        = "notifications/cancelled"
+	ToolsChanged     = "notifications/tools/list_changed"
+	ResourcesChanged = "notifications/resources/list_changed"
+	PromptsChanged   = "notifications/prompts/list_changed"
+	Acknowledged     = "notifications/subscriptions/acknowledged"
 )
 
 // Keys of _meta.
@@ -30,6 +37,7 @@ const (
 const (
 	ResultComplete      = "complete"
 	ResultInputRequired = "input_required"
+	ResultTask          = "task"
 )
 
 // Headers and media types of the HTTP transports.
@@ -47,26 +55,3 @@ const (
 // handshake, sessions and the server's own requests. Revisions are dates, so
 // they compare as strings.
 const FirstModernRevision = "2026-07-28"
-
-// A Role is what the guard does with a method.
-type Role uint8
-
-// The roles. A method that is not in the table passes.
-const (
-	Passes Role = iota
-	Runs        // it is judged and charged
-	Lists       // its result is filtered
-)
-
-// A Method is a row of the table.
-type Method struct {
-	Role Role
-	// Member holds the name of what is run, in the params, or the list, in the result.
-	Member jsonrpc.Key
-}
-
-// Methods is the table.
-var Methods = map[string]Method{
-	CallTool:  {Runs, jsonrpc.Name},
-	ListTools: {Lists, jsonrpc.Tools},
-}

@@ -3,62 +3,98 @@ package gosdk
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-func (p *protector) call(ctx context.Context, method string, request *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
-	ticket, err := p.admit(ctx, request, next)
-	if err != nil {
-		return refusal(request, adapt.Reply(err))
-	}
-	defer ticket.Done(ctx, mcpmw.Unknown) // Counts only if the tool panics.
-
-	result, err := next(ctx, method, forTool(request, ticket))
-	answer, _ := result.(*mcp.CallToolResult)
-	switch {
-	case err != nil:
-		ticket.Done(ctx, mcpmw.OutcomeOf(ctx, err, false))
-	case answer == nil:
-		// Not a result that says how the call ended.
-	case answer.NeedsInput() || answer.InputRequests != nil:
-		continued := *answer
-		continued.RequestState = ticket.Continue(ctx, answer.RequestState)
-		return &continued, nil
-	case answer.IsError:
-		ticket.Done(ctx, mcpmw.OutcomeOf(ctx, answer.GetError(), true))
-	default:
-		ticket.Done(ctx, mcpmw.Succeeded)
-	}
-	return result, err
+var toolResults = adapt.Results[mcp.CallToolResult]{
+	Asking:      func(r *mcp.CallToolResult) *string { return asking(r.NeedsInput(), r.InputRequests, &r.RequestState) },
+	Failure:     func(r *mcp.CallToolResult) (bool, error) { return r.IsError, r.GetError() },
+	ErrorObject: errorObject,
+	Decode: func(raw json.RawMessage) (*mcp.CallToolResult, error) {
+		result := new(mcp.CallToolResult)
+		err := json.Unmarshal(raw, result)
+		if result.StructuredContent != nil { // Decoding has rounded its numbers.
+			result.StructuredContent = json.RawMessage(rawjson.Member(raw, "structuredContent"))
+		}
+		return result, err
+	},
 }
 
-func (p *protector) admit(ctx context.Context, request *mcp.CallToolRequest, next mcp.MethodHandler) (*mcpmw.Ticket, error) {
-	params := request.Params
-	caller, err := p.caller(ctx, request, request.Session)
-	call := policy.Call{Tool: params.Name, Arguments: params.Arguments, Caller: caller}
+func asking(needsInput bool, requests mcp.InputRequestMap, state *string) *string {
+	if !needsInput && requests == nil {
+		return nil
+	}
+	return state
+}
+
+func (p *protector) call(ctx context.Context, request *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
+	params, sender := request.Params, p.sender(ctx, request)
+	call := policy.Call{Tool: params.Name, Arguments: params.Arguments, Caller: sender.Caller}
+	var ticket *mcpmw.Ticket
+	err := sender.Check(ctx, call)
+	if err == nil {
+		ticket, err = p.guard.Admit(ctx, call, mcpmw.CanJudgeResults(), mcpmw.ListWith(&p.catalogue, lister(request, next)),
+			asker(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
+	}
 	if err != nil {
-		return nil, adapt.Unidentified(ctx, p.guard, call, err)
+		return refusal[mcp.CallToolResult](request.ProtocolVersion(), adapt.Reply(err))
 	}
-	options := make([]mcpmw.CallOption, 0, 3)
-	options = append(options, mcpmw.ListWith(&p.catalogue, lister(request, next)), asker(request))
-	if params.RequestState != "" {
-		options = append(options, adapt.Resume(params.RequestState, params.InputResponses))
+	return run(ctx, p, toolResults, ticket, wire.CallTool, forTool(request, ticket), next)
+}
+
+// A sessionRequest is any request that a server receives.
+type sessionRequest interface {
+	mcp.Request
+	ProtocolVersion() string
+}
+
+// A resultPointer points to one of the SDK's results.
+type resultPointer[R any] interface {
+	*R
+	mcp.Result
+}
+
+// run takes an admitted request to its handler, and the result to the guard.
+func run[R any, P resultPointer[R]](ctx context.Context, p *protector, results adapt.Results[R], ticket *mcpmw.Ticket,
+	method string, request sessionRequest, next mcp.MethodHandler,
+) (mcp.Result, error) {
+	defer ticket.Done(ctx, mcpmw.Unknown) // Counts only if the handler panics.
+	if ticket.JudgesResult() {
+		defer p.running.add(request.GetSession(), ticket)()
 	}
-	return p.guard.Admit(ctx, call, options...)
+
+	answer, err := next(ctx, method, request)
+	typed, _ := answer.(P)
+	if err == nil && typed == nil && ticket.JudgesResult() {
+		err = fmt.Errorf("a result of type %T cannot be judged", answer)
+	}
+	result, judged := results.End(ctx, ticket, typed, err)
+	if withheld, ok := errors.AsType[*adapt.Withheld](judged); ok {
+		return refusal[R, P](request.ProtocolVersion(), withheld.Reply)
+	}
+	if redacted, ok := errors.AsType[*adapt.RPCError](judged); ok {
+		return nil, sdkError(redacted)
+	}
+	if result == nil && !ticket.JudgesResult() {
+		return answer, err
+	} else if result == nil {
+		return nil, err
+	}
+	return P(result), err
 }
 
 // asker returns the way to put a form to the client's user, or nil.
-func asker(request *mcp.CallToolRequest) mcpmw.CallOption {
+func asker(session *mcp.ServerSession, meta mcp.Meta) mcpmw.CallOption {
 	// ClientCapabilities would encode and decode this part of _meta on every call.
-	meta := request.Params.Meta
 	if revision, _ := meta[mcp.MetaKeyProtocolVersion].(string); revision >= wire.FirstModernRevision {
 		capabilities, _ := meta[mcp.MetaKeyClientCapabilities].(map[string]any)
 		if modes, declared := capabilities["elicitation"].(map[string]any); declared && (modes["form"] != nil || modes["url"] == nil) {
@@ -66,17 +102,19 @@ func asker(request *mcp.CallToolRequest) mcpmw.CallOption {
 		}
 		return nil
 	}
-	if request.Session == nil {
+	if session == nil {
 		return nil
 	}
-	opened := request.Session.InitializeParams()
+	opened := session.InitializeParams()
 	if opened == nil || opened.ProtocolVersion >= wire.FirstModernRevision || opened.Capabilities == nil {
 		return nil
 	}
 	if modes := opened.Capabilities.Elicitation; modes == nil || modes.Form == nil && modes.URL != nil {
 		return nil
 	}
-	return adapt.Elicit(request.Session.Elicit)
+	return adapt.Elicit(func(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+		return session.Elicit(context.WithValue(ctx, ownQuestionKey{}, true), params)
+	})
 }
 
 // forTool returns the request as the tool is to see it: without the guard's
@@ -89,52 +127,6 @@ func forTool(request *mcp.CallToolRequest, ticket *mcpmw.Ticket) *mcp.CallToolRe
 	}
 	params := *request.Params
 	params.Arguments = arguments
-	if params.RequestState != "" {
-		var keepResponses bool
-		if params.RequestState, keepResponses = ticket.Resumed(); !keepResponses {
-			params.InputResponses = nil
-		}
-	}
+	adapt.Resumed(ticket, &params.RequestState, &params.InputResponses)
 	return &mcp.CallToolRequest{Session: request.Session, Params: &params, Extra: request.Extra}
-}
-
-// refusal builds the answer to a call that is not to run. The SDK sets the
-// private resultType only on what a tool returns, so it is decoded into place.
-func refusal(request *mcp.CallToolRequest, reply mcpmw.Reply) (mcp.Result, error) {
-	var head struct {
-		ResultType    string          `json:"resultType,omitempty"`
-		InputRequests json.RawMessage `json:"inputRequests,omitempty"`
-		RequestState  string          `json:"requestState,omitempty"`
-	}
-	switch {
-	case reply.RequestState != "":
-		head.ResultType, head.InputRequests, head.RequestState = wire.ResultInputRequired, reply.InputRequests, reply.RequestState
-	case reply.RPCCode != 0:
-		return nil, rpcError(reply)
-	case request.ProtocolVersion() >= wire.FirstModernRevision:
-		head.ResultType = wire.ResultComplete
-	}
-	result := new(mcp.CallToolResult)
-	encoded, err := json.Marshal(head)
-	if err == nil {
-		err = result.UnmarshalJSON(encoded)
-	}
-	if err != nil {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fmt.Sprintf("%s (%v)", reply.Text, err)}
-	}
-	if reply.RequestState == "" {
-		result.IsError = true
-		result.Content = []mcp.Content{&mcp.TextContent{Text: reply.Text}}
-		result.Meta = mcp.Meta{mcpmw.MetaKey: reply.Details}
-	}
-	return result, nil
-}
-
-// rpcError must be returned bare: the SDK drops the data of a wrapped one.
-func rpcError(reply mcpmw.Reply) error {
-	code := int64(reply.RPCCode)
-	if code == 0 {
-		code = jsonrpc.CodeInternalError
-	}
-	return &jsonrpc.Error{Code: code, Message: reply.Text, Data: reply.Details}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -51,13 +52,13 @@ func TokenCaller(ctx context.Context, request mcp.Request) (policy.Caller, error
 	return policy.Caller{Grant: token.UserID, Scopes: token.Scopes, Claims: token.Extra}, nil
 }
 
-func (p *protector) caller(ctx context.Context, request mcp.Request, session *mcp.ServerSession) (policy.Caller, error) {
+func (p *protector) sender(ctx context.Context, request mcp.Request) adapt.Sender {
 	caller, err := p.identify(ctx, request)
 	if err != nil {
-		return policy.Caller{}, err
+		return adapt.Sender{Guard: p.guard, Err: err}
 	}
-	if caller.Session == "" && session != nil {
+	if session, _ := request.GetSession().(*mcp.ServerSession); caller.Session == "" && session != nil {
 		caller.Session = session.ID()
 	}
-	return caller, nil
+	return adapt.Sender{Guard: p.guard, Caller: caller}
 }

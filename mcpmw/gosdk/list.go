@@ -13,37 +13,61 @@ import (
 	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
-	"github.com/toolbailiff/bailiff/policy"
 )
 
-// placeholder names the tool that announceListChange adds and removes.
-const placeholder = "bailiff.policy-changed"
-
-// announceListChange has the SDK send list_changed, which it does only when its
-// set of tools changes. For the moment that the placeholder exists, page keeps
-// it out of lists and it answers as an unknown tool does.
-func announceListChange(server *mcp.Server) {
-	tool := &mcp.Tool{Name: placeholder, InputSchema: json.RawMessage(`{"type":"object"}`)}
-	server.AddTool(tool, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q", placeholder)}
-	})
-	server.RemoveTools(placeholder)
-}
-
-func (p *protector) list(ctx context.Context, request *mcp.ListToolsRequest, next mcp.MethodHandler) (mcp.Result, error) {
-	caller, err := p.caller(ctx, request, request.Session)
-	if err != nil {
-		return nil, rpcError(adapt.Reply(adapt.Unidentified(ctx, p.guard, policy.Call{}, err)))
-	}
+func (p *protector) listTools(ctx context.Context, request *mcp.ListToolsRequest, next mcp.MethodHandler) (mcp.Result, error) {
 	result, err := page(ctx, request, next)
 	if err != nil {
 		return nil, err
 	}
-	if result.Tools, err = adapt.Filter(ctx, p.guard, &p.catalogue, caller, result.Tools); err != nil {
-		return nil, rpcError(adapt.Reply(err))
+	tools := adapt.Page[*mcp.Tool]{Method: wire.ListTools, Catalogue: &p.catalogue, WithOutputSchema: func(tool *mcp.Tool, schema json.RawMessage) *mcp.Tool {
+		relaxed := *tool
+		relaxed.OutputSchema = schema
+		return &relaxed
+	}}
+	if err := filter(ctx, p.sender(ctx, request), tools, &result.Tools, &result.Cacheable); err != nil {
+		return nil, err
 	}
-	result.CacheScope = "private"
 	return result, nil
+}
+
+// list serves the lists of resources, templates and prompts.
+func (p *protector) list(ctx context.Context, method string, request mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
+	result, err := next(ctx, method, request)
+	if err != nil {
+		return result, err
+	}
+	switch sender := p.sender(ctx, request); listed := result.(type) {
+	case *mcp.ListResourcesResult:
+		own := *listed
+		result, err = &own, filter(ctx, sender, adapt.Page[*mcp.Resource]{Method: method}, &own.Resources, &own.Cacheable)
+	case *mcp.ListResourceTemplatesResult:
+		own := *listed
+		result, err = &own, filter(ctx, sender, adapt.Page[*mcp.ResourceTemplate]{Method: method}, &own.ResourceTemplates, &own.Cacheable)
+	case *mcp.ListPromptsResult:
+		own := *listed
+		result, err = &own, filter(ctx, sender, adapt.Page[*mcp.Prompt]{Method: method}, &own.Prompts, &own.Cacheable)
+	default:
+		if p.guard.Governs(ctx, sender.Caller, wire.Methods[method].Kind) {
+			err = fmt.Errorf("a list of type %T cannot be filtered", result)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func filter[Item any](ctx context.Context, sender adapt.Sender, page adapt.Page[Item], items *[]Item, cache *mcp.Cacheable) error {
+	page.Items = *items
+	shown, filtered, err := page.Filter(ctx, sender)
+	if err != nil {
+		return rpcError(err)
+	}
+	if *items = shown; filtered {
+		cache.CacheScope, cache.TTLMs = "private", min(cache.TTLMs, adapt.MaxListTTL)
+	}
+	return nil
 }
 
 // lister lists the server's tools as the sender of call would get them.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
+	"strconv"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -14,63 +16,77 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-func (p *protector) beforeCall(ctx context.Context, _ any, request *mcp.CallToolRequest) {
-	earlier := lastVerdict(request)
-	if !p.serves(ctx) || earlier != nil && earlier.refusal != nil {
-		return
+var toolResults = adapt.Results[mcp.CallToolResult]{
+	Asking:      func(r *mcp.CallToolResult) *string { return asking(r.NeedsInput(), &r.RequestState) },
+	Failure:     func(r *mcp.CallToolResult) (bool, error) { return r.IsError, nil },
+	ErrorObject: errorObject,
+}
+
+func asking(needsInput bool, state *string) *string {
+	if !needsInput {
+		return nil
 	}
-	v := p.judge(ctx, request)
-	if v.refusal != nil {
-		v.refusal.divert(ctx, p.server, request)
-	}
-	v.earlier = earlier
-	v.meta.ProgressToken = v
-	request.Request.Params.Meta = &v.meta
+	return state
+}
+
+func (p *protector) beforeCall(ctx context.Context, id any, request *mcp.CallToolRequest) {
+	p.before(ctx, &request.Request, func() *verdict {
+		v := p.judge(ctx, id, request)
+		if v.refusal != nil {
+			v.refusal.divert(ctx, p.server, request)
+		}
+		return v
+	})
 }
 
 // judge admits or refuses the call, and leaves an admitted one as the tool is to see it.
-func (p *protector) judge(ctx context.Context, request *mcp.CallToolRequest) *verdict {
-	ticket, err := p.admit(ctx, request)
+func (p *protector) judge(ctx context.Context, id any, request *mcp.CallToolRequest) *verdict {
+	params := &request.Params
+	asTask := params.Task != nil && taskSupport(ctx, p.server, params.Name) != mcp.TaskSupportForbidden
+	ticket, err := p.admit(ctx, id, request, asTask)
 	if err != nil {
 		return &verdict{judge: p, refusal: &refusal{reply: adapt.Reply(err), params: request.Params}}
 	}
-	params := &request.Params
 	params.RawArguments = adapt.WithoutNull(params.RawArguments)
-	if params.RequestState != "" {
-		var keepResponses bool
-		if params.RequestState, keepResponses = ticket.Resumed(); !keepResponses {
-			params.InputResponses = nil
-		}
-	}
-	asTask := params.Task != nil && taskSupport(ctx, p.server, params.Name) != mcp.TaskSupportForbidden
+	adapt.Resumed(ticket, &params.RequestState, &params.InputResponses)
 	return &verdict{judge: p, ticket: ticket, asTask: asTask}
 }
 
-func (p *protector) admit(ctx context.Context, request *mcp.CallToolRequest) (*mcpmw.Ticket, error) {
-	params := &request.Params
-	caller, err := p.caller(ctx, request.Header)
-	call := policy.Call{Tool: params.Name, Arguments: params.RawArguments, Caller: caller}
-	if err != nil {
-		return nil, adapt.Unidentified(ctx, p.guard, call, err)
+func (p *protector) admit(ctx context.Context, id any, request *mcp.CallToolRequest, asTask bool) (*mcpmw.Ticket, error) {
+	params, sender := &request.Params, p.sender(ctx, request.Header)
+	call := policy.Call{Tool: params.Name, Arguments: params.RawArguments, Caller: sender.Caller}
+	if err := sender.Check(ctx, call); err != nil {
+		return nil, err
 	}
 	if len(call.Arguments) == 0 && params.Arguments != nil { // One of the host's hooks set them.
+		var err error
 		if call.Arguments, err = json.Marshal(params.Arguments); err != nil {
 			return nil, p.guard.Refuse(ctx, call, policy.InvalidCall, "The arguments are not JSON.")
 		}
 	}
-	options := append(make([]mcpmw.CallOption, 0, 4), p.asker(ctx))
-	if cacheable(ctx, caller) {
-		options = append(options, p.cachedList)
-	} else {
-		options = append(options, mcpmw.ListWith(nil, p.listPage))
+	list := p.cachedList
+	if !cacheable(ctx, call.Caller) {
+		list = mcpmw.ListWith(nil, p.listPage)
 	}
-	if params.RequestState != "" {
-		options = append(options, adapt.Resume(params.RequestState, params.InputResponses))
+	options := append(p.callOptions(ctx, id, params.MultiRoundTripParams), list)
+	if !asTask || ordinaryTool(ctx, p.server, params.Name) != nil { // A task tool's result passes no middleware.
+		options = append(options, mcpmw.CanJudgeResults())
+	}
+	return p.guard.Admit(ctx, call, options...)
+}
+
+func (p *protector) callOptions(ctx context.Context, id any, round mcp.MultiRoundTripParams) []mcpmw.CallOption {
+	options := append(make([]mcpmw.CallOption, 0, 6), p.asker(ctx), adapt.Resume(round.RequestState, round.InputResponses))
+	if number, ok := id.(float64); ok {
+		id = strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	if id != nil {
+		options = append(options, mcpmw.RequestID(fmt.Sprint(id)))
 	}
 	if onStdio(ctx) {
 		options = append(options, p.waitSlots)
 	}
-	return p.guard.Admit(ctx, call, options...)
+	return options
 }
 
 // asker returns the way to put a form to the client's user, or nil.
@@ -103,58 +119,51 @@ func takesForms(modes *mcp.ElicitationCapability) bool {
 
 func (p *protector) middleware(next server.ToolHandlerFunc) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		switch v := p.verdictOn(&request); {
-		case v == nil: // Outer middleware made a request of its own.
-		case v.refusal != nil:
-			return v.refusal.deliver()
-		case v.asTask: // This is the background: the client is given a handle.
-			return next(ctx, request)
-		case v.start():
-			return v.run(ctx, request, next)
+		result, err := handle(ctx, toolResults, p.verdictOn(&request.Request),
+			func() *verdict { return p.judge(ctx, nil, &request) },
+			func(ctx context.Context) (*mcp.CallToolResult, error) { return next(ctx, request) })
+		if withheld, ok := errors.AsType[*adapt.Withheld](err); ok && (withheld.Reply.RPCCode == 0 || withheld.Reply.RequestState != "") {
+			return toolRefusal(withheld.Reply), nil
 		}
-		return p.judgeAndRun(ctx, request, next)
+		return result, forClient(err)
 	}
-}
-
-// judgeAndRun takes a call that has no verdict, or has used it up, as a new one.
-func (p *protector) judgeAndRun(ctx context.Context, request mcp.CallToolRequest, next server.ToolHandlerFunc) (*mcp.CallToolResult, error) {
-	v := p.judge(ctx, &request)
-	if v.refusal != nil {
-		return v.refusal.deliver()
-	}
-	v.start()
-	result, err := v.run(ctx, request, next)
-	v.settle(ctx, result, err)
-	return result, err
 }
 
 func (p *protector) afterCall(ctx context.Context, _ any, request *mcp.CallToolRequest, answer any) {
-	result, _ := answer.(*mcp.CallToolResult)
-	switch v := p.verdictOn(request); {
-	case v == nil:
-	case v.refusal != nil:
+	v := p.verdictOn(&request.Request)
+	if v != nil && v.refusal != nil {
 		request.Params = v.refusal.params
-		v.refusal.replace(result)
-	default:
-		v.settle(ctx, result, nil)
 	}
+	result, _ := answer.(*mcp.CallToolResult)
+	after(ctx, toolResults, v, result, toolRefusal)
 }
 
+// onError ends a request of any kind that the server answers with an error.
 func (p *protector) onError(ctx context.Context, _ any, _ mcp.MCPMethod, message any, err error) {
-	restoreCode(err)
-	request, ok := message.(*mcp.CallToolRequest)
-	if !ok || !p.serves(ctx) {
+	own, isOwn := errors.AsType[*adapt.RPCError](err)
+	if isOwn {
+		replaceError(err, own)
+	}
+	if !p.serves(ctx) {
 		return
 	}
-	switch v := p.verdictOn(request); {
+	v := p.verdictOn(envelopeOf(message))
+	call, _ := message.(*mcp.CallToolRequest)
+	switch {
 	case v == nil:
-		if _, ok := errors.AsType[*server.UnparsableMessageError](err); ok {
-			caller, _ := p.caller(ctx, http.Header{}) // The server has refused; this is for the record.
-			_ = p.guard.Refuse(ctx, policy.Call{Tool: request.Params.Name, Caller: caller}, policy.InvalidCall, "The call could not be read.")
+		if _, unread := errors.AsType[*server.UnparsableMessageError](err); unread && call != nil {
+			caller := p.sender(ctx, http.Header{}).Caller // The server has refused; this is for the record.
+			_ = p.guard.Refuse(ctx, policy.Call{Tool: call.Params.Name, Caller: caller}, policy.InvalidCall, "The call could not be read.")
 		}
+	case v.refusal != nil && call != nil:
+		call.Params = v.refusal.params
 	case v.refusal != nil:
-		request.Params = v.refusal.params
-	default:
-		v.settle(ctx, nil, err)
+		replaceError(err, adapt.ErrorOf(v.refusal.reply))
+	case v.ticket != nil && !isOwn:
+		v.stopWaiting(ctx)
+		_, judged := toolResults.End(ctx, v.ticket, nil, err)
+		if replacement, changed := errors.AsType[*adapt.RPCError](forClient(judged)); changed {
+			replaceError(err, replacement)
+		}
 	}
 }

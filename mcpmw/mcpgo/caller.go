@@ -6,6 +6,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -26,18 +27,18 @@ func WithCaller(identify func(ctx context.Context, header http.Header) (policy.C
 	return func(p *protector) { p.identify = identify }
 }
 
-func (p *protector) caller(ctx context.Context, header http.Header) (policy.Caller, error) {
+func (p *protector) sender(ctx context.Context, header http.Header) adapt.Sender {
 	var caller policy.Caller
 	if p.identify != nil {
 		var err error
 		if caller, err = p.identify(ctx, header); err != nil {
-			return policy.Caller{}, err
+			return adapt.Sender{Guard: p.guard, Err: err}
 		}
 	}
 	if caller.Session == "" {
 		caller.Session = issuedSession(ctx)
 	}
-	return caller, nil
+	return adapt.Sender{Guard: p.guard, Caller: caller}
 }
 
 // issuedSession returns the id of the request's session, if this server opened

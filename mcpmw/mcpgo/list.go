@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -51,24 +51,44 @@ func (p *protector) afterList(ctx context.Context, _ any, request *mcp.ListTools
 	if ctx.Value(ownListKey{p}) != nil {
 		return
 	}
-	var err error
-	if result.Tools, err = p.visible(ctx, request.Header, result.Tools); err != nil {
-		result.Tools, result.NextCursor, result.Meta = []mcp.Tool{}, "", violationMeta(adapt.Reply(err))
+	sender := p.sender(ctx, request.Header)
+	page := adapt.Page[mcp.Tool]{Method: wire.ListTools, WithOutputSchema: func(tool mcp.Tool, schema json.RawMessage) mcp.Tool {
+		tool.OutputSchema, tool.RawOutputSchema = mcp.ToolOutputSchema{}, schema
+		return tool
+	}}
+	if cacheable(ctx, sender.Caller) {
+		page.Catalogue = &p.catalogue
 	}
-	if ttl, set := result.TTL(); set || server.IsModernRequest(ctx) {
-		result.SetCacheHints(ttl, mcp.CacheScopePrivate)
+	filterPage(ctx, sender, page, &result.Tools, &result.PaginatedResult)
+}
+
+func (p *protector) afterListResources(ctx context.Context, _ any, request *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
+	if p.serves(ctx) {
+		filterPage(ctx, p.sender(ctx, request.Header), adapt.Page[mcp.Resource]{Method: wire.ListResources}, &result.Resources, &result.PaginatedResult)
 	}
 }
 
-func (p *protector) visible(ctx context.Context, header http.Header, tools []mcp.Tool) ([]mcp.Tool, error) {
-	caller, err := p.caller(ctx, header)
-	if err != nil {
-		return nil, adapt.Unidentified(ctx, p.guard, policy.Call{}, err)
+func (p *protector) afterListTemplates(ctx context.Context, _ any, request *mcp.ListResourceTemplatesRequest, result *mcp.ListResourceTemplatesResult) {
+	if p.serves(ctx) {
+		filterPage(ctx, p.sender(ctx, request.Header), adapt.Page[mcp.ResourceTemplate]{Method: wire.ListTemplates}, &result.ResourceTemplates, &result.PaginatedResult)
 	}
-	if !cacheable(ctx, caller) {
-		return adapt.Filter(ctx, p.guard, nil, caller, tools)
+}
+
+func (p *protector) afterListPrompts(ctx context.Context, _ any, request *mcp.ListPromptsRequest, result *mcp.ListPromptsResult) {
+	if p.serves(ctx) {
+		filterPage(ctx, p.sender(ctx, request.Header), adapt.Page[mcp.Prompt]{Method: wire.ListPrompts}, &result.Prompts, &result.PaginatedResult)
 	}
-	return adapt.Filter(ctx, p.guard, &p.catalogue, caller, tools)
+}
+
+func filterPage[Item any](ctx context.Context, sender adapt.Sender, page adapt.Page[Item], items *[]Item, result *mcp.PaginatedResult) {
+	page.Items = *items
+	shown, filtered, err := page.Filter(ctx, sender)
+	if *items = shown; err != nil {
+		*items, result.NextCursor, result.Meta = []Item{}, "", violationMeta(adapt.Reply(err))
+	}
+	if ttl, set := result.TTL(); filtered && (set || server.IsModernRequest(ctx)) {
+		result.SetCacheHints(min(ttl, adapt.MaxListTTL), mcp.CacheScopePrivate)
+	}
 }
 
 // cacheable reports whether the caller, by which the catalogue is kept, decides

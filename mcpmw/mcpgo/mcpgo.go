@@ -29,8 +29,9 @@ func WithStdioWorkers(n int) Option {
 
 // Protect makes guard judge every tools/call and filter every tools/list of s,
 // per-session tools and task tools included, on every transport and protocol
-// revision, and tells clients that the list has changed when the policy does.
-// Other methods pass through.
+// revision, and likewise its results, resources and prompts where the policy has
+// rules for them. It tells clients that the lists have changed when the policy
+// does. Other methods pass through.
 //
 // Call it before s serves, and after adding hooks and filters that change calls
 // or lists. Tools may be added before or after. The server's hooks are kept,
@@ -43,7 +44,7 @@ func WithStdioWorkers(n int) Option {
 // Every caller is anonymous unless [WithCaller] is given. One guard may protect
 // many servers, and keeps none of them alive.
 func Protect(s *server.MCPServer, guard *mcpmw.Guard, options ...Option) {
-	p := &protector{server: s, guard: guard}
+	p := &protector{server: s, guard: guard, announcer: new(announcer)}
 	p.cachedList = mcpmw.ListWith(&p.catalogue, p.listPage)
 	WithStdioWorkers(defaultStdioWorkers)(p)
 	for _, option := range options {
@@ -52,9 +53,10 @@ func Protect(s *server.MCPServer, guard *mcpmw.Guard, options ...Option) {
 	p.hook()
 	server.WithToolFilter(p.filter)(s)
 	s.Use(p.middleware)
+	server.WithResourceHandlerMiddleware(p.readMiddleware)(s)
+	server.WithPromptHandlerMiddleware(p.promptMiddleware)(s)
 	addCarrier(s)
-	// Adding a tool again sends list_changed, if the server declares that it does.
-	adapt.OnPolicyChange(guard, s, addCarrier)
+	adapt.OnPolicyChange(guard, s, p.announcer.announce)
 }
 
 // A protector judges a call in a hook, because task tools, unknown tools and
@@ -66,6 +68,7 @@ type protector struct {
 	identify  func(context.Context, http.Header) (policy.Caller, error)
 	hooks     *server.Hooks
 	catalogue mcpmw.Catalogue
+	announcer *announcer
 
 	cachedList, waitSlots mcpmw.CallOption // Made once, for every call.
 }
@@ -82,6 +85,20 @@ func (p *protector) hook() {
 	hooks.OnAfterCallTool = slices.Insert(hooks.OnAfterCallTool, 0, p.afterCall)
 	hooks.OnError = slices.Insert(hooks.OnError, 0, p.onError)
 	hooks.AddAfterListTools(p.afterList)
+	hooks.AddAfterInitialize(p.afterInitialize)
+
+	hooks.AddBeforeReadResource(p.beforeRead)
+	hooks.AddBeforeGetPrompt(p.beforePrompt)
+	hooks.AddBeforeComplete(p.beforeComplete)
+	hooks.AddBeforeSubscribe(p.beforeSubscribe)
+	hooks.AddBeforeSubscriptionsListen(p.beforeListen)
+	hooks.OnAfterReadResource = slices.Insert(hooks.OnAfterReadResource, 0, p.afterRead)
+	hooks.OnAfterGetPrompt = slices.Insert(hooks.OnAfterGetPrompt, 0, p.afterPrompt)
+	hooks.OnAfterComplete = slices.Insert(hooks.OnAfterComplete, 0, p.afterComplete)
+	hooks.AddAfterSubscriptionsListen(p.afterListen)
+	hooks.AddAfterListResources(p.afterListResources)
+	hooks.AddAfterListResourceTemplates(p.afterListTemplates)
+	hooks.AddAfterListPrompts(p.afterListPrompts)
 	p.hooks = hooks
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 )
 
 // carrier names the tool through which a refused call reaches the middleware
@@ -20,22 +21,27 @@ const carrier = "(refused by policy)"
 func addCarrier(s *server.MCPServer) {
 	tool := mcp.NewToolWithRawSchema(carrier, "", json.RawMessage(`{"type":"object"}`))
 	s.AddTool(tool, func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return nil, &rpcError{
+		return nil, &adapt.RPCError{
 			Code:    mcp.INVALID_PARAMS,
 			Message: fmt.Sprintf("tool '%s' not found: %v", carrier, server.ErrToolNotFound),
 		}
 	})
 }
 
+// ordinaryTool returns the named tool, unless it is a task tool or unknown.
+func ordinaryTool(ctx context.Context, s *server.MCPServer, name string) *server.ServerTool {
+	if session, ok := server.ClientSessionFromContext(ctx).(server.SessionWithTools); ok {
+		if own, ok := session.GetSessionTools()[name]; ok {
+			return &own
+		}
+	}
+	return s.GetTool(name)
+}
+
 // taskSupport says whether the server runs the named tool as a task. It is
 // "required" for every name that has no ordinary handler.
 func taskSupport(ctx context.Context, s *server.MCPServer, name string) mcp.TaskSupport {
-	tool := s.GetTool(name)
-	if session, ok := server.ClientSessionFromContext(ctx).(server.SessionWithTools); ok {
-		if own, ok := session.GetSessionTools()[name]; ok {
-			tool = &own
-		}
-	}
+	tool := ordinaryTool(ctx, s, name)
 	if tool == nil {
 		return mcp.TaskSupportRequired
 	}
@@ -65,32 +71,23 @@ func (r *refusal) divert(ctx context.Context, s *server.MCPServer, request *mcp.
 	request.Params = mcp.CallToolParams{Name: carrier, Meta: request.Params.Meta}
 }
 
-func (r *refusal) deliver() (*mcp.CallToolResult, error) {
-	r.delivered.Store(true)
-	if r.reply.RPCCode != 0 && r.reply.RequestState == "" {
-		return nil, &rpcError{Code: r.reply.RPCCode, Message: r.reply.Text, Data: r.reply.Details}
-	}
-	return r.result(), nil
-}
-
-// replace overwrites an answer that was given before the middleware was
-// reached, such as the server's complaint about a hidden tool's arguments.
-func (r *refusal) replace(answer *mcp.CallToolResult) {
-	if !r.delivered.Load() && answer != nil {
-		*answer = *r.result()
-	}
-}
-
-func (r *refusal) result() *mcp.CallToolResult {
-	var questions mcp.InputRequests
-	if r.reply.RequestState != "" && json.Unmarshal(r.reply.InputRequests, &questions) == nil {
-		result := server.NewInputRequestBuilder(r.reply.RequestState).ToolResult()
+func toolRefusal(reply mcpmw.Reply) *mcp.CallToolResult {
+	if questions := questionsOf(reply); questions != nil {
+		result := server.NewInputRequestBuilder(reply.RequestState).ToolResult()
 		result.InputRequests = questions
 		return result
 	}
-	result := mcp.NewToolResultError(r.reply.Text)
-	result.Meta = violationMeta(r.reply)
+	result := mcp.NewToolResultError(reply.Text)
+	result.Meta = violationMeta(reply)
 	return result
+}
+
+// questionsOf returns the request for approval that a refusal holds, or nil.
+func questionsOf(reply mcpmw.Reply) (questions mcp.InputRequests) {
+	if reply.RequestState == "" || json.Unmarshal(reply.InputRequests, &questions) != nil {
+		return nil
+	}
+	return questions
 }
 
 func violationMeta(reply mcpmw.Reply) *mcp.Meta {

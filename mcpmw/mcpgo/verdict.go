@@ -2,15 +2,16 @@ package mcpgo
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 )
 
-// A verdict travels with its request from beforeCall to the middleware and the
+// A verdict travels with its request from a hook to the middleware and the
 // hooks that follow. It rides in the params of the embedded mcp.Request, which
 // the call's own params shadow, so it is neither read from nor written to JSON.
 type verdict struct {
@@ -18,7 +19,7 @@ type verdict struct {
 	judge   *protector
 	earlier *verdict // Another guard's, on the same server.
 
-	ticket  *mcpmw.Ticket // Nil if the call is refused.
+	ticket  *mcpmw.Ticket // Nil if the request is refused, or is not the policy's to judge.
 	stage   atomic.Int32
 	asTask  bool
 	refusal *refusal
@@ -32,15 +33,15 @@ const (
 	settled
 )
 
-func lastVerdict(request *mcp.CallToolRequest) *verdict {
-	if meta := request.Request.Params.Meta; meta != nil {
-		v, _ := meta.ProgressToken.(*verdict)
-		return v
+func lastVerdict(request *mcp.Request) *verdict {
+	if request == nil || request.Params.Meta == nil {
+		return nil
 	}
-	return nil
+	v, _ := request.Params.Meta.ProgressToken.(*verdict)
+	return v
 }
 
-func (p *protector) verdictOn(request *mcp.CallToolRequest) *verdict {
+func (p *protector) verdictOn(request *mcp.Request) *verdict {
 	v := lastVerdict(request)
 	for v != nil && v.judge != p {
 		v = v.earlier
@@ -48,42 +49,81 @@ func (p *protector) verdictOn(request *mcp.CallToolRequest) *verdict {
 	return v
 }
 
-// start claims the call's one run.
-func (v *verdict) start() bool { return v.stage.CompareAndSwap(ready, running) }
-
-// run settles the ticket on the tool's own result, before the server can turn a
-// success into an error. It leaves it open if the tool asks for input: for an
-// earlier client, mcp-go fetches the answers and runs the middleware again.
-func (v *verdict) run(ctx context.Context, request mcp.CallToolRequest, next server.ToolHandlerFunc) (*mcp.CallToolResult, error) {
-	outcome, open := mcpmw.Unknown, false // As a panic leaves them.
-	defer func() {
-		if open {
-			v.stage.CompareAndSwap(running, ready)
-		} else if v.stage.CompareAndSwap(running, settled) {
-			v.ticket.Done(ctx, outcome)
-		}
-	}()
-	result, err := next(ctx, request)
-	if open = err == nil && result.NeedsInput(); open {
-		asking := *result // settle writes to it, and the tool may use it again.
-		return &asking, nil
+// before has a request judged, unless another guard has refused it.
+func (p *protector) before(ctx context.Context, request *mcp.Request, judge func() *verdict) {
+	earlier := lastVerdict(request)
+	if !p.serves(ctx) || earlier != nil && earlier.refusal != nil {
+		return
 	}
-	outcome = mcpmw.OutcomeOf(ctx, err, result == nil || result.IsError)
-	return result, err
+	v := judge()
+	v.earlier, v.meta.ProgressToken, request.Params.Meta = earlier, v, &v.meta
 }
 
-// settle closes the ticket, unless run has, on what the client is answered.
-// With neither a result nor an error, that is a task handle.
-func (v *verdict) settle(ctx context.Context, result *mcp.CallToolResult, err error) {
-	switch stage := v.stage.Swap(settled); {
-	case stage == settled:
-	case stage == running, result == nil && err == nil:
-		v.ticket.Done(ctx, mcpmw.Unknown)
-	case err != nil:
-		v.ticket.Done(ctx, mcpmw.OutcomeOf(ctx, err, false))
-	case result.NeedsInput():
-		result.RequestState = v.ticket.Continue(ctx, result.RequestState)
-	default:
-		v.ticket.Done(ctx, mcpmw.OutcomeOf(ctx, nil, result.IsError))
+// handle is the middleware of every kind of request. It returns a refusal as an
+// [*adapt.Withheld]. A request that has no verdict, because outer middleware made
+// it, or that has used its verdict up, is judged as a new one.
+func handle[R any](ctx context.Context, results adapt.Results[R], v *verdict, judge func() *verdict, next func(context.Context) (*R, error)) (*R, error) {
+	anew := v == nil || v.ticket != nil && !v.asTask && !v.stage.CompareAndSwap(ready, running)
+	if anew {
+		v = judge()
+		v.stage.Store(running)
 	}
+	switch {
+	case v.refusal != nil:
+		v.refusal.delivered.Store(true)
+		return nil, &adapt.Withheld{Reply: v.refusal.reply}
+	case v.ticket == nil:
+		return next(ctx)
+	case v.asTask && !anew: // This is the background: the client is given a handle.
+		v.ticket.Done(ctx, mcpmw.Unknown)
+	}
+
+	// The ticket is settled on the handler's own result, before the server can turn
+	// a success into an error.
+	stage := settled
+	defer func() {
+		if v.stage.CompareAndSwap(running, stage); stage == settled {
+			v.ticket.Done(ctx, mcpmw.Unknown) // Counts only if the handler panics.
+		}
+	}()
+	result, err := withRedaction(ctx, v.ticket, next)
+	if err == nil && results.Asks(result) && !anew {
+		// For an earlier client, mcp-go fetches the answers and runs the middleware again.
+		if result, err = results.Question(ctx, v.ticket, result); err == nil {
+			stage = ready
+		}
+		return result, err
+	}
+	return results.End(ctx, v.ticket, result, err)
+}
+
+// after sees to a result that the middleware has not: one that asks for input, or
+// that was given without the handler. With no result, the answer is a task handle.
+func after[R any](ctx context.Context, results adapt.Results[R], v *verdict, result *R, refused func(mcpmw.Reply) *R) {
+	switch {
+	case v == nil:
+	case v.refusal != nil:
+		// It may be the server's complaint about a hidden tool's arguments.
+		if !v.refusal.delivered.Load() && result != nil {
+			*result = *refused(v.refusal.reply)
+		}
+	case v.ticket != nil && !v.stopWaiting(ctx):
+		judged, err := results.End(ctx, v.ticket, result, nil)
+		if withheld, ok := errors.AsType[*adapt.Withheld](err); ok {
+			judged = refused(withheld.Reply)
+		}
+		if judged != result {
+			*result = *judged
+		}
+	}
+}
+
+// stopWaiting is called when the client is answered. It reports whether the
+// middleware had settled the ticket. A handler that still runs may yet succeed.
+func (v *verdict) stopWaiting(ctx context.Context) (wasSettled bool) {
+	stage := v.stage.Swap(settled)
+	if stage == running {
+		v.ticket.Done(ctx, mcpmw.Unknown)
+	}
+	return stage == settled
 }

@@ -1,6 +1,8 @@
 package mcptest
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolbailiff/bailiff/internal/display"
+	"github.com/toolbailiff/bailiff/internal/rawjson"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -66,8 +71,8 @@ func (r *runner) take(ctx context.Context, s step) error {
 		return r.list(ctx, s)
 	}
 	for i := range s.repeat {
-		refusal := r.call(ctx, s)
-		err := s.expect.check(refusal)
+		result, refusal := r.call(ctx, s)
+		err := cmp.Or(s.expect.check(refusal), s.expect.checkResult(result))
 		if err == nil {
 			continue
 		}
@@ -84,19 +89,42 @@ func (r *runner) take(ctx context.Context, s step) error {
 	return nil
 }
 
-// call returns the refusal, or nil if the call ran.
-func (r *runner) call(ctx context.Context, s step) *mcpmw.Violation {
-	var options []mcpmw.CallOption
+// call returns what the agent gets, and the refusal if that is one.
+func (r *runner) call(ctx context.Context, s step) (json.RawMessage, *mcpmw.Violation) {
+	options := []mcpmw.CallOption{mcpmw.CanJudgeResults()}
 	if s.approve != nil {
 		options = append(options, mcpmw.AskByElicitation(func(context.Context, json.RawMessage) (json.RawMessage, error) {
 			return fmt.Appendf(nil, `{"action":"accept","content":{"approve":%t}}`, *s.approve), nil
 		}))
 	}
 	ticket, err := r.guard.Admit(ctx, s.call, options...)
-	if refusal, ok := errors.AsType[*mcpmw.Violation](err); ok {
-		return refusal
+	defer ticket.Done(ctx, mcpmw.Unknown)
+	var result json.RawMessage
+	if err == nil && s.result != nil {
+		result, err = ticket.Finish(ctx, s.result)
 	}
-	ticket.Done(ctx, s.outcome)
+	refusal, refused := errors.AsType[*mcpmw.Violation](err)
+	if refused {
+		reply := refusal.Reply()
+		result = jsonrpc.ErrorObject(reply.RPCCode, reply.Text, reply.Details)
+	}
+	return result, refusal
+}
+
+// checkResult looks for each text as it is, and as a JSON string would hold it.
+func (e expectation) checkResult(result json.RawMessage) error {
+	holds := func(text string) bool {
+		quoted := rawjson.Quote(text)
+		return bytes.Contains(result, []byte(text)) || bytes.Contains(result, quoted[1:len(quoted)-1])
+	}
+	if i := slices.IndexFunc(e.lacks, holds); i >= 0 {
+		return fmt.Errorf("expected a result without %q, got %s", e.lacks[i], display.Truncate(string(result), 500))
+	}
+	for _, text := range e.contains {
+		if !holds(text) {
+			return fmt.Errorf("expected a result with %q, got %s", text, display.Truncate(string(result), 500))
+		}
+	}
 	return nil
 }
 

@@ -1,13 +1,13 @@
 package mcptest
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/toolbailiff/bailiff/internal/document"
-	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -21,7 +21,7 @@ type step struct {
 	list   []string
 
 	repeat  int
-	outcome mcpmw.Outcome
+	result  json.RawMessage // nil if the call ends without one
 	approve *bool
 	expect  expectation
 }
@@ -32,23 +32,29 @@ type expectation struct {
 	rule       *string
 	message    string
 	retryAfter *time.Duration
+
+	contains, lacks []string // in what the agent gets
 }
 
 const allow = "allow"
 
 var (
 	refusalFields = []string{"rule", "message", "retry_after"}
-	callFields    = slices.Concat([]string{"tool", "arguments", "raw_arguments", "repeat", "outcome", "approve", "expect"}, refusalFields)
-	outcomes      = map[string]mcpmw.Outcome{"": mcpmw.Succeeded, "success": mcpmw.Succeeded, "error": mcpmw.Failed, "unknown": mcpmw.Unknown}
+	callFields    = slices.Concat([]string{
+		"tool", "resource", "prompt", "arguments", "raw_arguments", "repeat", "outcome", "result", "approve", "expect", "expect_result",
+	}, refusalFields)
+	resultsByOutcome = map[string]json.RawMessage{
+		"": []byte(`{"content":[]}`), "success": []byte(`{"content":[]}`), "error": []byte(`{"content":[],"isError":true}`),
+	}
 )
 
 func (l *loader) step(node *document.Node) step {
 	s := step{
-		at:      node.Position,
-		after:   l.duration(node.Get("after")),
-		call:    policy.Call{Tool: document.TextOf(node.Get("tool")), Arguments: node.Get("arguments").JSON(), Caller: callerOf(node.Get("caller"))},
-		repeat:  1,
-		outcome: outcomes[document.TextOf(node.Get("outcome"))],
+		at:     node.Position,
+		after:  l.duration(node.Get("after")),
+		call:   policy.Call{Tool: document.TextOf(node.Get("tool")), Arguments: node.Get("arguments").JSON(), Caller: callerOf(node.Get("caller"))},
+		repeat: 1,
+		result: resultsByOutcome[document.TextOf(node.Get("outcome"))],
 	}
 	if list := node.Get("expect_list"); list != nil {
 		l.forbid(node, callFields, `"expect_list"`)
@@ -59,8 +65,20 @@ func (l *loader) step(node *document.Node) step {
 	switch {
 	case node.Get("expect") == nil:
 		l.faultf(node.Position, `the step expects nothing: give it "expect" or "expect_list"`)
+	case node.Get("resource") != nil:
+		l.forbid(node, []string{"tool", "prompt", "arguments", "raw_arguments"}, `"resource"`)
+		s.call.Kind, s.call.Tool = policy.KindResource, node.Get("resource").Text
+	case node.Get("prompt") != nil:
+		l.forbid(node, []string{"tool"}, `"prompt"`)
+		s.call.Kind, s.call.Tool = policy.KindPrompt, node.Get("prompt").Text
 	case node.Get("tool") == nil:
-		l.faultf(node.Position, `the step has no "tool" to call`)
+		l.faultf(node.Position, `the step has no "tool" to call, and no "resource" or "prompt"`)
+	}
+	if result := node.Get("result"); result != nil {
+		l.forbid(node, []string{"outcome"}, `"result"`)
+		s.result = result.JSON()
+	} else if s.result == nil {
+		l.forbid(node, []string{"expect_result"}, `"outcome": "unknown"`)
 	}
 	if raw := node.Get("raw_arguments"); raw != nil {
 		l.forbid(node, []string{"arguments"}, `"raw_arguments"`)
@@ -81,6 +99,7 @@ func (l *loader) expectation(node *document.Node) expectation {
 	if e.verdict == allow {
 		l.forbid(node, refusalFields, `"expect": "allow"`)
 	}
+	e.contains, e.lacks = textsOf(node.Get("expect_result").Get("contains")), textsOf(node.Get("expect_result").Get("lacks"))
 	if rule := node.Get("rule"); rule != nil {
 		e.rule = &rule.Text
 	}

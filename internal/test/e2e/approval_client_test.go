@@ -178,8 +178,8 @@ func TestApprovalByTheClientIsUsedOnce(t *testing.T) {
 		alice := b.Connect(answeringByHand("alice"))
 		approved := askedAbout(t, alice, amount5)
 
-		requireRefusal(t, approved(alice, amount500), policy.InvalidCall)
-		requireRefusal(t, approved(b.Connect(answeringByHand("bob")), amount5), policy.InvalidCall)
+		requireForeignState(t, approved(alice, amount500))
+		requireForeignState(t, approved(b.Connect(answeringByHand("bob")), amount5))
 		alice = b.Connect(answeringByHand("alice"))
 		for _, state := range []string{"", "approved"} {
 			unasked := alice.Send(t.Context(), &mcp.CallToolParams{
@@ -190,6 +190,7 @@ func TestApprovalByTheClientIsUsedOnce(t *testing.T) {
 		}
 		assert.Empty(t, b.payments())
 
+		alice = b.Connect(answeringByHand("alice")) // The client may hang up on the status that -32602 comes with.
 		pay := func() Reply { return approved(alice, amount5) }
 		requireOneWinner(t, pay, pay, pay)
 		assert.Equal(t, []string{amount5}, b.payments())

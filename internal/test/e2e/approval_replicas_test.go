@@ -14,7 +14,6 @@ import (
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/mcpmw/approval/redisqueue"
 	"github.com/toolbailiff/bailiff/mcpmw/approval/sqlitequeue"
-	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/ratelimit"
 	"github.com/toolbailiff/bailiff/ratelimit/redisstore"
 	"github.com/toolbailiff/bailiff/ratelimit/sqlitestore"
@@ -104,7 +103,7 @@ func TestApprovalByTheClientAcrossReplicas(t *testing.T) {
 		}
 		approved := askedAbout(t, replica(replicaStacks[0], 1).Connect(answeringByHand("alice")), amount5)
 		stranger := replica(replicaStacks[0], 2)
-		requireRefusal(t, approved(stranger.Connect(answeringByHand("alice")), amount5), policy.InvalidCall)
+		requireForeignState(t, approved(stranger.Connect(answeringByHand("alice")), amount5))
 
 		banks := []bank{stranger}
 		var payAtEach []func() Reply

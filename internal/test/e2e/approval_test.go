@@ -87,6 +87,13 @@ func requireRefusal(t *testing.T, reply Reply, code policy.Code) Reply {
 	return reply
 }
 
+// requireForeignState checks the answer to a state that was not issued for its call.
+func requireForeignState(t *testing.T, reply Reply) {
+	t.Helper()
+	require.Equal(t, policy.InvalidCall, reply.Code, "%s (%v)", reply.Text, reply.Err)
+	require.Equal(t, -32602, reply.RPCCode)
+}
+
 func requireRan(t *testing.T, reply Reply) {
 	t.Helper()
 	require.True(t, reply.OK(), "%s (%v)", reply.Text, reply.Err)

@@ -173,7 +173,7 @@ func TestFaultCursorThatRepeats(t *testing.T) {
 				mcpgoserver.WithHooks(hooks)(server)
 			},
 		})
-		assert.Equal(t, policy.Unavailable, s.Connect(ClientConfig{}).Call("echo", `{}`).Code)
+		assert.Equal(t, policy.NotListed, s.Connect(ClientConfig{}).Call("echo", `{}`).Code)
 		assert.Zero(t, s.Runs("echo"))
 	}, faultOnWire)
 }

@@ -93,7 +93,7 @@ func worldPin(tool Tool) string {
 	if err != nil {
 		panic(err)
 	}
-	return definition.Pin()
+	return definition.PinV2()
 }
 
 const readOnlyPolicy = `"default":"deny","categories":{"read":{},"destructive":{"action":"deny"}}`
@@ -107,7 +107,7 @@ var definitionScenarios = []scenario{
 		run: func(w *world) {
 			w.refused("remove_file", `{}`, policy.Denied, "/categories/destructive/action")
 			w.allowed("list_users", `{}`)
-			assert.Equal(w, policy.Unavailable, w.client.Call("get_nonesuch", `{}`).Code)
+			assert.Equal(w, policy.NotListed, w.client.Call("get_nonesuch", `{}`).Code)
 		},
 	},
 	{
@@ -164,7 +164,7 @@ var definitionScenarios = []scenario{
 			w.as("bob")
 			// Inside mcp-go, the filter that unlists the tool answers before the guard can.
 			assert.False(w, w.client.Call("get_salary", `{}`).OK())
-			assert.Equal(w, policy.Unavailable, w.audit.Records()[1].Code)
+			assert.Equal(w, policy.NotListed, w.audit.Records()[1].Code)
 			assert.Equal(w, 1, w.Runs("get_salary"))
 			w.listed("get_user")
 		},

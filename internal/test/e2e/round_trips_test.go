@@ -71,7 +71,7 @@ var roundTripScenarios = []scenario{
 		policy: oneBooking,
 		tools:  worldAsking,
 		run: func(w *world) {
-			w.refusedParams(worldRetry(`{}`, "the tool's own"), policy.InvalidCall, "")
+			w.foreignState(worldRetry(`{}`, "the tool's own"))
 		},
 	},
 	{
@@ -81,9 +81,9 @@ var roundTripScenarios = []scenario{
 		only:   Modern,
 		run: func(w *world) {
 			state := w.asked(`{"seat":1}`)
-			w.refusedParams(worldRetry(`{"seat":2}`, state), policy.InvalidCall, "")
+			w.foreignState(worldRetry(`{"seat":2}`, state))
 			w.answering("bob", true)
-			w.refusedParams(worldRetry(`{"seat":1}`, state), policy.InvalidCall, "")
+			w.foreignState(worldRetry(`{"seat":1}`, state))
 			w.answering("alice", true)
 			assert.Equal(w, "done", w.client.Send(w.Context(), worldRetry(`{"seat":1}`, state)).Text)
 			w.refusedParams(worldRetry(`{"seat":1}`, state), policy.InvalidCall, "")

@@ -128,6 +128,14 @@ func (w *world) refusedParams(params *mcp.CallToolParams, code policy.Code, rule
 	return reply
 }
 
+// foreignState makes a call whose state was not issued for it.
+func (w *world) foreignState(params *mcp.CallToolParams) {
+	w.Helper()
+	before := w.Runs(params.Name)
+	requireForeignState(w.T, w.client.Send(w.Context(), params))
+	require.Equal(w, before, w.Runs(params.Name), "the handler ran")
+}
+
 func (w *world) listed(names ...string) {
 	w.Helper()
 	require.Equal(w, names, w.client.List())

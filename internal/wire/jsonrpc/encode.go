@@ -45,10 +45,18 @@ func Response(id ID, result []byte) []byte {
 	return rawjson.Object(version(), rawjson.Field{Name: "id", Value: id.JSON()}, rawjson.Field{Name: "result", Value: result})
 }
 
+// ErrorObject encodes the error of a response. Data may be nil.
+func ErrorObject(code int, message string, data []byte) []byte {
+	return rawjson.Object(
+		rawjson.Field{Name: "code", Value: []byte(strconv.Itoa(code))},
+		rawjson.Field{Name: "message", Value: rawjson.Quote(message)},
+		rawjson.Field{Name: "data", Value: data},
+	)
+}
+
 // ErrorResponse encodes an error response. Data may be nil.
 func ErrorResponse(id ID, code int, message string, data []byte) []byte {
-	body := rawjson.Object(rawjson.Field{Name: "code", Value: []byte(strconv.Itoa(code))}, rawjson.Field{Name: "message", Value: rawjson.Quote(message)}, rawjson.Field{Name: "data", Value: data})
-	return ResponseWithError(id, body)
+	return ResponseWithError(id, ErrorObject(code, message, data))
 }
 
 // ResponseWithError encodes a response whose error is already encoded.

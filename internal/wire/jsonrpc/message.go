@@ -43,12 +43,18 @@ const (
 	IsError
 	ResultType
 	TTL
+	URI
+	Ref
+	Resources
+	ResourceTemplates
+	Prompts
 	keyCount
 )
 
 var keyNames = [keyCount]string{
 	"name", "arguments", "_meta", "requestState", "inputResponses", "task", "requestId",
 	"capabilities", "notifications", "tools", "nextCursor", "cacheScope", "isError", "resultType", "ttlMs",
+	"uri", "ref", "resources", "resourceTemplates", "prompts",
 }
 
 func (k Key) String() string { return keyNames[k] }

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"weak"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -24,9 +25,41 @@ func Reply(err error) mcpmw.Reply {
 	return violation.Reply()
 }
 
-// Unidentified audits and refuses a request whose caller could not be told.
-func Unidentified(ctx context.Context, guard *mcpmw.Guard, call policy.Call, cause error) error {
-	return guard.Refuse(ctx, call, policy.Denied, "The caller could not be identified: "+cause.Error()+".")
+// A Sender is who sent a request to a guarded server, or why that cannot be told.
+type Sender struct {
+	Guard  *mcpmw.Guard
+	Caller policy.Caller
+	Err    error
+}
+
+// Check audits and refuses a call whose sender could not be told.
+func (s Sender) Check(ctx context.Context, call policy.Call) error {
+	if s.Err == nil {
+		return nil
+	}
+	return s.Guard.Refuse(ctx, call, policy.Denied, "The caller could not be identified: "+s.Err.Error()+".")
+}
+
+// Admit judges a request for a resource or a prompt. It returns no ticket, and no
+// error, for one that the policy has no say in or that needs no settling.
+func (s Sender) Admit(ctx context.Context, method string, params any, options ...mcpmw.CallOption) (*mcpmw.Ticket, error) {
+	encoded, _ := json.Marshal(params) // Without params, the request names nothing and is refused.
+	calls, err := wire.Calls(method, encoded, s.Caller, func(kind policy.Kind) bool { return s.Guard.Governs(ctx, s.Caller, kind) })
+	if err != nil {
+		call := policy.Call{Kind: wire.Methods[method].Kind, Caller: s.Caller}
+		return nil, s.Guard.Refuse(ctx, call, policy.InvalidCall, "The request cannot be read: "+err.Error()+".")
+	}
+	for _, call := range calls {
+		if err := s.Check(ctx, call); err != nil {
+			return nil, err
+		}
+		ticket, err := s.Guard.Admit(ctx, call, append(options, mcpmw.CanJudgeResults())...)
+		if err != nil || method != wire.Listen {
+			return ticket, err
+		}
+		ticket.Done(ctx, mcpmw.Unknown) // A subscription has no end to wait for.
+	}
+	return nil, nil
 }
 
 // WithoutNull turns the JSON value null into an absent one.
@@ -37,13 +70,28 @@ func WithoutNull(value json.RawMessage) json.RawMessage {
 	return value
 }
 
-// Resume passes the state and the answers of a continued call to the guard.
+// Resume passes the state and the answers of a continued call to the guard. With
+// no state it returns nil.
 func Resume[Responses ~map[string]R, R any](state string, responses Responses) mcpmw.CallOption {
+	if state == "" {
+		return nil
+	}
 	encoded, err := json.Marshal(responses)
 	if err != nil || len(responses) == 0 {
 		encoded = nil // No answer approves nothing.
 	}
 	return mcpmw.Resume(state, encoded)
+}
+
+// Resumed takes the guard's part out of the state and the answers of a call.
+func Resumed[Responses ~map[string]R, R any](ticket *mcpmw.Ticket, state *string, responses *Responses) {
+	if *state == "" || ticket == nil {
+		return
+	}
+	var keepResponses bool
+	if *state, keepResponses = ticket.Resumed(); !keepResponses {
+		*responses = nil
+	}
 }
 
 // Elicit turns an SDK's typed way of asking the user into the guard's.
@@ -59,37 +107,6 @@ func Elicit[Params, Result any](ask func(context.Context, *Params) (*Result, err
 		}
 		return json.Marshal(answer)
 	})
-}
-
-// Encode returns each tool as it goes on the wire.
-func Encode[Tool any](tools []Tool) ([]json.RawMessage, error) {
-	encoded := make([]json.RawMessage, len(tools))
-	for i, tool := range tools {
-		var err error
-		if encoded[i], err = json.Marshal(tool); err != nil {
-			return nil, fmt.Errorf("encoding a tool's definition: %w", err)
-		}
-	}
-	return encoded, nil
-}
-
-// Filter returns, in a new slice, the tools of one page that the caller may see.
-func Filter[Tool any](ctx context.Context, guard *mcpmw.Guard, catalogue *mcpmw.Catalogue, caller policy.Caller, tools []Tool) ([]Tool, error) {
-	encoded, err := Encode(tools)
-	if err != nil {
-		return nil, guard.Refuse(ctx, policy.Call{Caller: caller}, policy.Unavailable, "The tool list could not be read: "+err.Error()+".")
-	}
-	keep, err := guard.FilterList(ctx, caller, encoded, catalogue)
-	if err != nil {
-		return nil, err
-	}
-	kept := make([]Tool, 0, len(tools))
-	for i, tool := range tools {
-		if keep[i] {
-			kept = append(kept, tool)
-		}
-	}
-	return kept, nil
 }
 
 // OnPolicyChange calls notify after each change of policy for as long as the

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -22,6 +23,11 @@ type Guard interface {
 	Violation(code policy.Code, reason string) *Refusal
 	// FilterList relies on the tools for later calls only if current is true.
 	FilterList(ctx context.Context, caller policy.Caller, tools []json.RawMessage, current bool) (keep []bool, refusal *Refusal)
+	// FilterPage is FilterList for any list. It returns the items to send, or nil in their place.
+	FilterPage(ctx context.Context, caller policy.Caller, method string, items []json.RawMessage, current bool) ([]json.RawMessage, *Refusal)
+	Governs(context.Context, policy.Caller, policy.Kind) bool
+	// JudgesResults reports whether any rule of the caller's policy reads a result.
+	JudgesResults(context.Context, policy.Caller) bool
 	ToolsChanged()
 	OnPolicyChange(notify func()) (stop func())
 	Report(error)
@@ -29,6 +35,7 @@ type Guard interface {
 
 // A Request is a call, with what mcpmw's call options would say of it.
 type Request struct {
+	ID             jsonrpc.ID
 	Call           policy.Call
 	List           func(ctx context.Context, cursor string) (tools []json.RawMessage, next string, err error)
 	Elicit         func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
@@ -43,6 +50,10 @@ type Ticket interface {
 	Resumed() (toolState string, keepResponses bool)
 	Continue(ctx context.Context, toolState string) (requestState string)
 	Done(context.Context, Outcome)
+	JudgesResult() bool
+	// Finish returns the whole response to send: response.Raw if nothing changes.
+	Finish(ctx context.Context, response *jsonrpc.Message, outcome Outcome) ([]byte, *Refusal)
+	Redact(ctx context.Context, params []byte) ([]byte, *Refusal)
 }
 
 // An Outcome is an mcpmw.Outcome.

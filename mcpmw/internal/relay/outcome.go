@@ -11,12 +11,18 @@ import (
 
 // outcomeOf says how req has ended, going by its response m.
 func outcomeOf(req *PendingRequest, m *jsonrpc.Message) Outcome {
+	outcome := OutcomeOf(m)
+	if outcome == Failed && RejectsRevision(m, revisionIn(req.meta)) {
+		return NotRun
+	}
+	return outcome
+}
+
+// OutcomeOf returns how a response, by itself, says that its call has ended.
+func OutcomeOf(m *jsonrpc.Message) Outcome {
 	if m.Error != nil {
-		switch code, ok := m.ErrorCode(); {
-		case !ok, m.Result != nil, code == jsonrpc.CodeTimeout, code == jsonrpc.CodeCancelled:
+		if code, ok := m.ErrorCode(); !ok || m.Result != nil || code == jsonrpc.CodeTimeout || code == jsonrpc.CodeCancelled {
 			return Unknown
-		case RejectsRevision(m, revisionIn(req.meta)):
-			return NotRun
 		}
 		return Failed
 	}

@@ -30,7 +30,7 @@ var (
 )
 
 // IsCall reports whether a method is one that is judged.
-func IsCall(method string) bool { return wire.Methods[method].Role == wire.Runs }
+func IsCall(method string) bool { return method == wire.CallTool }
 
 // ReadRequest reads a message from the client. An error means that the server
 // might take it for something else than the relay does, so it must not go on.
@@ -86,7 +86,7 @@ func checkSpelling(method string) error {
 	plain, _, _ := strings.Cut(method, "\x00")
 	plain = strings.TrimFunc(plain, unicode.IsSpace)
 	known := strings.ToLower(match.Fold(plain))
-	if method != known && (wire.Methods[known].Role != wire.Passes || known == wire.Cancelled) {
+	if method != known && (wire.Methods[known].Role != wire.Passes && wire.Methods[known].Kind == policy.KindTool || known == wire.Cancelled) {
 		return fmt.Errorf("the method %q is spelt in another way", known)
 	}
 	return nil
@@ -139,7 +139,7 @@ func (c *Client) Admit(ctx context.Context, m *jsonrpc.Message, list ListFunc, t
 		call.Arguments, edits = nil, append(edits, jsonrpc.Set(jsonrpc.Arguments, nil))
 	}
 
-	request := Request{Call: call, WaitSlots: c.WaitSlots, InputResponses: m.Get(jsonrpc.InputResponses)}
+	request := Request{ID: m.ID, Call: call, WaitSlots: c.WaitSlots, InputResponses: m.Get(jsonrpc.InputResponses)}
 	request.State, _ = rawjson.String(m.Get(jsonrpc.RequestState))
 	tools := ownList{ids: c.ownIDs, call: m, send: list}
 	if list != nil {

@@ -1,0 +1,63 @@
+package gosdk
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolbailiff/bailiff/internal/wire"
+	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
+)
+
+// refusal builds the answer to a call that is not to run. The SDK sets the
+// private resultType only on what a tool returns, so it is decoded into place.
+func refusal[R any, P resultPointer[R]](revision string, reply mcpmw.Reply) (mcp.Result, error) {
+	var head struct {
+		ResultType    string          `json:"resultType,omitempty"`
+		InputRequests json.RawMessage `json:"inputRequests,omitempty"`
+		RequestState  string          `json:"requestState,omitempty"`
+	}
+	result := P(new(R))
+	toolResult, isTool := mcp.Result(result).(*mcp.CallToolResult)
+	switch {
+	case reply.RequestState != "":
+		head.ResultType, head.InputRequests, head.RequestState = wire.ResultInputRequired, reply.InputRequests, reply.RequestState
+	case reply.RPCCode != 0, !isTool:
+		return nil, sdkError(adapt.ErrorOf(reply))
+	case revision >= wire.FirstModernRevision:
+		head.ResultType = wire.ResultComplete
+	}
+	encoded, err := json.Marshal(head)
+	if err == nil {
+		err = json.Unmarshal(encoded, result)
+	}
+	if err != nil {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fmt.Sprintf("%s (%v)", reply.Text, err)}
+	}
+	if reply.RequestState == "" {
+		toolResult.IsError = true
+		toolResult.Content = []mcp.Content{&mcp.TextContent{Text: reply.Text}}
+		toolResult.Meta = mcp.Meta{mcpmw.MetaKey: reply.Details}
+	}
+	return result, nil
+}
+
+// rpcError returns the JSON-RPC error for an error from the guard.
+func rpcError(err error) error { return sdkError(adapt.ErrorOf(adapt.Reply(err))) }
+
+// sdkError must be returned bare: the SDK drops the data of a wrapped one.
+func sdkError(e *adapt.RPCError) error {
+	return &jsonrpc.Error{Code: int64(e.Code), Message: e.Message, Data: e.Data}
+}
+
+func errorObject(err error) adapt.RPCError {
+	object := adapt.RPCError{Message: err.Error()}
+	if own, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		object.Code, object.Data = int(own.Code), own.Data
+	}
+	return object
+}
