@@ -54,8 +54,8 @@ func (s *scanner) readAssignment(sign int) (a assignment, ok bool) {
 	if a.nameStart == a.nameEnd {
 		return a, false
 	}
-	words := a.nameStart
-	if s.at(words-1) == ' ' && words > from && a.nameEnd-words <= len("token") { // as in "API key" and "page token"
+	words, name := a.nameStart, s.text[a.nameStart:a.nameEnd]
+	if s.at(words-1) == ' ' && words > from && (bytes.EqualFold(name, []byte("key")) || bytes.EqualFold(name, []byte("token"))) { // as in "API key"
 		words = from + skipBack(s.text[from:], words-1-from, letter)
 	}
 	if a.secrecy = SecrecyOf(s.text[words:a.nameEnd]); a.secrecy == NotSecret {
@@ -153,6 +153,8 @@ func (s *scanner) isExpression(a assignment, value []byte, end int) bool {
 		return true
 	case len(path) == 0, looksRandom(path) && digit.hasAny(path):
 		return !variable && len(value) < shortestWord
+	case len(rest) > 0 && bytes.ContainsAny(rest[:1], "@#$%^~"), string(rest) == "!" && !dot.hasAny(path) && !isPlaceholder(path):
+		return false
 	case len(rest) > 0:
 		opens := bytes.ContainsAny(rest[:1], "([{<") || hasPrefix(rest, "::") || hasPrefix(rest, "->") || hasPrefix(rest, "?.")
 		return opens && !(variable && digit.hasAny(value)) || !variable && !digit.hasAny(value) && !dash.has(rest[0])
@@ -165,7 +167,7 @@ func (s *scanner) isExpression(a assignment, value []byte, end int) bool {
 		// One variable is given to another, unless this is a poor password.
 		return !digit.hasAny(path) || !s.endsSetting(end, tight)
 	}
-	return !digit.hasAny(path) && (!small.hasAll(path) || !s.endsSetting(end, tight) || !tight && !s.startsLine(a.nameStart))
+	return !digit.hasAny(path) && (!small.hasAll(path[1:]) || !s.endsSetting(end, tight) || !tight && !s.startsLine(a.nameStart))
 }
 
 // skipNames returns the length of the names, joined by dots, that text starts with.

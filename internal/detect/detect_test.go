@@ -85,12 +85,14 @@ func TestAssignedValues(t *testing.T) {
 			"apiKey = `§`;", "'password' => '§',", `env["AUTH_TOKEN"] = "§"`, "Server=db;Password=§;Port=1", "GET /a?token=§&page=2",
 			"--password=§ --verbose", "<password>§</password>", "X-Api-Key: §", "**API key:** §", "STRIPE_SECRET_KEY_PROD=§",
 			"aws_secret_access_key = §", "//registry/:_authToken=§", "Authorization: Token §", "authorization: Bearer §",
-			`curl -H "Authorization: bearer §" a`, "The password: §.", `"password": "§`)
+			`curl -H "Authorization: bearer §" a`, "The password: §.", "MAPS_KEY=§", `"password": "§`)
 	}
 	assertFinds(t, Secret, "sword"+"fish", "POSTGRES_PASSWORD=§", "db:\n  password: §\n", `password = "§"`, "user=a password=§ host=b")
 	assertFinds(t, Secret, "correct horse "+"battery staple", `passphrase: "§"`)
 	assertFinds(t, Secret, "p@ss(w0rd"+";#'x!", "DB_PASS=§\n", `"password":"§"`)
-	assertFinds(t, Secret, "Summer"+".2024", "password: §")
+	for _, value := range []string{"Summer" + ".2024", "Sword" + "fish", "letme" + "in!", "P@ss" + "word"} {
+		assertFinds(t, Secret, value, "password: §")
+	}
 }
 
 func TestCredentialsInURLsAndHeaders(t *testing.T) {
@@ -131,7 +133,8 @@ func TestQuietOnCodeAndDocumentation(t *testing.T) {
 		`"registry-auth-token": "^5.0.2"`, `"next-auth": "5.0.0-beta.25"`, "example.com/mod@v1.2.3-rc.one", "logo@2x.png", "@types/node@20.1.0",
 		"commit "+random(hex, 40), `"integrity": "sha512-`+random(base64Std, 88)+`"`, "123e4567-e89b-12d3-a456-426614174000",
 		`"nextPageToken": "`+random(alnum, 40)+`"`, "next page token: "+random(alnum, 40), "cursor=eyJ"+random(alnum, 40),
-		"sk-fading-circle-with-a-very-long-class-name", "npm_config_registry",
+		"sk-fading-circle-with-a-very-long-class-name", "npm_config_registry", "password: String!", `let secret = env!("A");`,
+		"urn:ietf:params:oauth:token-type:saml2", "all pass: 12-of-12", `{"key": "PROJ-12345"}`, "PUBLIC_KEY="+random(alnum, 40),
 	)
 }
 

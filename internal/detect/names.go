@@ -37,6 +37,7 @@ var nameEndings = func() (byLastByte [256][]nameEnding) {
 	add(Always, "key", "access account api app auth encryption license master private secret shared signing subscription")
 	add(Always, "pass", "admin db mail mysql redis root smtp user")
 	add(NotSecret, "pass", "by com")
+	add(NotSecret, "auth", "o")
 	for stem := range strings.FieldsSeq("password passwd passphrase passcode pwd secret secretkeybase") {
 		add(Always, stem, "")
 	}
@@ -49,8 +50,8 @@ var nameEndings = func() (byLastByte [256][]nameEnding) {
 // nameTails may follow the part of a name that matters, as in API_KEY_PROD.
 var nameTails = [...]string{"prod", "production", "staging", "dev", "live", "value", "confirmation"}
 
-// SecrecyOf reads the name of a member, a variable or a header. Only the letters
-// at its end count, in any case.
+// SecrecyOf reads the name of a member, a variable or a header. It goes by the
+// letters at its end.
 func SecrecyOf(name []byte) Secrecy {
 	var buffer [32]byte
 	first := len(buffer)
@@ -73,6 +74,9 @@ func SecrecyOf(name []byte) Secrecy {
 		if hasSuffix(letters, ending.text) {
 			return ending.secrecy
 		}
+	}
+	if hasSuffix(name, "_KEY") && !containsAny(name, "PUB") { // as in an environment; a key in JSON is mostly an id
+		return IfOpaque
 	}
 	return NotSecret
 }

@@ -128,7 +128,7 @@ func (s *scanner) serviceToken(start int, candidates []prefixed) {
 		if end > len(s.text) || end <= s.tokenEnd || !hasPrefix(s.text[start:], f.prefix) {
 			continue
 		}
-		if s.reread += f.length; !f.fits(s.text[body:end]) || f.traits&exact != 0 && (f.alphabet | alnum).has(s.at(end)) {
+		if s.reread += f.length; !f.fits(s.text[body:end]) || f.traits&exact != 0 && (f.alphabet|alnum).has(s.at(end)) {
 			continue
 		}
 		if f.traits&publicPrefix != 0 {
