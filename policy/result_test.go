@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -314,4 +315,13 @@ resource "db:a"
 	written, err := p.Document().JSON()
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"version": "1", "default": "deny", `+members+`}`, string(written))
+}
+
+func TestFrozenSampleWithResultsKeepsItsDigestAndCounters(t *testing.T) {
+	sample, err := os.ReadFile("../testdata/formats/policy-v1-results.json")
+	require.NoError(t, err)
+	p := parsed(t, string(sample))
+	assert.Equal(t, "sha256:1a204aeef3cd3855cd8015241d0be8702672d0cf9f6db904628c121e8c1a4fe2", p.Digest())
+	assert.Empty(t, p.Lint())
+	assert.Equal(t, "resources/repo://acme/*", p.Evaluate(resourceCall("repo://acme/a"), policy.Facts{}).Charges[0].Key.Name)
 }

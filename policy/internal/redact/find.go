@@ -2,6 +2,7 @@ package redact
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
@@ -50,12 +51,8 @@ func (f *finder) find(matches []detect.Match, text []byte, layer int) []detect.M
 // findPatterns appends the matches that may be of any shape: those of regexes,
 // of the host's detectors and of removed values.
 func (f *finder) findPatterns(matches []detect.Match, text []byte) []detect.Match {
-	const stepsPerByte = 4
 	for _, re := range f.rules.Regexes {
-		if !f.spend(len(text) * stepsPerByte) {
-			return matches
-		}
-		for _, m := range re.FindAllIndex(text, -1) {
+		for _, m := range f.findAll(re, text) {
 			if m[0] < m[1] {
 				matches = append(matches, detect.Match{Start: m[0], End: m[1], Kind: RegexKind})
 			}
@@ -70,6 +67,19 @@ func (f *finder) findPatterns(matches []detect.Match, text []byte) []detect.Matc
 		matches = f.findLiterals(matches, text)
 	}
 	return matches
+}
+
+const stepsPerByte = 4
+
+// findAll asks for ever more matches. With some patterns each costs a pass over
+// the text, and a search that is under way cannot be stopped.
+func (f *finder) findAll(re *regexp.Regexp, text []byte) [][]int {
+	for most := 64; f.spend(len(text) * stepsPerByte); most *= 4 {
+		if found := re.FindAllIndex(text, most); len(found) < most {
+			return found
+		}
+	}
+	return nil
 }
 
 // askHost fails if the detector is missing, panics or points outside the text.

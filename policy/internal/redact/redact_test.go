@@ -109,6 +109,13 @@ func TestARegexMayRunOverTheTokensOfJSONText(t *testing.T) {
 	assert.Equal(t, textBlock(`{"[REDACTED:regex]": "[REDACTED:regex]", "n": 1}`), got)
 }
 
+func TestEveryMatchOfARegexIsReplaced(t *testing.T) {
+	for _, n := range []int{63, 64, 65, 1000} {
+		got, _ := apply(t, regex(`7`), textBlock(strings.Repeat("7 ", n)))
+		assert.Equal(t, textBlock(strings.Repeat("[REDACTED:regex] ", n)), got)
+	}
+}
+
 func TestTheProtocolSurvivesARegexForEverything(t *testing.T) {
 	for _, shape := range []string{
 		`{"resultType":"complete","isError":false,"content":[{"type":"text","text":§,"annotations":{"audience":["user"],"priority":0.5,"lastModified":"2030-01-07T09:00:00Z"}}]}`,
