@@ -26,6 +26,7 @@ type pendingResult struct {
 // read the result.
 type pendingCall struct {
 	tool      string
+	number    int
 	rules     []*rule       // those with a result
 	arguments *rawArguments // nil for the client's own, which it gives again
 	defaults  *argschema.Place
@@ -63,7 +64,7 @@ func (c *judgement) awaitResult(args rawArguments) bool {
 	if !c.e.policy.judgesResults {
 		return true
 	}
-	call := pendingCall{tool: c.tool, defaults: c.args.place}
+	call := pendingCall{tool: c.tool, number: c.number, defaults: c.args.place}
 	for _, r := range c.rules {
 		if r.result == nil {
 			continue
@@ -89,7 +90,7 @@ func (c *judgement) awaitResult(args rawArguments) bool {
 
 // resume returns to a call, with its arguments as they were read before.
 func (c *judgement) resume(pending *pendingCall, own *Call) bool {
-	c.tool, c.rules = pending.tool, append(c.rules[:0], pending.rules...)
+	c.tool, c.number, c.rules = pending.tool, pending.number, append(c.rules[:0], pending.rules...)
 	args := argumentsOf(own)
 	if pending.arguments != nil {
 		args = *pending.arguments

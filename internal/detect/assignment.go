@@ -157,7 +157,10 @@ func (s *scanner) isExpression(a assignment, value []byte, end int) bool {
 		return false
 	case len(rest) > 0:
 		opens := bytes.ContainsAny(rest[:1], "([{<") || hasPrefix(rest, "::") || hasPrefix(rest, "->") || hasPrefix(rest, "?.")
-		return opens && !(variable && digit.hasAny(value)) || !variable && !digit.hasAny(value) && !dash.has(rest[0])
+		if digit.hasAny(value) {
+			return opens && !variable
+		}
+		return opens || !variable && !dash.has(rest[0])
 	case variable:
 		return dot.hasAny(path) && containsAny(path, "env.", "config.", "settings.")
 	case dot.hasAny(path) || len(operand) < len(value) && !digit.hasAny(path) || len(value) < shortestWord:
