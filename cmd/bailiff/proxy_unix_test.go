@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -244,4 +245,13 @@ func TestGatewaysWithOneKeyAndNoSharedStateFinishEachOthersCalls(t *testing.T) {
 	require.NotEmpty(t, state)
 	require.NotContains(t, state, `"asked"`)
 	assert.Contains(t, callOnANewGateway(","+state), "finished")
+}
+
+func TestTheProxyEndsWhenItsClientHangsUpOnAServerThatDoesNotRead(t *testing.T) {
+	cmd, _ := proxyForScript(t, `sleep 100 & wait`, "--grace", "200ms")
+	const call = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"text":"%s"}}}` + "\n"
+	text := strings.Repeat("x", 200_000) // more than a pipe holds
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(call+call, 1, text, 2, text))
+	require.NoError(t, cmd.Start())
+	assert.Contains(t, []int{128 + 15, 128 + 9}, exitOf(t, cmd))
 }

@@ -53,7 +53,7 @@ func fetch(ctx context.Context, endpoint *url.URL, header http.Header, clientVer
 		if err == nil {
 			return listing, nil
 		}
-		if t.status == http.StatusUnauthorized || t.status == http.StatusForbidden {
+		if t.unauthorized() {
 			return Listing{}, fmt.Errorf("%w (HTTP %d)", ErrUnauthorized, t.status)
 		}
 		if firstErr == nil || opened {

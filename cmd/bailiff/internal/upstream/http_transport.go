@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/internal/wire/sse"
@@ -29,7 +30,7 @@ type httpTransport struct {
 
 	body     io.ReadCloser // that replies are read from
 	splitter *sse.Splitter // nil if the body is a single message
-	events   [][]byte      // the data of those read and not yet received
+	events   []sse.Fields  // read and not yet received
 }
 
 // openEventStream starts HTTP+SSE, whose first event says where to post.
@@ -39,8 +40,10 @@ func (t *httpTransport) openEventStream(ctx context.Context) error {
 		return err
 	}
 	t.oneStream = true
-	t.readFrom(response)
-	address, err := t.receive()
+	if t.readFrom(response); t.splitter == nil {
+		return errors.New("the server sent no event stream")
+	}
+	address, err := t.nextEvent("endpoint")
 	if err != nil {
 		return err
 	}
@@ -75,37 +78,44 @@ func (t *httpTransport) readFrom(response *http.Response) {
 	t.body, t.splitter, t.events = response.Body, nil, nil
 	if media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); media == wire.MediaEvents {
 		t.splitter = &sse.Splitter{Event: jsonrpc.Buffer{Limit: maxBytes}, Skipped: func(error) error { return errTooLarge }, Emit: func(e sse.Event) error {
-			if data := e.Fields().Data; len(data) > 0 {
-				t.events = append(t.events, bytes.Clone(data))
-			}
+			t.events = append(t.events, sse.Event(bytes.Clone(e)).Fields())
 			return nil
 		}}
 	}
 }
 
 func (t *httpTransport) receive() ([]byte, error) {
-	if t.splitter == nil {
-		data, err := io.ReadAll(t.body)
-		if err == nil && len(data) == 0 {
-			err = errClosed
-		}
-		return data, err
+	if t.splitter != nil {
+		return t.nextEvent("message")
 	}
-	for buffer := make([]byte, 32<<10); len(t.events) == 0; {
+	data, err := io.ReadAll(t.body)
+	if err == nil && len(data) == 0 {
+		err = errClosed
+	}
+	return data, err
+}
+
+// nextEvent returns the data of the next event of a type. Clients skip the others.
+func (t *httpTransport) nextEvent(eventType string) ([]byte, error) {
+	buffer := make([]byte, 32<<10)
+	for ended := error(nil); ; {
+		for len(t.events) > 0 {
+			event := t.events[0]
+			if t.events = t.events[1:]; cmp.Or(string(event.Type), "message") == eventType && len(event.Data) > 0 {
+				return event.Data, nil
+			}
+		}
+		if ended != nil {
+			return nil, ended
+		}
 		n, err := t.body.Read(buffer)
 		if _, err := t.splitter.Write(buffer[:n]); err != nil {
 			return nil, err
 		}
-		if errors.Is(err, io.EOF) {
-			err = cmp.Or(t.splitter.Close(), errClosed)
-		}
-		if err != nil && len(t.events) == 0 {
-			return nil, err
+		if ended = err; errors.Is(err, io.EOF) {
+			ended = cmp.Or(t.splitter.Close(), errClosed)
 		}
 	}
-	next := t.events[0]
-	t.events = t.events[1:]
-	return next, nil
 }
 
 func (t *httpTransport) close(ctx context.Context) {
@@ -160,10 +170,14 @@ func (t *httpTransport) do(ctx context.Context, verb string, m *jsonrpc.Message)
 	}
 	defer response.Body.Close()
 	data, _ := io.ReadAll(response.Body) // the status is reason enough
-	if reply, _ := jsonrpc.Parse(data); errorIn(reply) != "" {
-		return nil, errorIn(reply)
+	if reply := jsonrpc.Salvage(data); rawjson.IsObject(reply.Error) && !t.unauthorized() {
+		return nil, rpcError{reply}
 	}
 	return nil, errors.New(cmp.Or(http.StatusText(response.StatusCode), "refused"))
+}
+
+func (t *httpTransport) unauthorized() bool {
+	return t.status == http.StatusUnauthorized || t.status == http.StatusForbidden
 }
 
 // checkOrigin keeps the credentials from any other origin.

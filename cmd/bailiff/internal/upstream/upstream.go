@@ -5,11 +5,12 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
@@ -19,7 +20,6 @@ import (
 
 const (
 	lastLegacyRevision = "2025-11-25"
-	codeMethodNotFound = -32601
 
 	// Bounds on what a server may send.
 	maxPages = 1000
@@ -48,12 +48,12 @@ type transport interface {
 	receive() ([]byte, error)
 }
 
-// An rpcError is the message of a server's error response.
-type rpcError string
+// An rpcError is a server's error response.
+type rpcError struct{ response *jsonrpc.Message }
 
-func (e rpcError) Error() string { return string(e) }
-
-func errorIn(m *jsonrpc.Message) rpcError { return rpcError(textAt(m.Error, "message")) }
+func (e rpcError) Error() string {
+	return cmp.Or(textAt(e.response.Error, "message"), "an error with no message")
+}
 
 func textAt(object []byte, path ...string) string {
 	text, _ := rawjson.String(rawjson.Member(object, path...))
@@ -66,9 +66,10 @@ type object = map[string]any
 type session struct {
 	transport transport
 	client    object
-	lastID    int
+	lastID    int64
 	room      int    // bytes of definitions still accepted
 	revision  string // of the protocol, once known
+	noTools   bool   // the server has declared its capabilities, and tools are not among them
 	noise     tail   // what came that is no message, such as a banner
 }
 
@@ -86,7 +87,7 @@ func (s *session) initialize(ctx context.Context) (Listing, error) {
 	if err := s.transport.send(ctx, jsonrpc.Notification(wire.Initialized, nil)); err != nil {
 		return Listing{}, fmt.Errorf("initialize: %w", err)
 	}
-	return listingOf(rawjson.Member(reply.Result, "serverInfo")), nil
+	return s.opened(reply, "serverInfo"), nil
 }
 
 // discover opens a conversation with a server that knows no handshake.
@@ -96,10 +97,13 @@ func (s *session) discover(ctx context.Context) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
-	return listingOf(rawjson.Member(reply.Result, "_meta", "io.modelcontextprotocol/serverInfo")), nil
+	return s.opened(reply, "_meta", "io.modelcontextprotocol/serverInfo"), nil
 }
 
-func listingOf(serverInfo []byte) Listing {
+// opened reads what a server says of itself.
+func (s *session) opened(reply *jsonrpc.Message, infoPath ...string) Listing {
+	capabilities, serverInfo := reply.Get(jsonrpc.Capabilities), rawjson.Member(reply.Result, infoPath...)
+	s.noTools = rawjson.IsObject(capabilities) && !rawjson.MayHave(capabilities, "tools")
 	return Listing{Name: textAt(serverInfo, "name"), Version: textAt(serverInfo, "version")}
 }
 
@@ -113,7 +117,7 @@ func (s *session) call(ctx context.Context, method string, params object) (*json
 		return nil, err
 	}
 	s.lastID++
-	id, _ := jsonrpc.ParseID([]byte(strconv.Itoa(s.lastID)))
+	id := jsonrpc.IntegerID(s.lastID)
 	reply, err := s.exchange(ctx, id, jsonrpc.Request(id, method, encoded))
 	switch {
 	case ctx.Err() != nil:
@@ -121,83 +125,47 @@ func (s *session) call(ctx context.Context, method string, params object) (*json
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", method, err)
 	case reply.Error != nil:
-		return nil, fmt.Errorf("%s: %w", method, errorIn(reply))
+		return nil, fmt.Errorf("%s: %w", method, rpcError{reply})
 	}
 	return reply, nil
 }
 
-// exchange also answers the server's own requests, for which it may be waiting.
 func (s *session) exchange(ctx context.Context, id jsonrpc.ID, request []byte) (*jsonrpc.Message, error) {
-	err := s.transport.send(ctx, request)
-	for err == nil && ctx.Err() == nil {
-		var data []byte
-		if data, err = s.transport.receive(); err != nil {
-			break
-		}
-		switch m, fault := jsonrpc.Parse(bytes.Clone(data)); {
-		case m.IsResponse() && m.ID.Key() == id.Key():
-			return m, fault
-		case fault != nil:
-			fmt.Fprintf(&s.noise, "%s\n", jsonrpc.TrimLineEnd(data))
-		case m.IsRequest() && m.Method == "ping":
-			err = s.transport.send(ctx, jsonrpc.Response(m.ID, []byte("{}")))
-		case m.IsRequest():
-			err = s.transport.send(ctx, jsonrpc.ErrorResponse(m.ID, codeMethodNotFound, "method not found", nil))
-		}
+	if err := s.transport.send(ctx, request); err != nil {
+		return nil, err
 	}
-	return nil, err
-}
-
-// list walks the pages of tools/list.
-func (s *session) list(ctx context.Context) ([]*policy.Definition, error) {
-	var tools []*policy.Definition
-	names, cursors, params := map[string]bool{}, map[string]bool{}, object{}
-	for range maxPages {
-		reply, err := s.call(ctx, wire.ListTools, params)
+	isReply := func(m *jsonrpc.Message) bool { return m.IsResponse() && m.ID.Key() == id.Key() }
+	for ctx.Err() == nil {
+		data, err := s.transport.receive()
 		if err != nil {
 			return nil, err
 		}
-		if s.room -= len(reply.Get(jsonrpc.Tools)); s.room < 0 {
-			return nil, errTooLarge
-		}
-		page, cursor, err := readPage(reply)
-		if err != nil {
-			return nil, fmt.Errorf("tools/list: %w", err)
-		}
-		if cursors[cursor] {
-			return nil, errors.New("tools/list: the server gave the same cursor twice, so its list never ends")
-		}
-		for _, tool := range page {
-			if names[tool.Name()] {
-				return nil, fmt.Errorf("tools/list: the server lists %q twice", tool.Name())
+		messages, _, fault := jsonrpc.ParseFromServer(bytes.Clone(data))
+		if fault != nil {
+			if isReply(jsonrpc.Salvage(data)) {
+				return nil, fault
 			}
-			names[tool.Name()] = true
+			fmt.Fprintf(&s.noise, "%s\n", jsonrpc.TrimLineEnd(data))
 		}
-		if tools = append(tools, page...); cursor == "" {
-			return tools, nil
+		for _, m := range messages {
+			if err := s.answer(ctx, m); err != nil {
+				return nil, err
+			}
 		}
-		cursors[cursor], params = true, object{"cursor": cursor}
+		if i := slices.IndexFunc(messages, isReply); i >= 0 {
+			return messages[i], nil
+		}
 	}
-	return nil, fmt.Errorf("tools/list: the list has more than %d pages", maxPages)
+	return nil, ctx.Err()
 }
 
-func readPage(reply *jsonrpc.Message) (tools []*policy.Definition, cursor string, err error) {
-	raws, ok := rawjson.Elements(reply.Get(jsonrpc.Tools))
-	if !ok && string(reply.Get(jsonrpc.Tools)) != "null" {
-		return nil, "", errors.New(`the reply has no list of "tools"`)
+// answer replies to the server's own request, for which it may be waiting.
+func (s *session) answer(ctx context.Context, m *jsonrpc.Message) error {
+	switch {
+	case !m.IsRequest():
+		return nil
+	case m.Method == "ping":
+		return s.transport.send(ctx, jsonrpc.Response(m.ID, []byte("{}")))
 	}
-	if err := reply.Unambiguous(jsonrpc.Tools, jsonrpc.NextCursor); err != nil {
-		return nil, "", err
-	}
-	if cursor, ok = rawjson.String(reply.Get(jsonrpc.NextCursor)); !ok && !rawjson.IsNull(reply.Get(jsonrpc.NextCursor)) {
-		return nil, "", errors.New(`"nextCursor" is not a string`)
-	}
-	for i, raw := range raws {
-		tool, err := policy.ParseDefinition(raw)
-		if err != nil {
-			return nil, "", fmt.Errorf("tool %d: %w", i+1, err)
-		}
-		tools = append(tools, tool)
-	}
-	return tools, cursor, nil
+	return s.transport.send(ctx, jsonrpc.ErrorResponse(m.ID, jsonrpc.CodeMethodNotFound, "method not found", nil))
 }

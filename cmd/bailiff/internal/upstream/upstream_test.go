@@ -98,7 +98,8 @@ func TestFaultyLists(t *testing.T) {
 		`{"tools":[],"nextCursor":"again"}`:     "same cursor twice",
 		`{"tools":[{"name":"a"},{"name":"a"}]}`: `lists "a" twice`,
 		`{"tools":[{"name":"a"},{}]}`:           "tool 2: invalid tool definition",
-		`{"Tools":[]}`:                          `no list of "tools"`,
+		`{"Tools":[]}`:                          "spelt in another way",
+		`{}`:                                    `no list of "tools"`,
 		`{"tools":[],"nextCursor":2}`:           "not a string",
 	} {
 		_, err := converse(t, &script{page: func(int) string { return page }})
