@@ -37,7 +37,7 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the example ends here
 
 	_, err = guard.Admit(ctx, policy.Call{Tool: "wipe"})
 	fmt.Println(err)
@@ -60,7 +60,7 @@ func ExampleConfig_approvalPage() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the example ends here
 
 	http.Handle("/approvals/", http.StripPrefix("/approvals", page))
 	_, _ = guard.Admit(ctx, policy.Call{Tool: "create_refund"})
@@ -80,7 +80,7 @@ func ExampleConfig_policyForEachTeam() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the example ends here
 
 	_, _ = guard.Admit(ctx, policy.Call{Tool: "create_refund"})
 }
