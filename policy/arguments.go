@@ -40,6 +40,9 @@ func (c *judgement) readArguments(args rawArguments) bool {
 	if err != nil {
 		return c.refuseArguments("", err)
 	}
+	if c.tree.SetsPrototype {
+		c.doubt("", `The arguments cannot be accepted: a JavaScript server may read members through the key "__proto__".`)
+	}
 	c.args = cursor{value: root}
 	return true
 }

@@ -64,7 +64,7 @@ func (b *ruleBuilder) entries(field string, sources []Entry, every bool) []entry
 	entries := make([]entry, len(sources))
 	for i, source := range sources {
 		pointer := b.rule.pointer + field + strconv.Itoa(i)
-		entries[i] = entry{b.conditionList(pointer, "/conditions/", source.Conditions), every, pointer, source.OnDeny}
+		entries[i] = entry{conditions: b.conditionList(pointer, "/conditions/", source.Conditions), every: every, pointer: pointer, onDeny: source.OnDeny}
 	}
 	return entries
 }
@@ -139,6 +139,9 @@ func (c *compiler) condition(pointer string, source *Condition) *condition {
 	}
 	if path.Root == jsonpath.Args && len(path.Steps) == 1 && !path.Many() && cond.from == nil && !cond.not {
 		cond.key = path.Steps[0].Key
+	}
+	if cond.op.Schema != nil {
+		cond.strings = stringsOfSchema(source.Value)
 	}
 	cond.statement = statementOf(cond, source)
 	return cond

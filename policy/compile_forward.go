@@ -23,7 +23,7 @@ func (b *ruleBuilder) forwards(source *Forwards) *forwarding {
 	if descends(tool) || descends(arguments) {
 		b.report(pointer, "forwards must say where each call is, so its paths cannot hold ..")
 	}
-	f := &forwarding{toolPath: tool.String()}
+	f := &forwarding{tool: tool, toolPath: tool.String()}
 	f.groups, f.name = cutAfterLastEach(tool.Steps)
 	if arguments == nil {
 		return f

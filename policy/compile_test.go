@@ -50,7 +50,7 @@ func TestConditionsThatCannotWorkDoNotLoad(t *testing.T) {
 		`"args.x", "op": "schema", "value": {}, "ignore_case": true`:     `/value: cannot ignore case`,
 		`"args.x", "op": "eq", "value_from": "args.y"`:                   `/value_from: of the caller`,
 		`"args.x", "op": "eq", "value_from": "caller.scopes[*]"`:         `/value_from: one value`,
-		`"args.x", "op": "lt", "value_from": "caller.claims.most"`:       `/value_from: not with lt`,
+		`"args.x", "op": "regex", "value_from": "caller.claims.most"`:    `/value_from: takes a "value"`,
 	} {
 		assertOneFault(t, `"require": [{"conditions": [{"path": `+condition+`}]}]`, want)
 	}

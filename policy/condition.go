@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 // An entry is a compiled [Entry], or the when of a limit.
 type entry struct {
 	conditions []*condition // in the document's order, but those on history last
+	any        bool         // one true condition makes it true
 	every      bool         // under [*] every element must satisfy a condition, not just one
 	pointer    string
 	onDeny     string
@@ -26,7 +26,8 @@ type condition struct {
 	from     *jsonpath.Path // value_from
 	not      bool
 	optional bool
-	exists   bool // the operator is exists
+	exists   bool            // the operator is exists
+	strings  map[string]bool // see [stringsOfSchema]
 
 	history *history // if the path reads one
 	flips   []int64  // the counts at which the outcome changes; nil if they are not known
@@ -41,24 +42,41 @@ type schemaCondition struct {
 	entryPointer string
 }
 
-// decide returns how an entry comes out, and the condition that made it false
-// or undecidable.
+// check returns how an entry comes out for the call as it is written, and the
+// condition that made it so. If that lets the call pass and another reading of
+// it might not, the call is in doubt.
+func (c *judgement) check(en *entry) (outcome operator.Outcome, cause *condition) {
+	outcome, cause = c.weigh(en)
+	if outcome == operator.Of(en.every).Doubted() {
+		c.doubt(strings.TrimSuffix(en.pointer, "/when"), cause.doubtReason())
+	}
+	return outcome.AsWritten(), cause
+}
+
+// decide is check for which an entry in doubt is undecidable.
 func (c *judgement) decide(en *entry) (outcome operator.Outcome, cause *condition) {
-	outcome = operator.True
+	outcome, cause = c.weigh(en)
+	return outcome.Certain(), cause
+}
+
+// weigh tests an entry's conditions until one settles it.
+func (c *judgement) weigh(en *entry) (outcome operator.Outcome, cause *condition) {
+	settled := operator.Of(en.any)
+	outcome = settled.Not()
 	reads := len(c.e.reads)
 	for _, cond := range en.conditions {
 		result := c.test(cond, en.every)
 		c.trace.condition(en, cond, result)
-		if result < outcome {
-			outcome, cause = result, cond
+		if joined := join(outcome, result, !en.any); joined != outcome {
+			outcome, cause = joined, cond
 		}
-		if result == operator.False {
+		if result == settled {
 			c.e.reads = c.e.reads[:reads] // it alone settles the entry
 		}
 		if cond.history != nil {
 			c.noteRead(cond)
 		}
-		if result == operator.False {
+		if result == settled {
 			break
 		}
 	}
@@ -66,38 +84,55 @@ func (c *judgement) decide(en *entry) (outcome operator.Outcome, cause *conditio
 	return outcome, cause
 }
 
+// join returns "a and b" if both must hold, and else "a or b".
+func join(a, b operator.Outcome, both bool) operator.Outcome {
+	if both {
+		return min(a, b)
+	}
+	return max(a, b)
+}
+
 func (c *judgement) test(cond *condition, every bool) operator.Outcome {
 	if cond.key != "" && c.args.place == nil && !c.args.unreadable {
-		if value := c.args.value.Member(cond.key); value.Kind() != arguments.Null {
-			if !c.e.scratch.Read(value) {
-				return operator.Undecidable
-			}
+		if value := c.args.value.Member(cond.key); value.Kind() != arguments.Null && !value.MayHoldJSON() && c.e.scratch.Read(value) {
 			return cond.op.Test(value, &c.e.scratch)
 		}
 	}
-	var operand arguments.Value
-	if cond.from != nil {
-		from := c.one(cond.from, &c.e.operand)
-		if !from.present() || c.e.caller.lacks(cond.from) {
-			return operator.Undecidable
-		}
-		operand = from.value
+	operand, ok := c.operandOf(cond)
+	if !ok {
+		return operator.Undecidable
 	}
+	outcome := operator.Of(every)
+	settled := outcome.Not()
+	c.eachSubject(cond, func(at cursor) bool {
+		outcome = join(outcome, cond.test(at, operand, &c.e.scratch), every)
+		return outcome != settled && !c.e.meter.Stopped()
+	})
+	if cond.path.Root == jsonpath.Args && outcome.Certain() != operator.Undecidable {
+		if second := (rereading{c, cond, operand, every, outcome}); second.differs() {
+			return outcome.Doubted()
+		}
+	}
+	return outcome
+}
+
+// operandOf returns the value at value_from, and fails if that has none.
+func (c *judgement) operandOf(cond *condition) (operand arguments.Value, ok bool) {
+	if cond.from == nil {
+		return operand, true
+	}
+	from := c.one(cond.from, &c.e.operand)
+	return from.value, from.present() && !from.orAbsent && !c.e.caller.lacks(cond.from)
+}
+
+// eachSubject calls yield with each value that a condition is about, and at
+// least once, until it returns false.
+func (c *judgement) eachSubject(cond *condition, yield func(cursor) bool) {
 	start, steps := c.root(&cond.path, &c.e.subject)
 	if cond.exists && c.e.caller.lacks(&cond.path) {
 		start = cursor{}
 	}
-	outcome := operator.Of(every)
-	settled := outcome.Not()
-	start.each(steps, func(at cursor) bool {
-		if result := cond.test(at, operand, &c.e.scratch); every {
-			outcome = min(outcome, result)
-		} else {
-			outcome = max(outcome, result)
-		}
-		return outcome != settled && !c.e.meter.Stopped()
-	})
-	return outcome
+	start.each(steps, yield)
 }
 
 // test returns the outcome for one value.
@@ -130,38 +165,6 @@ func (cond *condition) ifAbsent() operator.Outcome {
 		return operator.True
 	}
 	return cond.op.Absent
-}
-
-// undecidedReason says what the condition needs in order to be decided.
-func (cond *condition) undecidedReason() string {
-	if cond.from != nil {
-		return fmt.Sprintf("The call cannot be checked: %v must be %s %v, which the caller must have.", cond.path, cond.op.Needs, cond.from)
-	}
-	return fmt.Sprintf("The call cannot be checked: %v must be %s.", cond.path, cond.op.Needs)
-}
-
-// refusalReason explains a require entry that cause made false or, with no
-// cause, a deny_if entry that is true.
-func (en *entry) refusalReason(cause *condition) string {
-	switch {
-	case en.onDeny != "":
-		return en.onDeny
-	case cause != nil:
-		return fmt.Sprintf("The call is allowed only when %s.", cause.statement)
-	}
-	return fmt.Sprintf("The call is refused%s.", en.when())
-}
-
-// when returns " when" and the entry's conditions, or "" if there are none.
-func (en *entry) when() string {
-	if en == nil || len(en.conditions) == 0 {
-		return ""
-	}
-	var statements []string
-	for _, cond := range en.inDocumentOrder() {
-		statements = append(statements, cond.statement)
-	}
-	return " when " + strings.Join(statements, " and ")
 }
 
 func (en *entry) inDocumentOrder() []*condition {

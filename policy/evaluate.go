@@ -140,7 +140,7 @@ func (c *judgement) checkConditions() bool {
 				entries = r.denyIf
 			}
 			for i := range entries {
-				if outcome, cause := c.decide(&entries[i]); outcome != wanted {
+				if outcome, cause := c.check(&entries[i]); outcome != wanted {
 					return c.refuseEntry(&entries[i], outcome, cause)
 				}
 			}
@@ -151,7 +151,7 @@ func (c *judgement) checkConditions() bool {
 
 func (c *judgement) refuseEntry(en *entry, outcome operator.Outcome, cause *condition) bool {
 	if outcome == operator.Undecidable {
-		return c.refuse(InvalidCall, en.pointer, cause.undecidedReason())
+		return c.refuse(InvalidCall, en.pointer, c.undecidedReason(cause))
 	}
 	return c.refuse(ConditionFailed, en.pointer, en.refusalReason(cause))
 }
@@ -165,7 +165,7 @@ func (c *judgement) checkApproval() bool {
 			c.trace.note(r.actionPointer, "", resultApplies)
 		}
 		for i := range r.approvalIf {
-			switch outcome, cause := c.decide(&r.approvalIf[i]); outcome {
+			switch outcome, cause := c.check(&r.approvalIf[i]); outcome {
 			case operator.Undecidable:
 				return c.refuseEntry(&r.approvalIf[i], outcome, cause)
 			case operator.True:
@@ -196,6 +196,14 @@ func (c *judgement) refuse(code Code, pointer, reason string) bool {
 	}
 	c.trace.refused(pointer)
 	return false
+}
+
+// doubt notes that some server may read the call as one that is refused. It is
+// then refused last of all, so that a plain breach of a rule is reported as one.
+func (c *judgement) doubt(pointer, reason string) {
+	if c.e.doubt.code == "" {
+		c.e.doubt = verdict{InvalidCall, pointer, reason, c.tool}
+	}
 }
 
 // missTool refuses for want of the tool's definition or category.

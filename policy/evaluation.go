@@ -22,6 +22,8 @@ type evaluation struct {
 	calls            [maxForwardDepth + 1]judgement // those under way, outermost first
 	scratch          operator.Scratch
 	subject, operand arguments.Encoder
+	held             arguments.Tree // the JSON in a string
+	heldText         []byte
 }
 
 // request is the part of an evaluation that starts afresh every time.
@@ -38,6 +40,7 @@ type request struct {
 	result    *resultView    // once it has come
 
 	refusal, approval verdict
+	doubt             verdict // the refusal, if nothing else refuses
 	missingTools      []string
 	inner             []string
 	onSuccess         []ratelimit.Charge
@@ -82,7 +85,7 @@ func newEvaluation(p *Policy, caller *Caller, facts *Facts, trace *tracer) *eval
 }
 
 func (e *evaluation) release() {
-	size := e.scratch.Size() + e.subject.Size() + e.operand.Size()
+	size := e.scratch.Size() + e.subject.Size() + e.operand.Size() + e.held.Size() + cap(e.heldText)
 	for i := range e.deepest + 1 {
 		c := &e.calls[i]
 		c.tool, c.args, c.trace = "", cursor{}, nil
@@ -114,6 +117,9 @@ func (e *evaluation) begin(depth int, tool string) *judgement {
 
 // conclude fills in the decision.
 func (e *evaluation) conclude(passed bool, d *Decision) {
+	if passed && e.doubt.code != "" {
+		passed, e.refusal = false, e.doubt
+	}
 	d.Inner, d.MissingTools = e.inner, e.missingTools
 	if len(e.throttles) > 0 {
 		d.Throttles = slices.Clone(e.throttles)

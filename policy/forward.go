@@ -24,6 +24,7 @@ type forwarding struct {
 	items     []jsonpath.Step // from a group
 	arguments []jsonpath.Step // from an item
 
+	tool          *jsonpath.Path
 	toolPath      string
 	argumentsPath string // "" if the inner arguments are unknown
 }
@@ -56,6 +57,9 @@ func (c *judgement) forward(r *rule) bool {
 	finished := c.args.each(f.groups, func(group cursor) bool {
 		name := group.at(f.name)
 		if !name.is(arguments.String) {
+			if misfit := c.misfit(f.tool); misfit != "" {
+				return c.refuseForwards(r, "%s", misfit)
+			}
 			return c.refuseForwards(r, "%s must name a tool for each call, and there must be at least one", f.toolPath)
 		}
 		text := name.value.Text(&c.text)

@@ -1,10 +1,9 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
-	"strconv"
 
-	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/decimal"
@@ -89,29 +88,38 @@ func (c *judgement) chargeLimits() bool {
 
 func (c *judgement) charge(l *limit) bool {
 	if l.when != nil {
-		switch outcome, cause := c.decide(l.when); outcome {
+		switch outcome, cause := c.check(l.when); outcome {
 		case operator.False:
 			c.trace.note(l.pointer, "", resultSkipped)
 			return true
 		case operator.Undecidable:
-			return c.refuse(InvalidCall, l.pointer, cause.undecidedReason())
+			return c.refuse(InvalidCall, l.pointer, c.undecidedReason(cause))
 		}
 	}
 	amount, ok := c.cost(l)
 	if !ok {
-		return c.refuse(InvalidCall, l.pointer, fmt.Sprintf("The call cannot be counted: %v must be a number, and not negative.", l.incrementFrom))
+		return c.refuse(InvalidCall, l.pointer, c.uncountedReason(l.incrementFrom))
 	}
-	key := l.key(c.e)
-	if key.Partition, ok = c.partition(l); !ok {
-		return c.refuse(InvalidCall, l.pointer, fmt.Sprintf("The call cannot be counted: %v must be a string or a number.", l.per))
+	key, alias := l.key(c.e), ""
+	if key.Partition, alias, ok = c.partition(l); !ok {
+		need := cmp.Or(c.misfit(l.per), fmt.Sprintf("%v must be a string or a number", l.per))
+		return c.refuse(InvalidCall, l.pointer, "The call cannot be counted: "+need+".")
 	}
+	c.chargeCounter(l, key, amount)
+	if alias != "" {
+		key.Partition = alias
+		c.chargeCounter(l, key, amount)
+	}
+	c.trace.note(l.pointer, "", resultApplies)
+	return true
+}
+
+func (c *judgement) chargeCounter(l *limit, key ratelimit.Key, amount ratelimit.Amount) {
 	if l.waits() {
 		pending := c.e.pendingResult()
 		pending.costs = append(pending.costs, pendingCost{l, key})
 	}
 	c.e.ledger.add(c, l, key, amount)
-	c.trace.note(l.pointer, "", resultApplies)
-	return true
 }
 
 // overAnyLimit is where sums stop growing, so that they cannot overflow.
@@ -145,35 +153,4 @@ func (c *judgement) cost(l *limit) (sum ratelimit.Amount, ok bool) {
 // which thousands of zeros can turn into any other value.
 func (c cursor) countable() bool {
 	return c.is(arguments.Number) && len(c.value.Raw()) <= schema.MaxNumberLength
-}
-
-// maxStoredText is the longest name or value that goes into a key as it is.
-const maxStoredText = 128
-
-// partition returns the per path with its value. Values that a tool might take
-// for the same one share a counter: strings are folded, and numbers are rounded
-// to a float64, or else 1.00000000000000000001 would be a fresh 1.
-func (c *judgement) partition(l *limit) (partition string, ok bool) {
-	if l.per == nil {
-		return "", true
-	}
-	value := make([]byte, 0, maxStoredText)
-	switch at := c.one(l.per, &c.e.subject); {
-	case !c.e.scratch.Read(at.value):
-		return "", false
-	case at.is(arguments.String):
-		value = match.AppendFold(value, at.value.Text(&c.text))
-	case at.countable():
-		number, ok := decimal.Float(at.value.Raw())
-		if !ok {
-			return "", false
-		}
-		value = strconv.AppendFloat(value, number+0, 'f', -1, 64) // the sum turns -0 into 0
-	default:
-		return "", false
-	}
-	if len(value) > maxStoredText {
-		return l.perText + "#" + digestOf(value), true
-	}
-	return l.perText + "=" + string(value), true
 }

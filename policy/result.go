@@ -151,7 +151,7 @@ func (c *judgement) checkWithholdIf(en *entry) bool {
 	case outcome == operator.False:
 		return true
 	case outcome == operator.Undecidable:
-		return c.withhold(en.pointer, cause.undecidedReason())
+		return c.withhold(en.pointer, c.undecidedReason(cause))
 	case en.onDeny != "":
 		return c.withhold(en.pointer, en.onDeny)
 	default:

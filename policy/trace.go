@@ -85,14 +85,22 @@ func (t *callTrace) record(r *rule, index int, applies bool) {
 
 func (t *callTrace) entry(en *entry, outcome operator.Outcome) {
 	if t != nil {
-		t.results[en.pointer] = outcome.String()
+		t.results[en.pointer] = en.shown(outcome)
 	}
 }
 
 func (t *callTrace) condition(en *entry, cond *condition, outcome operator.Outcome) {
 	if t != nil {
-		t.results[en.pointerTo(cond)] = outcome.String()
+		t.results[en.pointerTo(cond)] = en.shown(outcome)
 	}
+}
+
+// shown words an outcome. One that goes against the call is not in doubt.
+func (en *entry) shown(outcome operator.Outcome) string {
+	if outcome.AsWritten() != operator.Of(en.every) {
+		outcome = outcome.AsWritten()
+	}
+	return outcome.String()
 }
 
 func (en *entry) pointerTo(cond *condition) string {

@@ -47,6 +47,10 @@ type Tree struct {
 	// Meter is what a search of the tree spends from. It may be nil.
 	Meter *work.Meter
 
+	// SetsPrototype is true if an object that was read from has the key
+	// __proto__. Copied in JavaScript, it gains the members under that key.
+	SetsPrototype bool
+
 	data  []byte
 	nodes []node // in the order of the text, so that a node's children follow it
 	names []byte // those that had to be unescaped
@@ -108,6 +112,7 @@ func (t *Tree) read(data []byte) (Value, error) {
 	if len(data) > math.MaxInt32 {
 		return Value{}, errSize
 	}
+	t.SetsPrototype = false
 	t.data, t.nodes, t.names = data, t.nodes[:0], t.names[:0]
 	t.input = *bytes.NewBuffer(data) // which the decoder reads in place
 	t.decoder.Reset(&t.input)
@@ -205,6 +210,9 @@ func (t *Tree) member(start int32, shapes []*Shape, depth int) error {
 		name = unquote(quoted, &t.unescaped)
 		t.folded = match.AppendFold(t.folded[:0], name)
 		folded = t.folded
+	}
+	if string(name) == "__proto__" {
+		t.SetsPrototype = true
 	}
 	top, wanted := len(t.shapes), t.whole
 	for _, shape := range shapes {

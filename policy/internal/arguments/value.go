@@ -20,6 +20,11 @@ const (
 	Object
 )
 
+// String names the kind in a sentence.
+func (k Kind) String() string {
+	return [...]string{"null", "a boolean", "a number", "a string", "an array", "an object"}[k]
+}
+
 var kindByFirstByte = [256]Kind{
 	't': Bool, 'f': Bool, '"': String, '[': Array, '{': Object, '-': Number,
 	'0': Number, '1': Number, '2': Number, '3': Number, '4': Number,

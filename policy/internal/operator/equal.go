@@ -16,8 +16,6 @@ var (
 	errRange  = errors.New("must be within the range of a float64")
 )
 
-const aNumber = "a number that reads the same as a float64"
-
 // A number is a JSON number in both of the ways that a tool may read it.
 type number struct {
 	exact decimal.Number
@@ -42,8 +40,17 @@ func agreed(exactly, asFloat bool) Outcome {
 	return Of(exactly)
 }
 
-func compileOrder(holds func(order int) bool) func(arguments.Value, Options) (Operator, error) {
-	return func(operand arguments.Value, _ Options) (Operator, error) {
+// ordering defines an operator that holds for some orders of two numbers.
+func ordering(phrase string, holds func(order int) bool) definition {
+	against := func(v arguments.Value, bound *number) Outcome {
+		n, ok := numberOf(v)
+		if !ok {
+			return Undecidable
+		}
+		return agreed(holds(n.exact.Compare(bound.exact)), holds(cmp.Compare(n.float, bound.float)))
+	}
+	numbers := []arguments.Kind{arguments.Number}
+	compile := func(operand arguments.Value, _ Options) (Operator, error) {
 		if operand.Kind() != arguments.Number {
 			return Operator{}, errors.New("must be a number")
 		}
@@ -51,15 +58,19 @@ func compileOrder(holds func(order int) bool) func(arguments.Value, Options) (Op
 		if !ok {
 			return Operator{}, errRange
 		}
-		test := func(v arguments.Value, _ *Scratch) Outcome {
-			n, ok := numberOf(v)
-			if !ok {
-				return Undecidable
-			}
-			return agreed(holds(n.exact.Compare(bound.exact)), holds(cmp.Compare(n.float, bound.float)))
-		}
-		return Operator{Test: test, Needs: aNumber}, nil
+		test := func(v arguments.Value, _ *Scratch) Outcome { return against(v, &bound) }
+		return Operator{Test: test, Needs: "a number", Kinds: numbers}, nil
 	}
+	compare := func(v, operand arguments.Value, _ *Scratch) Outcome {
+		bound, ok := numberOf(operand)
+		if !ok {
+			return Undecidable
+		}
+		return against(v, &bound)
+	}
+	return definition{phrase: phrase, compile: compile, compare: func(Options) Operator {
+		return Operator{Compare: compare, Needs: "a number, like", Kinds: numbers}
+	}}
 }
 
 // A set is the operand of eq or in.
@@ -74,7 +85,7 @@ type set struct {
 func compileEqual(operand arguments.Value, o Options) (Operator, error) {
 	members := &set{ignoreCase: o.IgnoreCase, texts: map[string]bool{}}
 	err := members.add(operand)
-	return Operator{Test: members.has, Needs: members.types()}, err
+	return members.operator(), err
 }
 
 func compileIn(operand arguments.Value, o Options) (Operator, error) {
@@ -92,7 +103,7 @@ func compileIn(operand arguments.Value, o Options) (Operator, error) {
 	}
 	slices.Sort(members.floats)
 	slices.SortFunc(members.exact, decimal.Number.Compare)
-	return Operator{Test: members.has, Needs: members.types()}, nil
+	return members.operator(), nil
 }
 
 func (m *set) add(member arguments.Value) error {
@@ -113,18 +124,19 @@ func (m *set) add(member arguments.Value) error {
 	return nil
 }
 
-func (m *set) types() string {
+func (m *set) operator() Operator {
+	op := Operator{Test: m.has}
 	var types []string
-	if len(m.texts) > 0 {
-		types = append(types, "a string")
+	admit := func(kind arguments.Kind, members int) {
+		if members > 0 {
+			op.Kinds, types = append(op.Kinds, kind), append(types, kind.String())
+		}
 	}
-	if m.bools != nil {
-		types = append(types, "a boolean")
-	}
-	if m.exact != nil {
-		types = append(types, aNumber)
-	}
-	return strings.Join(types, " or ")
+	admit(arguments.String, len(m.texts))
+	admit(arguments.Bool, len(m.bools))
+	admit(arguments.Number, len(m.exact))
+	op.Needs = strings.Join(types, " or ")
+	return op
 }
 
 func (m *set) has(v arguments.Value, s *Scratch) Outcome {
@@ -170,7 +182,7 @@ func compareIn(o Options) Operator {
 		}
 		return outcome
 	}
-	return Operator{Compare: compare, Needs: "of the same type as a member of the array"}
+	return Operator{Compare: compare, Needs: "of the same type as a member of the array", Members: true}
 }
 
 // A probe is a value that has been read once, to be compared with many.

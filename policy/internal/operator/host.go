@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -25,6 +26,7 @@ type host struct {
 type hostSet struct {
 	names     map[string]bool // a name that starts with a dot stands for its subdomains
 	addresses map[netip.Addr]bool
+	ranges    []netip.Prefix
 }
 
 func compileHosts(operand arguments.Value, _ Options) (Operator, error) {
@@ -32,23 +34,34 @@ func compileHosts(operand arguments.Value, _ Options) (Operator, error) {
 	if err != nil {
 		return Operator{}, err
 	}
-	hosts := hostSet{map[string]bool{}, map[netip.Addr]bool{}}
+	hosts := &hostSet{names: map[string]bool{}, addresses: map[netip.Addr]bool{}}
 	for _, text := range texts {
 		if !hosts.add(text) {
-			return Operator{}, fmt.Errorf(`must list ASCII hosts such as "example.com", "*.example.com" or "192.0.2.1", with no scheme, port or path, and %q is not one`, text)
+			return Operator{}, fmt.Errorf(`must list ASCII hosts such as "example.com", "*.example.com" or "192.0.2.1", or ranges from their first address `+
+				`such as "10.0.0.0/8", with no scheme, port or path, and %q is not one`, text)
 		}
 	}
-	test := func(url []byte, s *Scratch) Outcome {
-		h, ok := s.value.hostOf(url)
-		if !ok {
+	return onText("a plain http or https URL", false, func(url []byte, s *Scratch) Outcome {
+		switch h, ok := s.value.hostOf(url); {
+		case !ok || !s.Meter.Spend(len(url)+len(hosts.ranges)):
 			return Undecidable
+		case hosts.has(h):
+			return True
+		case hosts.hasAliasOf(h):
+			return FalseAsWritten
 		}
-		return Of(hosts.has(h))
-	}
-	return Operator{Test: onText(false, test), Needs: "a plain http or https URL"}, nil
+		return False
+	}), nil
 }
 
-func (hosts hostSet) add(text string) bool {
+func (hosts *hostSet) add(text string) bool {
+	if addresses, err := netip.ParsePrefix(text); err == nil {
+		if first := addresses.Addr(); first.Is4In6() {
+			addresses = netip.PrefixFrom(first.Unmap(), addresses.Bits()-96)
+		}
+		hosts.ranges = append(hosts.ranges, addresses)
+		return addresses.IsValid() && addresses == addresses.Masked()
+	}
 	if address, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")); err == nil {
 		hosts.addresses[address.Unmap()] = true
 		return address.Zone() == ""
@@ -66,13 +79,44 @@ func (hosts hostSet) add(text string) bool {
 	return true
 }
 
-func (hosts hostSet) has(h host) bool {
+func (hosts *hostSet) has(h host) bool {
 	if h.address.IsValid() {
-		return hosts.addresses[h.address]
+		return hosts.addresses[h.address] || slices.ContainsFunc(hosts.ranges, func(r netip.Prefix) bool { return r.Contains(h.address) })
 	}
 	for i, c := range h.name {
 		if (i == 0 || c == '.') && hosts.names[string(h.name[i:])] {
 			return true
+		}
+	}
+	return false
+}
+
+// thisMachine has the usual ways to reach the server's own machine.
+var thisMachine = []host{
+	{name: []byte("localhost")}, {address: netip.MustParseAddr("127.0.0.1")}, {address: netip.IPv6Loopback()},
+	{address: netip.IPv4Unspecified()}, {address: netip.IPv6Unspecified()},
+}
+
+// translated has the IPv6 ranges whose addresses stand for an IPv4 address, and
+// the byte at which that starts: IPv4-compatible, SIIT, NAT64 and 6to4.
+var translated = [...]struct {
+	netip.Prefix
+	at int
+}{
+	{netip.MustParsePrefix("::/96"), 12}, {netip.MustParsePrefix("::ffff:0:0:0/96"), 12},
+	{netip.MustParsePrefix("64:ff9b::/32"), 12}, {netip.MustParsePrefix("2002::/16"), 2},
+}
+
+// hasAliasOf reports whether the set has a host that h reaches on some networks.
+func (hosts *hostSet) hasAliasOf(h host) bool {
+	same := func(other host) bool { return h.address == other.address && bytes.Equal(h.name, other.name) }
+	if slices.ContainsFunc(thisMachine, same) || bytes.HasSuffix(h.name, []byte(".localhost")) {
+		// A range that starts at the unspecified address says nothing of loopback.
+		return slices.ContainsFunc(thisMachine[:3], hosts.has)
+	}
+	for _, t := range translated {
+		if all := h.address.As16(); t.Contains(h.address) {
+			return hosts.has(host{address: netip.AddrFrom4([4]byte(all[t.at:]))})
 		}
 	}
 	return false

@@ -5,6 +5,7 @@
 package operator
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -14,30 +15,6 @@ import (
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/redact"
 )
-
-// An Outcome is a truth value of three. They are ordered so that min is "and"
-// and max is "or".
-type Outcome int8
-
-// The outcomes.
-const (
-	False Outcome = iota - 1
-	Undecidable
-	True
-)
-
-// Of returns True or False.
-func Of(holds bool) Outcome {
-	if holds {
-		return True
-	}
-	return False
-}
-
-// Not swaps True and False.
-func (o Outcome) Not() Outcome { return -o }
-
-func (o Outcome) String() string { return [...]string{"false", "undecidable", "true"}[o-False] }
 
 // A Test judges a value that is there and is not null.
 type Test func(v arguments.Value, s *Scratch) Outcome
@@ -51,12 +28,14 @@ type Operator struct {
 	Test    Test
 	Compare Comparison // in place of Test, if there was no operand to compile
 
-	Absent Outcome // the outcome for a value that is not there
-	Phrase string  // what holds when it is true, before the operand: "at most"
-	Needs  string  // what a value must be for it to be decidable: "a number"
+	Absent Outcome          // the outcome for a value that is not there
+	Phrase string           // what holds when it is true, before the operand: "at most"
+	Needs  string           // what a value must be for it to be decidable: "a number"
+	Kinds  []arguments.Kind // the types that it can decide; nil if that is not known beforehand
 
 	Negative bool           // it is neq or not_in
 	Elements bool           // it reads the elements of an array
+	Members  bool           // it reads the members of the array that value_from gives
 	Schema   *schema.Schema // the operand of schema
 
 	Detectors []string // the host's that it needs
@@ -71,30 +50,31 @@ type Options struct {
 }
 
 type definition struct {
-	phrase  string
-	compile func(operand arguments.Value, o Options) (Operator, error)
-	compare func(Options) Operator // if value_from is allowed
+	phrase   string
+	compile  func(operand arguments.Value, o Options) (Operator, error)
+	compare  func(Options) Operator // if value_from is allowed
+	negative bool                   // its outcome is the opposite of theirs
 }
 
 var definitions = map[string]definition{
-	"eq":          {"equal to", compileEqual, compareEqual},
-	"neq":         {"different from", negated(compileEqual), negatedComparison(compareEqual)},
-	"in":          {"one of", compileIn, compareIn},
-	"not_in":      {"none of", negated(compileIn), negatedComparison(compareIn)},
-	"lt":          {"less than", compileOrder(func(order int) bool { return order < 0 }), nil},
-	"lte":         {"at most", compileOrder(func(order int) bool { return order <= 0 }), nil},
-	"gt":          {"greater than", compileOrder(func(order int) bool { return order > 0 }), nil},
-	"gte":         {"at least", compileOrder(func(order int) bool { return order >= 0 }), nil},
-	"regex":       {"a match for", compileRegex, nil},
-	"contains":    {"one that contains", compileContains, nil},
-	"exists":      {"", compileExists, nil},
-	"starts_with": {"one that starts with", compileStartsWith, nil},
-	"ends_with":   {"one that ends with", compileEndsWith, nil},
-	"path_within": {"a path within", compileWithin, compareWithin},
-	"path_glob":   {"a path that matches", compilePathGlob, nil},
-	"host_in":     {"a URL on", compileHosts, nil},
-	"schema":      {"a fit for the schema", compileSchema, nil},
-	"detects":     {"one that holds any of", compileDetects, nil},
+	"eq":          {phrase: "equal to", compile: compileEqual, compare: compareEqual},
+	"neq":         {phrase: "different from", compile: compileEqual, compare: compareEqual, negative: true},
+	"in":          {phrase: "one of", compile: compileIn, compare: compareIn},
+	"not_in":      {phrase: "none of", compile: compileIn, compare: compareIn, negative: true},
+	"lt":          ordering("less than", func(order int) bool { return order < 0 }),
+	"lte":         ordering("at most", func(order int) bool { return order <= 0 }),
+	"gt":          ordering("greater than", func(order int) bool { return order > 0 }),
+	"gte":         ordering("at least", func(order int) bool { return order >= 0 }),
+	"regex":       {phrase: "a match for", compile: compileRegex},
+	"contains":    {phrase: "one that contains", compile: compileContains, compare: compareContains},
+	"exists":      {compile: compileExists},
+	"starts_with": search("one that starts with", bytes.HasPrefix),
+	"ends_with":   search("one that ends with", bytes.HasSuffix),
+	"path_within": {phrase: "a path within", compile: compileWithin, compare: compareWithin},
+	"path_glob":   {phrase: "a path that matches", compile: compilePathGlob},
+	"host_in":     {phrase: "a URL on", compile: compileHosts},
+	"schema":      {phrase: "a fit for the schema", compile: compileSchema},
+	"detects":     {phrase: "one that holds any of", compile: compileDetects},
 }
 
 // Known reports whether there is an operator of this name.
@@ -107,12 +87,17 @@ func Compile(name string, operand []byte, o Options) (Operator, error) {
 	if err != nil {
 		return Operator{}, fmt.Errorf("the value of %s must be well-formed JSON, nested at most %d deep", name, arguments.MaxDepth)
 	}
-	op, err := definitions[name].compile(value, o)
+	d := definitions[name]
+	op, err := d.compile(value, o)
 	if err != nil {
 		return Operator{}, fmt.Errorf("the value of %s %w", name, err)
 	}
 	if op.Phrase == "" { // all but exists
-		op.Phrase, op.Absent = definitions[name].phrase, False
+		op.Phrase, op.Absent = d.phrase, False
+	}
+	op.Test = o.inEveryCasing(op.Test)
+	if test := op.Test; d.negative {
+		op.Negative, op.Test = true, func(v arguments.Value, s *Scratch) Outcome { return test(v, s).Not() }
 	}
 	return op, nil
 }
@@ -121,29 +106,21 @@ func Compile(name string, operand []byte, o Options) (Operator, error) {
 func CompileComparison(name string, o Options) (Operator, error) {
 	d := definitions[name]
 	if d.compare == nil {
-		return Operator{}, fmt.Errorf("value_from works with eq, neq, in, not_in and path_within, not with %s", name)
+		return Operator{}, fmt.Errorf(`%s takes a "value", and not "value_from"`, name)
 	}
 	op := d.compare(o)
-	op.Phrase, op.Absent = d.phrase, False
+	compare := o.comparedInEveryCasing(op.Compare)
+	op.Phrase, op.Absent, op.Negative = d.phrase, False, d.negative
+	op.Compare = func(v, operand arguments.Value, s *Scratch) Outcome {
+		switch {
+		case !s.Read(operand):
+			return Undecidable
+		case d.negative:
+			return compare(v, operand, s).Not()
+		}
+		return compare(v, operand, s)
+	}
 	return op, nil
-}
-
-func negated(compile func(arguments.Value, Options) (Operator, error)) func(arguments.Value, Options) (Operator, error) {
-	return func(operand arguments.Value, o Options) (Operator, error) {
-		op, err := compile(operand, o)
-		test := op.Test
-		op.Negative, op.Test = true, func(v arguments.Value, s *Scratch) Outcome { return test(v, s).Not() }
-		return op, err
-	}
-}
-
-func negatedComparison(compile func(Options) Operator) func(Options) Operator {
-	return func(o Options) Operator {
-		op := compile(o)
-		compare := op.Compare
-		op.Negative, op.Compare = true, func(v, operand arguments.Value, s *Scratch) Outcome { return compare(v, operand, s).Not() }
-		return op
-	}
 }
 
 func compileExists(operand arguments.Value, _ Options) (Operator, error) {
@@ -169,6 +146,7 @@ type Scratch struct {
 
 	value, operand buffers
 	checker        *schema.Checker
+	recased        arguments.Encoder
 }
 
 // Read spends what it takes to look at a value and to pass over its text a few
@@ -182,7 +160,7 @@ func (s *Scratch) Read(v arguments.Value) bool {
 }
 
 // Size returns the bytes that s holds on to.
-func (s *Scratch) Size() int { return s.value.size() + s.operand.size() }
+func (s *Scratch) Size() int { return s.value.size() + s.operand.size() + s.recased.Size() }
 
 // buffers hold the forms that one string passes through.
 type buffers struct {

@@ -20,7 +20,7 @@ import (
 // Package policy tests each operator's edges. These tests hold the fast and
 // allocation-free code to plain versions built on the standard library.
 
-// apply tests a string against a string operand, if that compiles.
+// apply tests a string, as it is written, against a string operand that compiles.
 func apply(t require.TestingT, name, operand, text string, o Options) (outcome Outcome, compiled bool) {
 	if !utf8.ValidString(operand) || !utf8.ValidString(text) {
 		return Undecidable, false
@@ -33,7 +33,7 @@ func apply(t require.TestingT, name, operand, text string, o Options) (outcome O
 	quoted, _ := json.Marshal(text)
 	value, err := arguments.Parse(quoted)
 	require.NoError(t, err)
-	return op.Test(value, new(Scratch)), true
+	return op.Test(value, new(Scratch)).AsWritten(), true
 }
 
 func checkRegex(t require.TestingT, pattern, text string) {
@@ -160,7 +160,7 @@ func FuzzHostIn(f *testing.F) {
 	f.Add("[2001:db8::1]", "http://[2001:DB8::1]:80")
 	f.Fuzz(func(t *testing.T, listed, text string) {
 		outcome, _ := apply(t, "host_in", listed, text, Options{})
-		if outcome == Undecidable {
+		if outcome == Undecidable || strings.Contains(listed, "/") {
 			return
 		}
 		parsed, err := url.Parse(strings.ReplaceAll(text, "%", "%25")) // a bad escape in the path changes no host
@@ -178,4 +178,15 @@ func FuzzHostIn(f *testing.F) {
 		suffix, wild := strings.CutPrefix(normal(listed), "*")
 		require.Equal(t, Of(host == suffix || wild && strings.HasSuffix(host, suffix)), outcome)
 	})
+}
+
+func TestOutcomesJoinAlikeForEveryReading(t *testing.T) {
+	for a := False; a <= True; a++ {
+		for b := False; b <= True; b++ {
+			assert.Equal(t, min(a.AsWritten(), b.AsWritten()), min(a, b).AsWritten())
+			assert.Equal(t, max(a.Certain(), b.Certain()), max(a, b).Certain())
+		}
+		assert.Equal(t, a.AsWritten(), a.Doubted().AsWritten())
+		assert.Equal(t, Undecidable, a.Doubted().Certain())
+	}
 }

@@ -11,13 +11,54 @@ import (
 )
 
 type pathGlob struct {
-	absolute bool
-	segments []globSegment
+	anchor anchor
+	label  match.Glob // folded
+
+	whole  segments // as it is written
+	names  segments // after its anchor
+	folded segments // the same, in any case
 }
 
-type globSegment struct {
-	match.Glob
-	spans bool // it is **
+func newPathGlob(text string, ignoreCase bool) pathGlob {
+	kind, label, rest := cutAnchor([]byte(text))
+	if after, anyDrive := strings.CutPrefix(text, "*:/"); anyDrive {
+		kind, label, rest = onDrive, []byte("*:"), []byte(after)
+	}
+	g := pathGlob{
+		anchor: kind, label: match.CompileGlob(match.Fold(string(label))),
+		whole: segmentsOf(text, ignoreCase), names: segmentsOf(string(rest), ignoreCase), folded: segmentsOf(string(rest), true),
+	}
+	if kind == inBase && len(g.names) > 0 && g.names[0].spans {
+		g.anchor = anywhere
+	}
+	return g
+}
+
+// checkGlob refuses the globs that would quietly match less than they seem to.
+func checkGlob(text string) error {
+	if text == "" || strings.ContainsAny(text, "\\\x00") {
+		return fmt.Errorf("must be a glob with forward slashes, and %q is not", text)
+	}
+	for name := range strings.SplitSeq(text, "/") {
+		if name == ".." {
+			return fmt.Errorf(`cannot match with %q: a cleaned path has no ".."`, text)
+		}
+		if name != "**" && strings.Contains(name, "**") {
+			return fmt.Errorf(`has ** inside a name in %q: it stands between slashes, as in "**/*.pem"`, text)
+		}
+	}
+	return nil
+}
+
+// pathGlobs is the operand of path_glob.
+type pathGlobs struct {
+	ignoreCase bool
+	written    []pathGlob
+	all        []pathGlob // with what those that are URLs stand for
+
+	// respellings are those that must keep a match. A glob that is for a POSIX
+	// system, or is itself no name on Windows, is not held to Windows.
+	respellings []func(string) string
 }
 
 func compilePathGlob(operand arguments.Value, o Options) (Operator, error) {
@@ -25,75 +66,96 @@ func compilePathGlob(operand arguments.Value, o Options) (Operator, error) {
 	if err != nil {
 		return Operator{}, err
 	}
-	globs := make([]pathGlob, len(texts))
-	for i, text := range texts {
-		if globs[i], err = parsePathGlob(text, o.IgnoreCase); err != nil {
+	globs := &pathGlobs{ignoreCase: o.IgnoreCase, respellings: []func(string) string{unwrapped, decoded}}
+	for _, text := range texts {
+		if err := checkGlob(text); err != nil {
 			return Operator{}, err
 		}
-	}
-	test := func(text []byte, s *Scratch) Outcome {
-		path, climbs := s.value.clean(text)
-		if climbs || bytes.IndexByte(text, 0) >= 0 || bytes.IndexByte(text, '\\') >= 0 {
-			return Undecidable
-		}
-		absolute := bytes.HasPrefix(text, []byte("/"))
-		return Of(slices.ContainsFunc(globs, func(g pathGlob) bool {
-			return (absolute || !g.absolute) && s.Meter.Spend(len(g.segments)*(1+len(path)/4)) && g.match(path)
-		}))
-	}
-	return Operator{Test: onText(o.IgnoreCase, test), Needs: "a path with no backslash that does not climb above its start"}, nil
-}
-
-// parsePathGlob refuses the globs that would quietly match less than they seem to.
-func parsePathGlob(text string, ignoreCase bool) (pathGlob, error) {
-	if text == "" || strings.ContainsAny(text, "\\\x00") {
-		return pathGlob{}, fmt.Errorf("must be a glob with forward slashes, and %q is not", text)
-	}
-	g := pathGlob{absolute: text[0] == '/'}
-	for name := range strings.SplitSeq(text, "/") {
-		switch {
-		case name == "" || name == ".":
-			continue
-		case name == "..":
-			return pathGlob{}, fmt.Errorf(`cannot match with %q: a cleaned path has no ".."`, text)
-		case name != "**" && strings.Contains(name, "**"):
-			return pathGlob{}, fmt.Errorf(`has ** inside a name in %q: it stands between slashes, as in "**/*.pem"`, text)
-		case ignoreCase:
-			name = match.Fold(name)
-		}
-		g.segments = append(g.segments, globSegment{match.CompileGlob(name), name == "**"})
-	}
-	return g, nil
-}
-
-// match reports whether g matches a path as clean gives it. On a mismatch only
-// the latest ** takes one more name, which is enough and keeps the work to the
-// product of the two lengths.
-func (g pathGlob) match(path []byte) bool {
-	segments, spanning := g.segments, false
-	var afterSpan []globSegment
-	var unspanned []byte
-	for len(path) > 0 {
-		name, rest := cutName(path)
-		switch {
-		case len(segments) > 0 && segments[0].spans:
-			segments = segments[1:]
-			spanning, afterSpan, unspanned = true, segments, path
-		case len(segments) > 0 && segments[0].MatchBytes(name):
-			segments, path = segments[1:], rest
-		case spanning:
-			_, unspanned = cutName(unspanned)
-			segments, path = afterSpan, unspanned
-		default:
-			return false
+		g := newPathGlob(text, o.IgnoreCase)
+		globs.written, globs.all = append(globs.written, g), append(globs.all, g)
+		if other := decoded(text); other != text {
+			globs.all = append(globs.all, newPathGlob(other, o.IgnoreCase))
 		}
 	}
-	return !slices.ContainsFunc(segments, func(s globSegment) bool { return !s.spans })
+	if slices.ContainsFunc(texts, func(text string) bool { return text[0] != '/' && asOnWindows(text) == text }) {
+		globs.respellings = append(globs.respellings, asOnWindows)
+	}
+	return onText("a path with no backslash that does not climb above its start", false, globs.test), nil
 }
 
-func cutName(path []byte) (name, rest []byte) {
-	if end := bytes.IndexByte(path[1:], '/'); end >= 0 {
-		return path[1 : end+1], path[end+1:]
+func (globs *pathGlobs) test(text []byte, s *Scratch) Outcome {
+	path := text
+	if globs.ignoreCase {
+		path = s.value.fold(text)
 	}
-	return path[1:], nil
+	path, climbs := s.value.clean(path)
+	if climbs || bytes.IndexByte(text, 0) >= 0 || bytes.IndexByte(text, '\\') >= 0 {
+		return Undecidable
+	}
+	absolute := bytes.HasPrefix(text, []byte("/"))
+	outcome := Of(slices.ContainsFunc(globs.written, func(g pathGlob) bool {
+		return (absolute || g.anchor != atRoot) && g.whole.match(path, exactly, s)
+	}))
+	if outcome == True && !globs.alwaysMatch(text, s) || outcome == False && mayMatch(globs.all, text, s) {
+		return outcome.Doubted()
+	}
+	return outcome
+}
+
+// alwaysMatch reports whether a path matches however a server resolves it.
+func (globs *pathGlobs) alwaysMatch(text []byte, s *Scratch) bool {
+	matches := func(text []byte) bool {
+		p := s.value.anchored(text, globs.ignoreCase)
+		return slices.ContainsFunc(globs.all, func(g pathGlob) bool {
+			return (g.anchor == anywhere || g.startsWith(&p, s)) && g.names.match(p.names, exactly, s)
+		})
+	}
+	others, ok := otherSpellings(text, s, globs.respellings...)
+	isList := len(text) > 1 && text[0] == '[' && arguments.HeldKind(text) == arguments.Array
+	return ok && !isList && matches(text) && !slices.ContainsFunc(others, func(other string) bool { return !matches([]byte(other)) })
+}
+
+// mayMatch reports whether some server could resolve a path to one that matches.
+func mayMatch(globs []pathGlob, text []byte, s *Scratch) bool {
+	matches := func(text []byte) bool {
+		p := s.value.anchored(text, true)
+		for i := range globs {
+			if globs[i].mayMatch(&p, s) {
+				return true
+			}
+		}
+		return false
+	}
+	others, ok := otherSpellings(text, s, unwrapped, decoded, asOnWindows)
+	return !ok || matches(text) || slices.ContainsFunc(others, func(other string) bool { return matches([]byte(other)) })
+}
+
+// startsWith reports whether the glob starts from the same place as a path.
+func (g *pathGlob) startsWith(p *anchoredPath, s *Scratch) bool {
+	return g.anchor == p.anchor && (p.label == nil || g.label.MatchBytes(s.operand.fold(p.label)))
+}
+
+// mayMatch takes a folded path. Where the two start from different places,
+// either place may lie under the other, unless it is a root.
+func (g *pathGlob) mayMatch(p *anchoredPath, s *Scratch) bool {
+	names, rooted := g.folded, p.anchor == atRoot || p.anchor == onDrive
+	switch {
+	case g.anchor == onDrive && p.shared:
+		// A share can be any directory.
+	case g.anchor != anywhere && g.startsWith(p, s) && !p.shared:
+		return names.match(p.names, loosely, s)
+	case g.anchor == onDrive && p.anchor == onDrive:
+		return false
+	case g.anchor == atRoot && p.anchor == onDrive:
+		// The root may be the drive's, or the drive may be at /c or /mnt/c.
+		letter := s.operand.fold(p.label[:1])
+		return names.matchEnd(p.names, s, func(i int) bool { return i == 0 || i <= 2 && names[i-1].MatchBytes(letter) })
+	case rooted:
+		return names.match(p.names, anyDepth, s)
+	}
+	// A glob that names no start is not taken to be about the server's own
+	// directory, or "**/.git/**" would refuse every relative path.
+	open := g.anchor == inBase || g.anchor == anywhere
+	return g.anchor != atRoot && names.match(p.names, anyDepth, s) ||
+		names.matchEnd(p.names, s, func(i int) bool { return !open || names[i].literal })
 }

@@ -40,7 +40,9 @@ func compileRegex(operand arguments.Value, o Options) (Operator, error) {
 		problem := strings.TrimPrefix(err.Error(), "error parsing regexp: ")
 		return Operator{}, fmt.Errorf("is not an RE2 pattern: %s", problem)
 	}
-	return Operator{Test: onText(false, re.test), Needs: "a string"}, nil
+	op := onText("a string", false, re.test)
+	op.Test = Options{IgnoreCase: !o.IgnoreCase && strings.Contains(pattern, "(?i")}.inEveryCasing(op.Test)
+	return op, nil
 }
 
 func newRegex(pattern string) (*regex, error) {

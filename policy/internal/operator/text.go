@@ -9,31 +9,45 @@ import (
 
 var errString = errors.New("must be a string")
 
-// onText makes a Test of a test for strings.
-func onText(ignoreCase bool, test func(text []byte, s *Scratch) Outcome) Test {
-	return func(v arguments.Value, s *Scratch) Outcome {
+// onText makes an Operator of a test for strings.
+func onText(needs string, ignoreCase bool, test func(text []byte, s *Scratch) Outcome) Operator {
+	return Operator{Needs: needs, Kinds: []arguments.Kind{arguments.String}, Test: func(v arguments.Value, s *Scratch) Outcome {
 		if v.Kind() != arguments.String {
 			return Undecidable
 		}
 		return test(s.value.text(v, ignoreCase), s)
+	}}
+}
+
+// search defines an operator that looks for one string in another.
+func search(phrase string, has func(text, part []byte) bool) definition {
+	compile := func(operand arguments.Value, o Options) (Operator, error) {
+		if operand.Kind() != arguments.String {
+			return Operator{}, errString
+		}
+		part := constant(operand, o.IgnoreCase)
+		return onText("a string", o.IgnoreCase, func(text []byte, _ *Scratch) Outcome { return Of(has(text, part)) }), nil
 	}
-}
-
-func compileStartsWith(operand arguments.Value, o Options) (Operator, error) {
-	return compileSearch(operand, o, bytes.HasPrefix)
-}
-
-func compileEndsWith(operand arguments.Value, o Options) (Operator, error) {
-	return compileSearch(operand, o, bytes.HasSuffix)
-}
-
-func compileSearch(operand arguments.Value, o Options, has func(text, part []byte) bool) (Operator, error) {
-	if operand.Kind() != arguments.String {
-		return Operator{}, errString
+	compare := func(o Options) Operator {
+		return Operator{Needs: "a string, like", Compare: func(v, operand arguments.Value, s *Scratch) Outcome {
+			if v.Kind() != arguments.String || operand.Kind() != arguments.String || isEmptyString(operand) {
+				return Undecidable
+			}
+			return Of(has(s.value.text(v, o.IgnoreCase), s.operand.text(operand, o.IgnoreCase)))
+		}}
 	}
-	part := constant(operand, o.IgnoreCase)
-	test := func(text []byte, _ *Scratch) Outcome { return Of(has(text, part)) }
-	return Operator{Test: onText(o.IgnoreCase, test), Needs: "a string"}, nil
+	return definition{phrase: phrase, compile: compile, compare: compare}
+}
+
+// isEmptyString reports whether v is the string that every string holds.
+func isEmptyString(v arguments.Value) bool { return string(v.Raw()) == `""` }
+
+// substring is contains for a string.
+func (o Options) substring() definition {
+	if o.Words {
+		return search("", hasWord)
+	}
+	return search("", bytes.Contains)
 }
 
 func compileContains(operand arguments.Value, o Options) (Operator, error) {
@@ -41,25 +55,41 @@ func compileContains(operand arguments.Value, o Options) (Operator, error) {
 	if err != nil {
 		return Operator{}, err
 	}
-	has := bytes.Contains
-	if o.Words {
-		has = hasWord
-	}
-	needs := "an array in which each element is " + equal.Needs
-	search, notString := compileSearch(operand, o, has)
+	op := Operator{Needs: "an array in which each element is " + equal.Needs, Kinds: []arguments.Kind{arguments.Array}, Elements: true}
+	inString, notString := o.substring().compile(operand, o)
 	if notString == nil {
-		needs = "a string, or an array of strings"
+		op.Needs, op.Kinds = "a string, or an array of strings", append(op.Kinds, arguments.String)
 	}
-	test := func(v arguments.Value, s *Scratch) Outcome {
+	isMember := o.inEveryCasing(equal.Test)
+	op.Test = func(v arguments.Value, s *Scratch) Outcome {
 		switch {
 		case v.Kind() == arguments.Array:
-			return anyElement(v, equal.Test, s)
+			return anyElement(v, isMember, s)
 		case notString == nil:
-			return search.Test(v, s)
+			return inString.Test(v, s)
 		}
 		return Undecidable
 	}
-	return Operator{Test: test, Needs: needs, Elements: true}, nil
+	return op, nil
+}
+
+func compareContains(o Options) Operator {
+	equals, inString := o.comparedInEveryCasing(compareEqual(o).Compare), o.substring().compare(o).Compare
+	compare := func(v, operand arguments.Value, s *Scratch) Outcome {
+		switch {
+		case operand.Kind() >= arguments.Array || isEmptyString(operand):
+			return Undecidable
+		case v.Kind() != arguments.Array:
+			return inString(v, operand, s)
+		}
+		return anyElement(v, func(element arguments.Value, s *Scratch) Outcome {
+			if !s.Read(operand) {
+				return Undecidable
+			}
+			return equals(element, operand, s)
+		}, s)
+	}
+	return Operator{Compare: compare, Needs: "a string, or an array of values, like", Elements: true}
 }
 
 func anyElement(array arguments.Value, test Test, s *Scratch) Outcome {

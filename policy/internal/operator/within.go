@@ -3,6 +3,8 @@ package operator
 import (
 	"bytes"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
@@ -21,21 +23,21 @@ func compileWithin(operand arguments.Value, o Options) (Operator, error) {
 		return Operator{}, err
 	}
 	var roots []place
+	var globs []pathGlob
 	for _, text := range texts {
 		root, ok := new(buffers).place([]byte(text), o.IgnoreCase)
 		if !ok {
 			return Operator{}, fmt.Errorf(`must be an absolute directory such as "/srv/data" or "C:/Data", and %q is not`, text)
 		}
-		roots = append(roots, root)
+		roots, globs = append(roots, root), append(globs, root.glob())
 	}
-	test := func(text []byte, s *Scratch) Outcome {
+	return onText(anAbsolutePath, false, func(text []byte, s *Scratch) Outcome {
 		search := searchFor(text, o, s)
 		for _, root := range roots {
 			search.try(root, s)
 		}
-		return search.result()
-	}
-	return Operator{Test: onText(false, test), Needs: anAbsolutePath}, nil
+		return search.result(s, func() []pathGlob { return globs })
+	}), nil
 }
 
 func compareWithin(o Options) Operator {
@@ -44,16 +46,50 @@ func compareWithin(o Options) Operator {
 			return Undecidable
 		}
 		search := searchFor(s.value.text(v, false), o, s)
-		if operand.Kind() != arguments.Array {
-			search.tryValue(operand, o, s)
-			return search.result()
-		}
-		for _, root := range operand.Children() {
-			search.tryValue(root, o, s)
-		}
-		return search.result()
+		eachRoot(operand, o, s, func(root place, valid bool) {
+			if valid {
+				search.try(root, s)
+			} else {
+				search.outcome = max(search.outcome, Undecidable)
+			}
+		})
+		return search.result(s, func() (globs []pathGlob) {
+			eachRoot(operand, o, s, func(root place, _ bool) {
+				if s.Meter.Spend(100 + 8*len(root.path)) {
+					globs = append(globs, root.glob())
+				}
+			})
+			return globs
+		})
 	}
 	return Operator{Compare: compare, Needs: anAbsolutePath + ", like"}
+}
+
+// eachRoot reads an operand that is a directory or an array of them.
+func eachRoot(operand arguments.Value, o Options, s *Scratch, use func(root place, valid bool)) {
+	one := func(root arguments.Value) {
+		if root.Kind() == arguments.String && s.Read(root) {
+			use(s.operand.place(s.operand.text(root, false), o.IgnoreCase))
+		} else {
+			use(place{}, false)
+		}
+	}
+	if operand.Kind() != arguments.Array {
+		one(operand)
+		return
+	}
+	for _, root := range operand.Children() {
+		one(root)
+	}
+}
+
+// glob returns the glob for what is at or under the place.
+func (p place) glob() pathGlob {
+	text := string(p.path) + "/**"
+	if p.drive != 0 {
+		text = string(p.drive) + ":" + text
+	}
+	return newPathGlob(text, true)
 }
 
 // A rootSearch looks for a root that a path lies under. The path is judged by
@@ -71,16 +107,6 @@ func searchFor(text []byte, o Options, s *Scratch) rootSearch {
 	return rootSearch{text: text, place: p, valid: ok, outcome: False}
 }
 
-func (r *rootSearch) tryValue(root arguments.Value, o Options, s *Scratch) {
-	if root.Kind() == arguments.String && s.Read(root) {
-		if p, ok := s.operand.place(s.operand.text(root, false), o.IgnoreCase); ok {
-			r.try(p, s)
-			return
-		}
-	}
-	r.outcome = max(r.outcome, Undecidable)
-}
-
 func (r *rootSearch) try(root place, s *Scratch) {
 	switch {
 	case !r.valid || !s.Meter.Spend(1+len(r.text)/2):
@@ -95,11 +121,33 @@ func (r *rootSearch) try(root place, s *Scratch) {
 	}
 }
 
-func (r *rootSearch) result() Outcome {
-	if !r.judged {
+// result gives the outcome, once every root has been tried.
+func (r *rootSearch) result(s *Scratch, roots func() []pathGlob) Outcome {
+	switch {
+	case !r.judged:
 		return Undecidable
+	case r.outcome == True && mayClimb(r.text, s):
+		return TrueAsWritten
+	case r.outcome == False && mayMatch(roots(), forwardSlashes(r.text), s):
+		return FalseAsWritten
 	}
 	return r.outcome
+}
+
+// mayClimb reports whether a path has another spelling with a ".." in it.
+// Nothing else can take it out of a directory that it starts with.
+func mayClimb(text []byte, s *Scratch) bool {
+	others, ok := otherSpellings(text, s, unwrapped, decoded, asOnWindows)
+	return !ok || slices.ContainsFunc(others, func(other string) bool {
+		return strings.Contains(strings.ReplaceAll(other, `\`, "/")+"/", "/../")
+	})
+}
+
+func forwardSlashes(text []byte) []byte {
+	if bytes.IndexByte(text, '\\') < 0 {
+		return text
+	}
+	return bytes.ReplaceAll(text, []byte(`\`), []byte("/"))
 }
 
 func under(root, path []byte) bool {
@@ -126,38 +174,4 @@ func (b *buffers) place(text []byte, ignoreCase bool) (p place, ok bool) {
 	}
 	p.path, _ = b.clean(text)
 	return p, true
-}
-
-func hasDrive(text []byte) bool {
-	return len(text) >= 3 && 'a' <= text[0]|0x20 && text[0]|0x20 <= 'z' && text[1] == ':' && (text[2] == '/' || text[2] == '\\')
-}
-
-// plainOnWindows reports whether every name in a path means itself. Windows
-// drops dots and spaces from the end of a name, and a colon opens a stream.
-func plainOnWindows(text []byte) bool {
-	for name := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '/' || r == '\\' }) {
-		if last := name[len(name)-1]; last == ' ' || last == '.' && string(name) != "." && string(name) != ".." {
-			return false
-		}
-	}
-	return bytes.IndexByte(text, ':') < 0
-}
-
-// clean resolves the dots in a path and returns its names, each after a slash,
-// in b.cleaned. It reports whether a ".." was left with nothing to undo.
-func (b *buffers) clean(text []byte) (path []byte, climbs bool) {
-	path = b.cleaned[:0]
-	for len(text) > 0 {
-		var name []byte
-		switch name, text, _ = bytes.Cut(text, []byte("/")); string(name) {
-		case "", ".":
-		case "..":
-			climbs = climbs || len(path) == 0
-			path = path[:max(bytes.LastIndexByte(path, '/'), 0)]
-		default:
-			path = append(append(path, '/'), name...)
-		}
-	}
-	b.cleaned = path
-	return path, climbs
 }

@@ -1,0 +1,66 @@
+package arguments
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"strings"
+)
+
+// MayHoldJSON reports whether v is a string that starts as an array, an object
+// or null could. It is a quick look, for [HeldKind] to settle.
+func (v Value) MayHoldJSON() bool {
+	if v.kind != String {
+		return false
+	}
+	switch v.tree.data[v.tree.nodes[v.at].value.start+1] {
+	case '[', '{', 'n', ' ', '\\':
+		return true
+	}
+	return false
+}
+
+// constants has the words that Python reads as numbers.
+var constants = strings.NewReplacer("NaN", "0", "Infinity", "0")
+
+// HeldKind returns what a Python server makes of a string: Null, Array or
+// Object if it is such a value in JSON as Python reads that, and else String.
+func HeldKind(text []byte) Kind {
+	text = bytes.Trim(text, " \t\r\n")
+	switch {
+	case string(text) == "null":
+		return Null
+	case len(text) == 0 || kindByFirstByte[text[0]] < Array || text[len(text)-1] != text[0]+2: // as ] follows [
+		return String
+	case json.Valid(text) || json.Valid([]byte(constants.Replace(string(text)))):
+		return kindByFirstByte[text[0]]
+	}
+	return String
+}
+
+// Strings yields what each string at or under v holds, the keys of objects
+// included, whether or not the tree was asked to read them. Those with escapes
+// are in *buffer.
+func (v Value) Strings(buffer *[]byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for raw := v.Raw(); ; {
+			start := bytes.IndexByte(raw, '"')
+			if start < 0 {
+				return
+			}
+			end, escaped := start+1, false
+			for ; raw[end] != '"'; end++ {
+				if raw[end] == '\\' {
+					end, escaped = end+1, true
+				}
+			}
+			text := raw[start+1 : end]
+			if escaped {
+				text = unquote(raw[start:end+1], buffer)
+			}
+			if raw = raw[end+1:]; !yield(text) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package operator
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/toolbailiff/bailiff/internal/match"
+)
+
+// segments are the parts of a glob between its slashes.
+type segments []segment
+
+type segment struct {
+	match.Glob
+	spans   bool // it is **
+	literal bool // it has no star
+}
+
+func segmentsOf(glob string, ignoreCase bool) (parts segments) {
+	if ignoreCase {
+		glob = match.Fold(glob)
+	}
+	for name := range strings.SplitSeq(glob, "/") {
+		if name != "" && name != "." {
+			parts = append(parts, segment{match.CompileGlob(name), name == "**", !match.IsGlob(name)})
+		}
+	}
+	return parts
+}
+
+// A comparison says how much of a path is taken as it stands.
+type comparison uint8
+
+const (
+	exactly  comparison = iota
+	loosely             // a short name may be any name
+	anyDepth            // and the segments may start at any name
+)
+
+// match reports whether the segments match a path as clean gives it. On a
+// mismatch only the latest ** takes one more name, which is enough and keeps the
+// work to the product of the two lengths.
+func (parts segments) match(path []byte, how comparison, s *Scratch) bool {
+	if !s.Meter.Spend(len(parts) * (1 + len(path)/4)) {
+		return false
+	}
+	shortNames := how != exactly && bytes.IndexByte(path, '~') >= 0
+	spanning, afterSpan, unspanned := how == anyDepth, parts, path
+	for len(path) > 0 {
+		name, rest := cutName(path)
+		switch {
+		case len(parts) > 0 && parts[0].spans:
+			parts = parts[1:]
+			spanning, afterSpan, unspanned = true, parts, path
+		case len(parts) > 0 && (parts[0].MatchBytes(name) || shortNames && isShortName(name)):
+			parts, path = parts[1:], rest
+		case spanning:
+			_, unspanned = cutName(unspanned)
+			parts, path = afterSpan, unspanned
+		default:
+			return false
+		}
+	}
+	return !slices.ContainsFunc(parts, func(part segment) bool { return !part.spans })
+}
+
+// matchEnd reports whether a path matches the segments from some place on, of
+// those that from picks.
+func (parts segments) matchEnd(path []byte, s *Scratch, from func(i int) bool) bool {
+	for i := range parts {
+		if from(i) && parts[i:].match(path, loosely, s) {
+			return true
+		}
+	}
+	return false
+}
+
+func cutName(path []byte) (name, rest []byte) {
+	if end := bytes.IndexByte(path[1:], '/'); end >= 0 {
+		return path[1 : end+1], path[end+1:]
+	}
+	return path[1:], nil
+}
