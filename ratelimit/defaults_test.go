@@ -5,11 +5,14 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/toolbailiff/bailiff/ratelimit/internal/kept"
 )
 
 // The caps are tested on both sides at sizes that are quick to reach.
 func TestTheDefaultCapsAreAsDocumented(t *testing.T) {
-	assert.Equal(t, memoryConfig{maxCounters: 2_000_000, maxPerOwner: 20_000}, NewMemory().memoryConfig)
+	values := kept.Caps{Values: 1_000_000, ValuesPerOwner: 50_000, Sets: 200_000, SetsPerOwner: 10_000}
+	assert.Equal(t, memoryConfig{maxCounters: 2_000_000, maxPerOwner: 20_000, valueCaps: values}, NewMemory().memoryConfig)
 	assert.Equal(t, throttleConfig{maxBuckets: 1_000_000}, NewThrottle().throttleConfig)
 }
 

@@ -9,13 +9,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolbailiff/bailiff/ratelimit/internal/kept"
 	"github.com/toolbailiff/bailiff/ratelimit/internal/tally"
 )
 
 // sweepBatch is how many expired entries one call frees in passing.
 const sweepBatch = 128
 
-// Memory is a [Store] and an [Inspector] for one process. Its counts are lost
+// Memory is a [ValueStore] and an [Inspector] for one process. Its counts are lost
 // when the process ends. Make one with [NewMemory].
 //
 // A counter takes bounded memory, however often it is charged, and later
@@ -30,6 +31,7 @@ type Memory struct {
 	counters shrinkingMap[packedKey, *counter]
 	owners   shrinkingMap[uint64, int] // how many counters each has
 	expiries schedule[*counter]
+	memoryValues
 }
 
 type counter struct {
@@ -40,7 +42,10 @@ type counter struct {
 
 func (c *counter) removed() bool { return c.key == "" }
 
-type memoryConfig struct{ maxCounters, maxPerOwner int }
+type memoryConfig struct {
+	maxCounters, maxPerOwner int
+	valueCaps                kept.Caps
+}
 
 // A MemoryOption configures a [Memory]. A cap that is not positive leaves room
 // for no counter.
@@ -55,6 +60,11 @@ func WithMaxCountersPerOwner(n int) MemoryOption {
 	return func(c *memoryConfig) { c.maxPerOwner = n }
 }
 
+// WithValueCaps caps the remembered values.
+func WithValueCaps(caps ValueCaps) MemoryOption {
+	return func(c *memoryConfig) { c.valueCaps = kept.Caps(caps) }
+}
+
 // NewMemory returns an empty store.
 func NewMemory(opts ...MemoryOption) *Memory {
 	m := &Memory{
@@ -64,6 +74,7 @@ func NewMemory(opts ...MemoryOption) *Memory {
 	for _, opt := range opts {
 		opt(&m.memoryConfig)
 	}
+	m.valueCaps = m.valueCaps.WithDefaults()
 	return m
 }
 
@@ -75,8 +86,12 @@ func (m *Memory) Reserve(_ context.Context, req Request) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	asked := req.Now.UnixNano()
+	if req.Clock != nil {
+		asked = req.Clock().UnixNano()
+	}
 	m.now = max(m.now, asked)
 	m.sweep()
+	m.sweepSets()
 
 	ok, created := true, 0
 	counters := make([]*counter, 0, 8)
@@ -88,11 +103,19 @@ func (m *Memory) Reserve(_ context.Context, req Request) (bool, error) {
 		}
 		counters, ok = append(counters, found), ok && c.Fits()
 	}
+	for i := range req.Values {
+		ok = m.lookUp(&req.Values[i]) && ok
+	}
 	if !ok {
 		return false, nil
 	}
 	if err := m.makeRoom(req.Owner, created); err != nil {
 		return false, err
+	}
+	if len(req.Values) > 0 {
+		if err := m.keepValues(&req); err != nil {
+			return false, err
+		}
 	}
 	for i := range req.Charges {
 		if c := &req.Charges[i]; c.Amount > 0 && !req.DryRun {
@@ -159,12 +182,16 @@ func (m *Memory) charge(c *Charge, to *counter, owner string) {
 func (m *Memory) Refund(_ context.Context, _ time.Time, charges []Charge) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.refund(charges)
+	return nil
+}
+
+func (m *Memory) refund(charges []Charge) {
 	for _, c := range charges {
 		if found := m.find(&c.Key); found != nil {
 			found.tally.Refund(c.Receipt, int64(c.Amount))
 		}
 	}
-	return nil
 }
 
 // Usage implements [Inspector]. Requests go on while it makes the list.
@@ -190,6 +217,7 @@ func (m *Memory) Usage(_ context.Context, now time.Time) (list []Usage, _ error)
 func (m *Memory) Reset(_ context.Context, key Key) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.resetSet(&key)
 	if c := m.find(&key); c != nil {
 		m.remove(c)
 	}

@@ -26,7 +26,8 @@ func TestMemoryConforms(t *testing.T) {
 	storetest.Run(t, func(_ *testing.T, config storetest.Config) ratelimit.Store {
 		return ratelimit.NewMemory(
 			ratelimit.WithMaxCounters(config.MaxCounters),
-			ratelimit.WithMaxCountersPerOwner(config.MaxCountersPerOwner))
+			ratelimit.WithMaxCountersPerOwner(config.MaxCountersPerOwner),
+			ratelimit.WithValueCaps(config.ValueCaps))
 	})
 }
 

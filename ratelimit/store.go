@@ -13,6 +13,8 @@ import (
 //
 // A counter is live until its last charge expires, refunded or not. A store may
 // hold one that was charged more than once up to 1/60 of its window longer.
+//
+// It also reports that there is no room for a new set of values: see [ValueCaps].
 var ErrFull = errors.New("ratelimit: too many live counters")
 
 // A Store holds counters. Its methods are safe for concurrent use.
@@ -26,7 +28,8 @@ type Store interface {
 	// and Receipt on every charge either way.
 	//
 	// It fails with [ErrFull] if the charges fit but would pass a cap on live
-	// counters. After other errors the charges may or may not have been made.
+	// counters. After other errors the charges may or may not have been made,
+	// and cannot be refunded. The stores of this module withdraw them by themselves.
 	Reserve(ctx context.Context, req Request) (ok bool, err error)
 
 	// Refund gives each charge's Amount back to the stored charge that its
@@ -98,6 +101,11 @@ type Request struct {
 	// Now is the time of the request.
 	Now time.Time
 
+	// Clock, if set, gives the time in place of Now, so that a request which has
+	// had to wait is dated when the store takes it. It may be called from
+	// another goroutine, and a store may ignore it.
+	Clock func() time.Time
+
 	// Owner is who asks. The counters that the request creates count against
 	// this owner's cap on live counters, so that nobody can fill the store.
 	// Requests that leave it empty share one cap.
@@ -108,11 +116,16 @@ type Request struct {
 
 	// Charges have distinct keys. The store does not retain the slice.
 	Charges []Charge
+
+	// Values have distinct keys. Only a [ValueStore] heeds them, so send a
+	// request that may have some through [Reserve].
+	Values []ValueSet
 }
 
 // Validate reports what makes the request one that no store accepts: a time
 // outside the years 1970 to 2199, a window that is not valid, a key over
-// [MaxKeyBytes], a negative amount or a repeated key.
+// [MaxKeyBytes], a negative amount, a repeated key, more than [MaxLookups], or a
+// source over [MaxSourceBytes].
 func (r Request) Validate() error {
 	const year2200 = 7_258_118_400
 	if seconds := r.Now.Unix(); seconds < 0 || seconds >= year2200 {
@@ -120,41 +133,51 @@ func (r Request) Validate() error {
 		return fmt.Errorf("ratelimit: the request's time, %v, is not in the years 1970 to 2199", time.Unix(seconds, 0).UTC())
 	}
 	for i := range r.Charges {
-		switch c := &r.Charges[i]; {
-		case c.Key.Window == Window{}:
-			return fmt.Errorf("ratelimit: counter %q has no valid window", c.Key.Name)
-		case c.Key.size() > MaxKeyBytes:
-			return fmt.Errorf("ratelimit: the key of counter %.64q is over %d bytes", c.Key.Name, MaxKeyBytes)
-		case c.Amount < 0:
+		c := &r.Charges[i]
+		if err := c.Key.validate(); err != nil {
+			return err
+		}
+		if c.Amount < 0 {
 			return fmt.Errorf("ratelimit: counter %q is charged a negative amount", c.Key.Name)
 		}
 	}
-	if key := repeatedKey(r.Charges); key != nil {
-		return fmt.Errorf("ratelimit: counter %q is charged twice in one request", key.Name)
+	if i := repeatedKey(len(r.Charges), func(i int) Key { return r.Charges[i].Key }); i >= 0 {
+		return fmt.Errorf("ratelimit: counter %q is charged twice in one request", r.Charges[i].Key.Name)
+	}
+	return validateValues(r.Values)
+}
+
+func (k *Key) validate() error {
+	switch {
+	case k.Window == Window{}:
+		return fmt.Errorf("ratelimit: counter %q has no valid window", k.Name)
+	case k.size() > MaxKeyBytes:
+		return fmt.Errorf("ratelimit: the key of counter %.64q is over %d bytes", k.Name, MaxKeyBytes)
 	}
 	return nil
 }
 
-func repeatedKey(charges []Charge) *Key {
+// repeatedKey returns the index of a key that is the same as an earlier one, or -1.
+func repeatedKey(n int, key func(i int) Key) int {
 	const fewEnoughToCompare = 32
-	if len(charges) <= fewEnoughToCompare {
-		for i := 1; i < len(charges); i++ {
+	if n <= fewEnoughToCompare {
+		for i := 1; i < n; i++ {
 			for j := range i {
-				if charges[i].Key == charges[j].Key {
-					return &charges[i].Key
+				if key(i) == key(j) {
+					return i
 				}
 			}
 		}
-		return nil
+		return -1
 	}
-	seen := make(map[Key]bool, len(charges))
-	for i := range charges {
-		if seen[charges[i].Key] {
-			return &charges[i].Key
+	seen := make(map[Key]bool, n)
+	for i := range n {
+		if seen[key(i)] {
+			return i
 		}
-		seen[charges[i].Key] = true
+		seen[key(i)] = true
 	}
-	return nil
+	return -1
 }
 
 // Usage is the state of one counter.

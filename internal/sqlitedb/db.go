@@ -10,12 +10,12 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
-
-	"github.com/toolbailiff/bailiff/internal/deadline"
 )
 
 // maxLockWait bounds the wait for another process where the context does not.
 const maxLockWait = 30 * time.Second
+
+const beginWrite = "BEGIN IMMEDIATE"
 
 var errClosed = errors.New("the store is closed")
 
@@ -23,24 +23,29 @@ var errClosed = errors.New("the store is closed")
 // one transaction at a time.
 type DB struct {
 	pool    *sql.DB
-	turn    chan struct{} // full while tx is in use
-	waiting chan *write   // has no buffer
+	waiting chan *job     // has no buffer
+	turn    chan struct{} // full while the fields below are in use
 	tx      Tx
+	files   *files // nil until Open has made them
+	closed  error  // why tx can no longer be used
 }
 
 // Close waits for the transaction in progress and closes the file.
 func (db *DB) Close() error {
 	db.turn <- struct{}{}
 	defer func() { <-db.turn }()
-	conn := db.tx.conn
-	if conn == nil {
+	if _ = db.checkFiles(); db.closed != nil {
 		return nil
 	}
+	db.closed = errClosed
+	return db.disconnect()
+}
+
+func (db *DB) disconnect() error {
 	for _, statement := range db.tx.statements {
 		statement.Close()
 	}
-	db.tx = Tx{}
-	return errors.Join(conn.Close(), db.pool.Close())
+	return errors.Join(db.tx.conn.Close(), db.pool.Close())
 }
 
 // Write runs body in a transaction that holds the file's write lock, and
@@ -51,18 +56,24 @@ func (db *DB) Close() error {
 // body may then still be running. So body must share no mutable memory with
 // the caller: it hands its answer back as its result.
 func Write[T any](ctx context.Context, db *DB, body func(*Tx) (T, error)) (T, error) {
-	return transact(ctx, db, "BEGIN IMMEDIATE", db.waiting, body)
+	return submit(ctx, db, beginWrite, db.waiting, body, nil)
+}
+
+// WriteOrUndo is like [Write]. If the context ends too late to stop the commit,
+// undo runs in the very next transaction.
+func WriteOrUndo[T any](ctx context.Context, db *DB, body func(*Tx) (T, error), undo func(*Tx) error) (T, error) {
+	return submit(ctx, db, beginWrite, db.waiting, body, undo)
 }
 
 // Read is like [Write], for a body that only reads. It blocks no other process.
 func Read[T any](ctx context.Context, db *DB, body func(*Tx) (T, error)) (T, error) {
-	return transact(ctx, db, "BEGIN", nil, body)
+	return submit(ctx, db, "BEGIN", nil, body, nil)
 }
 
-// transact begins a transaction, or joins one that takes writes from waiting.
-func transact[T any](ctx context.Context, db *DB, begin string, waiting chan *write, body func(*Tx) (T, error)) (T, error) {
+// submit begins a transaction, or joins one that takes jobs from waiting.
+func submit[T any](ctx context.Context, db *DB, begin string, waiting chan *job, body func(*Tx) (T, error), undo func(*Tx) error) (T, error) {
 	var result, zero T
-	own := &write{committed: make(chan error, 1), body: func(tx *Tx) (err error) {
+	own := &job{undo: undo, outcome: make(chan error), left: ctx.Done(), body: func(tx *Tx) (err error) {
 		if result, err = body(tx); err != nil {
 			return err
 		}
@@ -71,15 +82,17 @@ func transact[T any](ctx context.Context, db *DB, begin string, waiting chan *wr
 
 	select {
 	case db.turn <- struct{}{}:
-		return deadline.Run(ctx, func() (T, error) {
+		go func() {
 			defer func() { <-db.turn }()
-			if err := retryWhileLocked(ctx, func() error { return db.tx.runBatch(begin, own.body, waiting) }); err != nil {
-				return zero, err
-			}
-			return result, nil
-		})
+			db.runBatch(ctx, begin, own, waiting)
+		}()
 	case waiting <- own:
-		if err := own.wait(ctx); err != nil {
+	case <-ctx.Done():
+		return zero, ctx.Err()
+	}
+	select {
+	case err := <-own.outcome:
+		if err != nil {
 			return zero, err
 		}
 		return result, nil

@@ -34,11 +34,12 @@ type Schema struct {
 	SQL     string // creates the tables
 }
 
-// Open opens the file at path, and creates it, its folder and the schema's
+// Open opens the file at path, and creates it, its folder and the schemas'
 // tables if need be. It makes the file private to its owner. A file that is
-// corrupt, newer than the schema or another program's is refused unchanged.
-func Open(path string, schema Schema) (*DB, error) {
-	db, err := open(path, schema)
+// corrupt, newer than a schema or another program's is refused unchanged. Once
+// the file or its log has been deleted or replaced, every transaction fails.
+func Open(path string, schemas ...Schema) (*DB, error) {
+	db, err := open(path, schemas)
 	if code := errorCode(err) & 0xff; code == sqlite3.SQLITE_CORRUPT {
 		err = corrupt(err.Error())
 	} else if code == sqlite3.SQLITE_NOTADB {
@@ -50,7 +51,7 @@ func Open(path string, schema Schema) (*DB, error) {
 	return db, nil
 }
 
-func open(path string, schema Schema) (*DB, error) {
+func open(path string, schemas []Schema) (*DB, error) {
 	if path == "" || path == ":memory:" {
 		return nil, errors.New("the path of a file is needed")
 	}
@@ -61,27 +62,40 @@ func open(path string, schema Schema) (*DB, error) {
 	if err := ensureFile(path); err != nil {
 		return nil, err
 	}
-	err = inspect(path, "ro", schema)
+	if path, err = filepath.EvalSymlinks(path); err != nil { // the log is beside the file, not the link
+		return nil, err
+	}
+	err = inspect(path, "ro", schemas)
 	if errorCode(err) == sqlite3.SQLITE_READONLY_ROLLBACK {
 		// A crash has left a journal, which only a writer can play back.
-		err = inspect(path, "rw", schema)
+		err = inspect(path, "rw", schemas)
 	}
 	if err != nil {
 		return nil, err
 	}
-	for _, suffix := range []string{"", "-wal", "-shm"} {
+	for _, suffix := range suffixes {
 		if err := os.Chmod(path+suffix, private); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
 
 	// Without temp_store, a savepoint copies pages to a temporary folder, which may not be writable.
+	// Without fullfsync, a flush on macOS stops at the drive's cache.
 	db, err := connect(path, "rw", "journal_mode(wal)", "synchronous(full)", "journal_size_limit(8388608)",
-		"secure_delete(fast)", "temp_store(memory)")
+		"secure_delete(fast)", "temp_store(memory)", "fullfsync(on)")
 	if err != nil {
 		return nil, err
 	}
-	if _, err := Write(context.Background(), db, schema.install); err != nil {
+	_, err = Write(context.Background(), db, func(tx *Tx) (_ bool, err error) {
+		for _, schema := range schemas {
+			if err := schema.install(tx); err != nil {
+				return false, err
+			}
+		}
+		db.files, err = findFiles(path)
+		return true, err
+	})
+	if err != nil {
 		db.Close()
 		return nil, err
 	}
@@ -136,7 +150,7 @@ func connect(path, mode string, pragmas ...string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{pool: pool, turn: make(chan struct{}, 1), waiting: make(chan *write), tx: Tx{statements: map[string]*sql.Stmt{}}}
+	db := &DB{pool: pool, turn: make(chan struct{}, 1), waiting: make(chan *job), tx: Tx{statements: map[string]*sql.Stmt{}}}
 	if err := retryWhileLocked(context.Background(), func() (err error) {
 		db.tx.conn, err = pool.Conn(context.Background())
 		return err
@@ -148,22 +162,24 @@ func connect(path, mode string, pragmas ...string) (*DB, error) {
 }
 
 // inspect reports why the file must not be written to, if so.
-func inspect(path, mode string, schema Schema) error {
+func inspect(path, mode string, schemas []Schema) error {
 	db, err := connect(path, mode)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
 	_, err = Read(context.Background(), db, func(tx *Tx) (bool, error) {
-		installed, err := schema.installed(tx)
-		if err != nil {
-			return false, err
+		for _, schema := range schemas {
+			if _, err := schema.installed(tx); err != nil {
+				return false, err
+			}
 		}
 		var verdict string
-		if err = tx.Get("PRAGMA quick_check(1)", nil, &verdict); err == nil && verdict != "ok" {
+		err := tx.Get("PRAGMA quick_check(1)", nil, &verdict)
+		if err == nil && verdict != "ok" {
 			err = corrupt(verdict)
 		}
-		return installed, err
+		return true, err
 	})
 	return err
 }
@@ -202,17 +218,17 @@ func wrongVersion(what string, found, known int) error {
 	return fmt.Errorf("its %s has version %d, which is newer than this build's %d: upgrade Bailiff", what, found, known)
 }
 
-func (s Schema) install(tx *Tx) (created bool, err error) {
+func (s Schema) install(tx *Tx) error {
 	if installed, err := s.installed(tx); installed || err != nil {
-		return false, err
+		return err
 	}
 	if _, err := tx.conn.ExecContext(context.Background(), fmt.Sprintf(`
 		PRAGMA application_id = %d;
 		PRAGMA user_version = %d;
 		CREATE TABLE IF NOT EXISTS schemas (name TEXT PRIMARY KEY, version INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 		%s`, applicationID, fileVersion, s.SQL)); err != nil {
-		return false, err
+		return err
 	}
-	_, err = tx.Exec("INSERT INTO schemas VALUES (?, ?)", s.Name, s.Version)
-	return true, err
+	_, err := tx.Exec("INSERT INTO schemas VALUES (?, ?)", s.Name, s.Version)
+	return err
 }

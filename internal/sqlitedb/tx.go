@@ -12,10 +12,7 @@ type Tx struct {
 	statements map[string]*sql.Stmt
 }
 
-func (tx *Tx) run(begin string, body func() error) error {
-	if tx.conn == nil {
-		return errClosed
-	}
+func (tx *Tx) run(begin string, body func(*Tx) error) error {
 	if _, err := tx.Exec(begin); err != nil {
 		return err
 	}
@@ -25,7 +22,7 @@ func (tx *Tx) run(begin string, body func() error) error {
 			_, _ = tx.Exec("ROLLBACK") // fails only if SQLite has rolled back itself
 		}
 	}()
-	if err := body(); err != nil {
+	if err := body(tx); err != nil {
 		return err
 	}
 	_, err := tx.Exec("COMMIT")

@@ -1,6 +1,6 @@
--- The request is the amount and receipt of each charge. replies_key is this
--- request's own, and keeps it from taking effect twice. It lives far longer than
--- a reservation's reply, since a second refund would free quota.
+-- The request is the amount and receipt of each charge, then the values to undo.
+-- replies_key is this request's own, and keeps it from taking effect twice. It
+-- lives far longer than a reservation's reply, since a second refund would free quota.
 if not call('SET', replies_key, '', 'NX', 'EX', 3600) then return 'done' end
 for i = 1, count do
   local name = ARGV[NAME + i]
@@ -21,4 +21,5 @@ for i = 1, count do
     entry = entry == LAST and HEADER + OWNER + 1 or entry + ENTRY
   end
 end
+if sets then sets.undo(16 * count + 1) end
 return 'done'

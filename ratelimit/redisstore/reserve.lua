@@ -1,12 +1,12 @@
 -- The request is the six numbers below, the owner, then the amount, minimum,
 -- maximum and window of each charge. A window is a sliding one's length, a
 -- calendar period's length negated, or 0 for a month. The reply is a verdict,
--- then the used amount, wait and receipt of each charge.
+-- then the used amount, wait and receipt of each charge. Both go on with the sets
+-- of values, if there are any.
 --
 -- It is one long run because Lua builds each function anew for every request.
-local ADMITTED, REFUSED, OWNER_FULL, STORE_FULL = 'A', 'R', 'O', 'S'
-local DAY, SLOTS = 86400e6, 60
-local REMEMBER = 30e6 -- twice the longest that a client goes on retrying
+local ADMITTED, REFUSED, OWNER_FULL, STORE_FULL, SETS_FULL = 'A', 'R', 'O', 'S', 'V'
+local SLOTS = 60
 
 local clock, dry_run, serial, new_id, max_counters, max_per_owner, owner, position = read('>ddddddc32', request)
 
@@ -24,10 +24,7 @@ if remembered then
   end
 end
 
-if clock < 0 then
-  local time = call('TIME')
-  clock = time[1] * 1e6 + time[2]
-end
+clock = clock_at(clock)
 local now = clock < latest and latest or clock
 
 -- Answer every charge and work out what to write, before anything is written.
@@ -78,23 +75,7 @@ for i = 1, count do
       end
     end
   elseif amount > 0 then
-    local expires, slot = now + window, 0
-    if window > 0 then
-      slot = (window - window % SLOTS) / SLOTS
-    elseif window < 0 then
-      expires = now - window - (now + 3 * DAY) % -window -- 1970 began on a Thursday
-    else
-      -- Count from 1 March 1968 in cycles of four years, as if 2100 had a leap
-      -- day. From March on, every five months then have 153 days.
-      local today = (now - now % DAY) / DAY
-      local MARCH_1968, MARCH_2100 = -671, 47541
-      local day = (today - MARCH_1968 + (today >= MARCH_2100 and 1 or 0)) % 1461
-      local year = math.min(math.floor(day / 365), 3)
-      day = day - 365 * year
-      local next_month = math.floor((153 * (math.floor((5 * day + 2) / 153) + 1) + 2) / 5)
-      local days_in_year = (year == 3 and today - day + 365 ~= MARCH_2100) and 366 or 365
-      expires = (today - day + math.min(next_month, days_in_year)) * DAY
-    end
+    local expires, slot = expiry(window, now), window > 0 and (window - window % SLOTS) / SLOTS or 0
 
     -- Join the last entry if it falls in the same slot, or else start another.
     if last_expires < (slot > 0 and expires - expires % slot or expires) then
@@ -130,7 +111,14 @@ for i = 1, count do
   reply[i + 1] = pack('>ddd', used, wait, receipt)
 end
 
-local charged = verdict == ADMITTED and written > 2
+local adds = false
+if sets then
+  local lookups_hold
+  lookups_hold, adds = sets.look_up(position, now)
+  if not lookups_hold then verdict = REFUSED end
+end
+
+local charged = verdict == ADMITTED and (written > 2 or adds)
 local renewed = kept_until < now + REMEMBER
 
 -- Find room for new counters, and forget what has expired, in a bounded time.
@@ -168,8 +156,19 @@ if charged and (created > 0 or renewed) then
   end
 end
 
+local longest = 0 -- that anything written is held
+if adds and verdict == ADMITTED then
+  local fits, deleted = sets.make_room(owner, now)
+  if deleted > 0 and latest < now then call('HSET', hash_key, 'meta', pack('>Bd', VERSION, now)) end
+  if not fits then
+    verdict = SETS_FULL
+  elseif dry_run == 0 then
+    longest = sets.keep(owner, now)
+  end
+end
+
 reply[1] = verdict
-reply = table.concat(reply)
+reply = table.concat(reply) .. (sets and sets.reply() or '')
 if verdict ~= ADMITTED or dry_run == 1 or not charged then
   return reply
 end
@@ -184,22 +183,13 @@ for first = 1, written, MAX_ARGUMENTS do
   call('HSET', hash_key, unpack(writes, first, math.min(first + MAX_ARGUMENTS - 1, written)))
 end
 
-if holds or renewed then
-  local longest = kept_until
+if holds or renewed or adds then
   call('ZADD', replies_key, kept_until, sender)
   for _, hold in ipairs(holds or {}) do
     local held, creator, name = unpack(hold)
     if call('ZADD', live_key, held, creator .. name) == 1 then call('HINCRBY', owners_key, creator, 1) end
     longest = math.max(longest, held)
   end
-  -- The keys outlast every counter by a day or two, in case the clock steps back.
-  -- They end at one instant, so that none is left without the others.
-  local life = call('PTTL', hash_key)
-  if life * 1000 < longest + DAY - clock then life = math.ceil((longest + 2 * DAY - clock) / 1000) end
-  local time = call('TIME')
-  local ends = string.format('%.0f', time[1] * 1000 + math.floor(time[2] / 1000) + life)
-  for _, key in ipairs(KEYS) do
-    call('PEXPIREAT', key, ends)
-  end
+  keep_keys(math.max(longest, kept_until), clock)
 end
 return reply

@@ -6,5 +6,6 @@ call('HDEL', hash_key, name, name .. REST) -- first, since a server that is out 
 if call('ZREM', live_key, creator .. name) == 1 and call('HINCRBY', owners_key, creator, -1) <= 0 then
   call('HDEL', owners_key, creator)
 end
+sets.delete(name)
 call('SET', replies_key, '', 'EX', 3600)
 return 'done'

@@ -20,6 +20,12 @@ import (
 var (
 	//go:embed common.lua
 	commonSource string
+	//go:embed values.lua
+	valuesSource string
+	//go:embed withdraw.lua
+	withdrawSource string
+	//go:embed value_usage.lua
+	valueUsageSource string
 	//go:embed reserve.lua
 	reserveSource string
 	//go:embed refund.lua
@@ -29,10 +35,12 @@ var (
 	//go:embed usage.lua
 	usageSource string
 
-	reserveScript = redis.NewScript(commonSource + reserveSource)
-	refundScript  = redis.NewScript(commonSource + refundSource)
-	resetScript   = redis.NewScript(commonSource + resetSource)
-	usageScript   = redis.NewScript(commonSource + usageSource)
+	reserveScript    = redis.NewScript(commonSource + valuesSource + reserveSource)
+	refundScript     = redis.NewScript(commonSource + valuesSource + refundSource)
+	resetScript      = redis.NewScript(commonSource + valuesSource + resetSource)
+	usageScript      = redis.NewScript(commonSource + usageSource)
+	withdrawScript   = redis.NewScript(commonSource + withdrawSource)
+	valueUsageScript = redis.NewScript(commonSource + valuesSource + valueUsageSource)
 )
 
 // maxWait bounds a call whose context does not, and with it the time in which
@@ -40,11 +48,17 @@ var (
 const maxWait = 15 * time.Second
 
 // keyNames are a store's keys, and the beginning of those that it has many of.
-type keyNames struct{ counters, live, owners, senders, done string }
+type keyNames struct {
+	counters, live, owners, senders, done string
+	values, order, sets, valueOwners      string
+}
 
 func namesUnder(prefix string) keyNames {
-	p := "{" + prefix + "}:c:"
-	return keyNames{counters: p + "all", live: p + "live", owners: p + "owners", senders: p + "senders", done: p + "done:"}
+	c, v := "{"+prefix+"}:c:", "{"+prefix+"}:v:"
+	return keyNames{
+		counters: c + "all", live: c + "live", owners: c + "owners", senders: c + "senders", done: c + "done:",
+		values: v + "all", order: v + "order", sets: v + "live", valueOwners: v + "owners",
+	}
 }
 
 // A sender makes one reservation at a time, and numbers them. So one field for
@@ -60,6 +74,7 @@ type invocation struct {
 	charges    []ratelimit.Charge // only their keys
 	sender     string             // of a reservation
 	repliesKey string             // where the script notes that it has run; by default among the senders
+	withValues bool               // the script gets the keys of values too
 }
 
 // once returns a new key, by which a script knows that it has run.
@@ -67,18 +82,25 @@ func (n *keyNames) once() string { return n.done + rand.Text() }
 
 // run runs a script whose reply must have the given size.
 func (s *Store) run(ctx context.Context, script *redis.Script, in invocation, size int) (string, error) {
-	keys := []string{s.keys.counters, s.keys.live, s.keys.owners, cmp.Or(in.repliesKey, s.keys.senders)}
-	args := append(make([]any, 0, 3+len(in.charges)), in.request, "meta", in.sender)
-	for i := range in.charges {
-		args = append(args, stored.Key(&in.charges[i].Key))
-	}
-	reply, err := bounded(ctx, s.client, func(ctx context.Context) (string, error) {
-		return script.Run(ctx, s.client, keys, args...).Text()
-	})
+	reply, err := s.eval(ctx, script, in)
 	if err == nil && len(reply) != size {
 		err = fmt.Errorf("redisstore: the reply has %d bytes, not %d", len(reply), size)
 	}
 	return reply, err
+}
+
+func (s *Store) eval(ctx context.Context, script *redis.Script, in invocation) (string, error) {
+	keys := []string{s.keys.counters, s.keys.live, s.keys.owners, cmp.Or(in.repliesKey, s.keys.senders)}
+	if in.withValues {
+		keys = append(keys, s.keys.values, s.keys.order, s.keys.sets, s.keys.valueOwners)
+	}
+	args := append(make([]any, 0, 3+len(in.charges)), in.request, "meta", in.sender)
+	for i := range in.charges {
+		args = append(args, stored.Key(&in.charges[i].Key))
+	}
+	return bounded(ctx, s.client, func(ctx context.Context) (string, error) {
+		return script.Run(ctx, s.client, keys, args...).Text()
+	})
 }
 
 // bounded holds a command to its context's deadline, and to maxWait.
@@ -115,7 +137,7 @@ func keepsDeadlines(client redis.UniversalClient) bool {
 }
 
 // appendNumbers appends numbers as the scripts read them: big-endian doubles.
-func appendNumbers[N ~int64](data []byte, numbers ...N) []byte {
+func appendNumbers[N ~int | ~int64](data []byte, numbers ...N) []byte {
 	for _, n := range numbers {
 		data = binary.BigEndian.AppendUint64(data, math.Float64bits(float64(n)))
 	}

@@ -14,11 +14,11 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/toolbailiff/bailiff/ratelimit"
+	"github.com/toolbailiff/bailiff/ratelimit/internal/kept"
 	"github.com/toolbailiff/bailiff/ratelimit/internal/stored"
-	"github.com/toolbailiff/bailiff/ratelimit/internal/tally"
 )
 
-// A Store is a [ratelimit.Store] and a [ratelimit.Inspector] in Redis.
+// A Store is a [ratelimit.ValueStore] and a [ratelimit.Inspector] in Redis.
 //
 // A request is one script and one round trip, and takes effect once however
 // often the client retries it. Time is the Redis server's, so the replicas'
@@ -30,11 +30,14 @@ type Store struct {
 	client  redis.UniversalClient
 	keys    keyNames
 	senders sync.Pool // of *sender
+
+	withdrawals withdrawals
 }
 
 type config struct {
 	prefix      string
 	caps        stored.Caps
+	valueCaps   kept.Caps
 	callerClock bool
 }
 
@@ -53,6 +56,11 @@ func WithMaxCounters(n int) Option { return func(c *config) { c.caps.InAll = n }
 // WithMaxCountersPerOwner caps the live counters that requests with one Owner
 // have created. The default is 20,000.
 func WithMaxCountersPerOwner(n int) Option { return func(c *config) { c.caps.PerOwner = n } }
+
+// WithValueCaps caps the remembered values.
+func WithValueCaps(caps ratelimit.ValueCaps) Option {
+	return func(c *config) { c.valueCaps = kept.Caps(caps) }
+}
 
 // WithCallerClock takes the time from each request and not from the server. It
 // is for tests with a fake clock: with it, a replica whose clock runs ahead
@@ -79,76 +87,9 @@ func New(client redis.UniversalClient, opts ...Option) (*Store, error) {
 	if s.prefix == "" || strings.ContainsAny(s.prefix, "{}") {
 		return nil, fmt.Errorf("redisstore: the prefix %q is empty or has a brace", s.prefix)
 	}
-	s.keys = namesUnder(s.prefix)
+	s.keys, s.valueCaps = namesUnder(s.prefix), s.valueCaps.WithDefaults()
 	s.senders.New = func() any { return &sender{name: rand.Text()} }
 	return s, nil
-}
-
-// The verdicts of reserve.lua, apart from a plain refusal.
-const admitted, ownerFull, storeFull = 'A', 'O', 'S'
-
-// Reserve implements [ratelimit.Store].
-func (s *Store) Reserve(ctx context.Context, req ratelimit.Request) (bool, error) {
-	if err := req.Validate(); err != nil {
-		return false, err
-	}
-	if len(req.Charges) == 0 {
-		return true, nil
-	}
-	from := s.senders.Get().(*sender)
-	from.serial++
-	in := invocation{request: s.encode(&req, from.serial), charges: req.Charges, sender: from.name}
-	reply, err := s.run(ctx, reserveScript, in, 1+24*len(req.Charges))
-	if err != nil {
-		return false, err // and the sender is dropped, since its request may still be on its way
-	}
-	s.senders.Put(from)
-	verdict, answers := reply[0], reply[1:]
-	for i := range req.Charges {
-		c := &req.Charges[i]
-		c.Used = ratelimit.Amount(number(answers, 3*i))
-		c.RetryAfter = time.Duration(number(answers, 3*i+1)) * time.Microsecond
-		if c.Receipt = 0; verdict == admitted && !req.DryRun {
-			c.Receipt = number(answers, 3*i+2)
-		}
-	}
-	switch verdict {
-	case ownerFull:
-		return false, s.caps.OwnerFull()
-	case storeFull:
-		return false, s.caps.StoreFull()
-	default:
-		return verdict == admitted, nil
-	}
-}
-
-// encode returns the request as reserve.lua reads it.
-func (s *Store) encode(req *ratelimit.Request, serial int64) []byte {
-	var dryRun int64
-	if req.DryRun {
-		dryRun = 1
-	}
-	data := appendNumbers(make([]byte, 0, 80+32*len(req.Charges)),
-		s.clock(req.Now), dryRun, serial, tally.NewID(), int64(s.caps.InAll), int64(s.caps.PerOwner))
-	data = append(data, stored.Owner(req.Owner)...)
-	for i := range req.Charges {
-		c := &req.Charges[i]
-		// A double rounds only numbers far above MaxAmount, which stay above it.
-		data = appendNumbers(data, c.Amount, c.Min, min(c.Max, ratelimit.MaxAmount))
-		data = appendNumbers(data, encodeWindow(c.Key.Window))
-	}
-	return data
-}
-
-func encodeWindow(w ratelimit.Window) int64 {
-	switch w.Period() {
-	case 0:
-		return (w.Length() + time.Microsecond - 1).Microseconds()
-	case ratelimit.Month:
-		return 0
-	default:
-		return -w.Length().Microseconds()
-	}
 }
 
 // clock returns the time for a script, or -1 if it must ask the server.
@@ -160,67 +101,82 @@ func (s *Store) clock(now time.Time) int64 {
 }
 
 // Refund implements [ratelimit.Store].
-func (s *Store) Refund(ctx context.Context, _ time.Time, charges []ratelimit.Charge) error {
-	if len(charges) == 0 {
+func (s *Store) Refund(ctx context.Context, now time.Time, charges []ratelimit.Charge) error {
+	return s.Undo(ctx, ratelimit.Request{Now: now, Charges: charges})
+}
+
+// Undo implements [ratelimit.ValueStore].
+func (s *Store) Undo(ctx context.Context, req ratelimit.Request) error {
+	if len(req.Charges)+len(req.Values) == 0 {
 		return nil
 	}
-	var data []byte
-	for _, c := range charges {
-		data = appendNumbers(data, int64(max(c.Amount, 0)), c.Receipt)
+	return s.undo(ctx, req, s.keys.once())
+}
+
+func (s *Store) undo(ctx context.Context, req ratelimit.Request, once string) error {
+	in := invocation{charges: req.Charges, repliesKey: once, withValues: len(req.Values) > 0}
+	for _, c := range req.Charges {
+		in.request = appendNumbers(in.request, int64(max(c.Amount, 0)), c.Receipt)
 	}
-	_, err := s.run(ctx, refundScript, invocation{request: data, charges: charges, repliesKey: s.keys.once()}, len("done"))
+	for i := range req.Values {
+		in.request = appendKept(in.request, &req.Values[i])
+	}
+	_, err := s.run(ctx, refundScript, in, len("done"))
 	return err
 }
 
 // Reset implements [ratelimit.Inspector].
 func (s *Store) Reset(ctx context.Context, key ratelimit.Key) error {
-	_, err := s.run(ctx, resetScript, invocation{charges: []ratelimit.Charge{{Key: key}}, repliesKey: s.keys.once()}, len("done"))
+	in := invocation{charges: []ratelimit.Charge{{Key: key}}, repliesKey: s.keys.once(), withValues: true}
+	_, err := s.run(ctx, resetScript, in, len("done"))
 	return err
 }
 
 // Usage implements [ratelimit.Inspector]. It reads a page at a time, so that
 // charges do not wait for it.
-func (s *Store) Usage(ctx context.Context, now time.Time) ([]ratelimit.Usage, error) {
-	var list []ratelimit.Usage
-	seen := map[ratelimit.Key]bool{} // a scan may return a member twice
-	for cursor := uint64(0); ; {
-		page, next, err := s.scan(ctx, cursor)
-		if err != nil {
-			return nil, err
-		}
+func (s *Store) Usage(ctx context.Context, now time.Time) (list []ratelimit.Usage, err error) {
+	err = s.eachPage(ctx, s.keys.live, stored.OwnerBytes, func(page []ratelimit.Charge) error {
 		reply, err := s.run(ctx, usageScript, invocation{request: appendNumbers(nil, s.clock(now)), charges: page}, 16*len(page))
-		if err != nil {
-			return nil, err
-		}
-		for i, c := range page {
-			if used := ratelimit.Amount(number(reply, 2*i)); used > 0 && !seen[c.Key] {
-				seen[c.Key] = true
-				list = append(list, ratelimit.Usage{Key: c.Key, Used: used, Expires: time.UnixMicro(number(reply, 2*i+1)).UTC()})
+		for i := 0; i < len(page) && err == nil; i++ {
+			if used := ratelimit.Amount(number(reply, 2*i)); used > 0 {
+				list = append(list, ratelimit.Usage{Key: page[i].Key, Used: used, Expires: timeAt(reply, 2*i+1)})
 			}
 		}
-		if cursor = next; cursor == 0 {
-			return list, nil
-		}
-	}
-}
-
-// scan returns a page of the live counters' keys.
-func (s *Store) scan(ctx context.Context, cursor uint64) (page []ratelimit.Charge, next uint64, err error) {
-	cmd, err := bounded(ctx, s.client, func(ctx context.Context) (*redis.ScanCmd, error) {
-		cmd := s.client.ZScan(ctx, s.keys.live, cursor, "", 250)
-		return cmd, cmd.Err()
+		return err
 	})
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	membersAndScores, next := cmd.Val()
-	for i := 0; i < len(membersAndScores); i += 2 {
-		member := membersAndScores[i]
-		key, err := stored.ParseKey(member[min(stored.OwnerBytes, len(member)):])
+	return list, nil
+}
+
+// eachPage visits the keys in a sorted set, each once. A member is a key after
+// skip other bytes.
+func (s *Store) eachPage(ctx context.Context, sortedSet string, skip int, visit func(page []ratelimit.Charge) error) error {
+	seen := map[ratelimit.Key]bool{} // a scan may return a member twice
+	for cursor := uint64(0); ; {
+		cmd, err := bounded(ctx, s.client, func(ctx context.Context) (*redis.ScanCmd, error) {
+			cmd := s.client.ZScan(ctx, sortedSet, cursor, "", 250)
+			return cmd, cmd.Err()
+		})
 		if err != nil {
-			return nil, 0, fmt.Errorf("redisstore: %w", err)
+			return err
 		}
-		page = append(page, ratelimit.Charge{Key: key})
+		var membersAndScores []string
+		var page []ratelimit.Charge
+		membersAndScores, cursor = cmd.Val()
+		for i := 0; i < len(membersAndScores); i += 2 {
+			member := membersAndScores[i]
+			key, err := stored.ParseKey(member[min(skip, len(member)):])
+			if err != nil {
+				return fmt.Errorf("redisstore: %w", err)
+			}
+			if !seen[key] {
+				seen[key], page = true, append(page, ratelimit.Charge{Key: key})
+			}
+		}
+		if err := visit(page); err != nil || cursor == 0 {
+			return err
+		}
 	}
-	return page, next, nil
 }

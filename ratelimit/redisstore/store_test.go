@@ -49,7 +49,8 @@ func TestConforms(t *testing.T) {
 	redistest.Each(t, func(t *testing.T, client redis.UniversalClient) {
 		storetest.Run(t, func(t *testing.T, config storetest.Config) ratelimit.Store {
 			return newStore(t, client, redisstore.WithPrefix(rand.Text()), redisstore.WithCallerClock(),
-				redisstore.WithMaxCounters(config.MaxCounters), redisstore.WithMaxCountersPerOwner(config.MaxCountersPerOwner))
+				redisstore.WithMaxCounters(config.MaxCounters), redisstore.WithMaxCountersPerOwner(config.MaxCountersPerOwner),
+				redisstore.WithValueCaps(config.ValueCaps))
 		})
 		if node, ok := client.(*redis.Client); ok {
 			everyKeyExpires(t, node)

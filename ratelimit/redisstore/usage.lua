@@ -1,11 +1,6 @@
 -- The request is the time, as for a reservation. The reply is the used amount and
 -- the last expiry of each counter.
-local now = read('>d', request)
-if now < 0 then
-  local time = call('TIME')
-  now = time[1] * 1e6 + time[2]
-end
-now = math.max(now, latest)
+local now = math.max(clock_at(read('>d', request)), latest)
 
 local reply = {}
 for i = 1, count do

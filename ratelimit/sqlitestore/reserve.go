@@ -1,8 +1,6 @@
 package sqlitestore
 
 import (
-	"database/sql"
-	"errors"
 	"time"
 
 	"github.com/toolbailiff/bailiff/internal/sqlitedb"
@@ -17,8 +15,8 @@ const sweepBatch, maxSweeps = 128, 32
 
 // A reservation is the transaction of one request.
 type reservation struct {
-	ratelimit.Request
-	caps stored.Caps
+	*stored.Request
+	config
 
 	// full is the answer at a cap. It is not the transaction's error, since
 	// what has been swept must stay deleted.
@@ -26,6 +24,8 @@ type reservation struct {
 
 	tx  *sqlitedb.Tx
 	now int64 // the request's time, or the store's if that is later
+
+	freedValues bool
 }
 
 func (r *reservation) run(tx *sqlitedb.Tx) (ok bool, err error) {
@@ -34,6 +34,7 @@ func (r *reservation) run(tx *sqlitedb.Tx) (ok bool, err error) {
 	if err := tx.Get(state, nil, &latest, &firstFree); err != nil {
 		return false, err
 	}
+	r.Now = r.Time()
 	r.tx, r.now = tx, max(r.Now.UnixNano(), latest)
 
 	counters := make([]counter, len(r.Charges))
@@ -51,24 +52,50 @@ func (r *reservation) run(tx *sqlitedb.Tx) (ok bool, err error) {
 			}
 		}
 	}
-	if !ok || charged == 0 || r.DryRun && created == 0 {
+	sets, adds := make([]valueSet, len(r.Values)), false
+	for i := range r.Values {
+		var holds bool
+		if sets[i], holds, err = r.lookUp(&r.Values[i]); err != nil {
+			return false, err
+		}
+		ok, adds = ok && holds, adds || r.Adds(i)
+	}
+	if !ok || !adds && (charged == 0 || r.DryRun && created == 0) {
 		return ok, nil // nothing is written, so nothing waits for the disk
 	}
 
 	sweeps := firstFree != 0 && firstFree <= r.now
 	if created > 0 || sweeps {
-		if err := r.makeRoom(created); err != nil {
-			return false, err
-		}
+		err = r.makeRoom(created)
 	}
-	charges := r.full == nil && !r.DryRun
-	if charges || sweeps {
+	if adds && err == nil {
+		err = r.makeRoomForSets(sets)
+	}
+	writes := r.full == nil && !r.DryRun
+	if err == nil && (writes || sweeps || r.freedValues) {
 		_, err = tx.Exec("UPDATE counter_state SET latest = ?", r.now)
 	}
-	for i := 0; i < len(counters) && charges && err == nil; i++ {
-		err = r.charge(&r.Charges[i], &counters[i])
+	if err == nil && writes {
+		err = r.write(counters, sets)
 	}
 	return r.full == nil, err
+}
+
+func (r *reservation) write(counters []counter, sets []valueSet) error {
+	for i := range counters {
+		if err := r.charge(&r.Charges[i], &counters[i]); err != nil {
+			return err
+		}
+	}
+	for i := range sets {
+		if !r.Adds(i) {
+			continue
+		}
+		if err := r.keep(&r.Values[i], &sets[i], r.Dropped[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // answer reads the charge's counter, and says how the charge stands with it.
@@ -147,7 +174,7 @@ func load(tx *sqlitedb.Tx, key *ratelimit.Key) (counter, error) {
 	c := counter{key: stored.Key(key)}
 	var entries []byte
 	err := tx.Get("SELECT held, entries FROM counters WHERE key = ?", []any{c.key}, &c.held, &entries)
-	if err == nil || errors.Is(err, sql.ErrNoRows) {
+	if unlessNoRows(err) == nil {
 		c.tally, err = tally.Parse(entries)
 	}
 	return c, err

@@ -61,7 +61,8 @@ func reserve(t *testing.T, store ratelimit.Store, req ratelimit.Request) bool {
 func TestConforms(t *testing.T) {
 	storetest.Run(t, func(t *testing.T, config storetest.Config) ratelimit.Store {
 		return open(t, tempPath(t),
-			sqlitestore.WithMaxCounters(config.MaxCounters), sqlitestore.WithMaxCountersPerOwner(config.MaxCountersPerOwner))
+			sqlitestore.WithMaxCounters(config.MaxCounters), sqlitestore.WithMaxCountersPerOwner(config.MaxCountersPerOwner),
+			sqlitestore.WithValueCaps(config.ValueCaps))
 	})
 }
 

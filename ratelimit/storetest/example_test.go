@@ -13,7 +13,8 @@ func Example() {
 		storetest.Run(t, func(_ *testing.T, config storetest.Config) ratelimit.Store {
 			return ratelimit.NewMemory(
 				ratelimit.WithMaxCounters(config.MaxCounters),
-				ratelimit.WithMaxCountersPerOwner(config.MaxCountersPerOwner))
+				ratelimit.WithMaxCountersPerOwner(config.MaxCountersPerOwner),
+				ratelimit.WithValueCaps(config.ValueCaps))
 		})
 	}
 }

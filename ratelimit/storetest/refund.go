@@ -32,6 +32,29 @@ func refunds(f *fixture) {
 	f.holds(key, 0)
 }
 
+// A call that never ran gives back its approval and its record in a history.
+func refundOfASingleUse(f *fixture) {
+	once := charge(ratelimit.Key{Kind: "once", Window: ratelimit.Sliding(time.Hour)}, 1, 1)
+	record := charge(ratelimit.Key{Kind: "history/grant", Window: ratelimit.Calendar(ratelimit.Day)}, 1, 1)
+	f.refund(f.admit(once, record)...)
+	f.holds(record.Key, 0)
+	f.admit(once, record)
+	f.refuse(once, time.Hour)
+}
+
+// A cost that only a result knows is charged with no maximum.
+func chargePastTheLimit(f *fixture) {
+	key := perMinute("c")
+	belowTen := ratelimit.Charge{Key: key, Max: 10*unit - 1}
+	f.admit(charge(key, 4, 10))
+	f.advance(10 * time.Second)
+	f.admit(belowTen)
+	f.admit(ratelimit.Charge{Key: key, Amount: 25 * unit, Max: ratelimit.MaxAmount})
+	f.holds(key, 29)
+	f.refuse(belowTen, time.Minute)
+	f.refuse(charge(key, 1, 10), time.Minute)
+}
+
 func lateRefund(f *fixture) {
 	for _, window := range []ratelimit.Window{ratelimit.Sliding(time.Minute), ratelimit.Calendar(ratelimit.Minute)} {
 		key := ratelimit.Key{Window: window}

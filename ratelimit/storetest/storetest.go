@@ -13,14 +13,18 @@ import (
 type Config struct {
 	// MaxCounters and MaxCountersPerOwner are the caps on live counters.
 	MaxCounters, MaxCountersPerOwner int
+
+	// ValueCaps are for a [ratelimit.ValueStore].
+	ValueCaps ratelimit.ValueCaps
 }
 
 // Run tests a kind of store. Each subtest calls open for an empty one, which
 // must take its time from the requests and not from a clock of its own. If the
-// store is also a [ratelimit.Inspector], that is tested too.
+// store is also a [ratelimit.Inspector] or a [ratelimit.ValueStore], that is tested too.
 func Run(t *testing.T, open func(t *testing.T, config Config) ratelimit.Store) {
 	roomy := Config{MaxCounters: 10_000, MaxCountersPerOwner: 10_000}
 	tight := Config{MaxCounters: 5, MaxCountersPerOwner: 3}
+	tight.ValueCaps = ratelimit.ValueCaps{Values: 6, ValuesPerOwner: 4, Sets: 3, SetsPerOwner: 2}
 	for _, test := range []struct {
 		name   string
 		config Config
@@ -38,6 +42,8 @@ func Run(t *testing.T, open func(t *testing.T, config Config) ratelimit.Store) {
 		{"ClockStepsBack", roomy, clockStepsBack},
 		{"ClockStepsBackAfterADryRun", roomy, clockStepsBackAfterADryRun},
 		{"Refunds", roomy, refunds},
+		{"RefundOfASingleUse", roomy, refundOfASingleUse},
+		{"ChargePastTheLimit", roomy, chargePastTheLimit},
 		{"LateRefund", roomy, lateRefund},
 		{"RefundAfterReset", roomy, refundAfterReset},
 		{"UsageAndReset", roomy, usageAndReset},
@@ -47,6 +53,20 @@ func Run(t *testing.T, open func(t *testing.T, config Config) ratelimit.Store) {
 		{"Race", roomy, race},
 		{"RaceForRoom", tight, raceForRoom},
 		{"AgainstAListOfTimes", roomy, againstAListOfTimes},
+		{"ValuesExpire", roomy, withValues(valuesExpire)},
+		{"ValuesAndChargesTogether", roomy, withValues(valuesAndChargesTogether)},
+		{"ValuesOfDistinctKeys", roomy, withValues(valuesOfDistinctKeys)},
+		{"ValueSources", roomy, withValues(valueSources)},
+		{"ValuesOfOneRequest", roomy, withValues(valuesOfOneRequest)},
+		{"ValuesOfOneSet", roomy, withValues(valuesOfOneSet)},
+		{"ValueCaps", tight, withValues(valueCaps)},
+		{"ValueCapsFollowExpiry", tight, withValues(valueCapsFollowExpiry)},
+		{"ValuesUndone", roomy, withValues(valuesUndone)},
+		{"ValuesUndoneLate", roomy, withValues(valuesUndoneLate)},
+		{"ValuesAfterTheClockStepsBack", roomy, withValues(valuesAfterTheClockStepsBack)},
+		{"ValueUsageAndReset", tight, withValues(valueUsageAndReset)},
+		{"ValuesInARace", roomy, withValues(valuesInARace)},
+		{"InvalidValues", roomy, withValues(invalidValues)},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			test.run(&fixture{T: t, store: open(t, test.config), now: start})
@@ -89,6 +109,10 @@ func (f *fixture) reserve(req ratelimit.Request) bool {
 		c := &req.Charges[i]
 		c.Used, c.RetryAfter, c.Receipt = -1, -1, -1
 	}
+	for i := range req.Values {
+		s := &req.Values[i]
+		s.LastSource, s.LastKept, s.Kept, s.Expires, s.Receipt = "stale", f.now, make([]ratelimit.Hash, 1), f.now, -1
+	}
 	ok, err := f.store.Reserve(f.Context(), req)
 	if err != nil {
 		f.Fatalf("Reserve: %v", err)
@@ -99,6 +123,12 @@ func (f *fixture) reserve(req ratelimit.Request) bool {
 		}
 		if c.Fits() && c.RetryAfter != 0 || ok && !c.Fits() {
 			f.Fatalf("Reserve returned %v, which disagrees with %+v", ok, c)
+		}
+	}
+	for _, s := range req.Values {
+		stored := ok && !req.DryRun && (len(s.Keep) > 0 || s.Source != "")
+		if stored != (s.Receipt != 0) || stored == s.Expires.IsZero() || !stored && len(s.Kept) > 0 {
+			f.Fatalf("the set %q has Receipt %d, Expires %v and %d Kept, though stored is %v", s.Key.Name, s.Receipt, s.Expires, len(s.Kept), stored)
 		}
 	}
 	return ok
