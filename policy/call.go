@@ -1,6 +1,9 @@
 package policy
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // A Call is one request to run a tool, read a resource or get a prompt.
 type Call struct {
@@ -44,9 +47,9 @@ const DefaultMaxArgumentBytes = 4 << 20
 
 // Facts are what a decision may depend on besides the policy and the call. The
 // zero value will do to begin with: a decision that needs a fact names it in
-// [Decision.MissingTools] or [Decision.MissingHistory].
+// [Decision.MissingTools], [Decision.MissingHistory] or [Decision.MissingFacts].
 type Facts struct {
-	// Server is the namespace of every counter whose scope is not global.
+	// Server is the namespace of every counter whose scope is not caller or global.
 	Server string
 
 	// MaxArgumentBytes replaces [DefaultMaxArgumentBytes] if it is positive.
@@ -62,6 +65,14 @@ type Facts struct {
 	// Detectors supplies the kinds that the policy declares under "detectors". A
 	// call whose rules need one that is not here is [Unavailable].
 	Detectors map[string]Detector
+
+	// Values holds what the host knows, for the paths under "facts". A rule sees
+	// each as encoding/json would write it.
+	Values map[Fact]any
+
+	// Time is the time of the call, in the location that [Policy.Timezone] names.
+	// A call whose rules read it is [Unavailable] if it is zero or in another.
+	Time time.Time
 
 	// Quick gives up rather than do more than a few milliseconds of work, and
 	// Done gives up soon after it is closed. See [Decision.Unfinished].

@@ -44,6 +44,8 @@ func compile(doc *Document, report func(pointer, message string)) *Policy {
 	}
 	// Rules are ranked as they are compiled.
 	c.addHistories(doc.History)
+	c.addFacts(doc.Facts)
+	c.addTimezone(doc.Timezone)
 	c.addDetectors(doc.Detectors)
 	c.addHidden(doc.Hide)
 	c.addTools(doc.Tools)
@@ -109,7 +111,15 @@ func (c *compiler) addRestrictions(restrictions []Restriction) {
 		source := &restrictions[i]
 		tools := slices.Compact(slices.Sorted(slices.Values(source.Tools)))
 		categories := slices.Compact(slices.Sorted(slices.Values(source.Categories)))
-		r := c.rule("/restrictions/"+strconv.Itoa(i), fmt.Sprintf("restrictions/%+q%+q", tools, categories), &source.Rule)
+		place := fmt.Sprintf("restrictions/%+q%+q", tools, categories)
+		except := slices.Compact(slices.Sorted(slices.Values(source.Except)))
+		if len(except) > 0 {
+			place += fmt.Sprintf("%+q", except)
+		}
+		r := c.rule("/restrictions/"+strconv.Itoa(i), place, &source.Rule)
+		for _, name := range except {
+			r.except, c.policy.tools.hasExceptions = append(r.except, match.CompileGlob(name)), true
+		}
 		for _, name := range tools {
 			c.policy.tools.attach(r, name)
 		}

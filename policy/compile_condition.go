@@ -24,7 +24,7 @@ type ruleBuilder struct {
 
 // path parses a path that the rule reads. It returns nil after a fault.
 func (b *ruleBuilder) path(pointer, text string) *jsonpath.Path {
-	path, err := jsonpath.Parse(text)
+	path, err := b.parsePath(text)
 	if err != nil {
 		b.report(pointer, err.Error())
 		return nil
@@ -65,34 +65,44 @@ func (b *ruleBuilder) entries(field string, sources []Entry, every bool) []entry
 	for i, source := range sources {
 		pointer := b.rule.pointer + field + strconv.Itoa(i)
 		entries[i] = entry{conditions: b.conditionList(pointer, "/conditions/", source.Conditions), every: every, pointer: pointer, onDeny: source.OnDeny}
+		if entries[i].any = source.Match == "any"; entries[i].any && len(source.Conditions) == 0 {
+			b.report(pointer+"/conditions", `an entry with "match": "any" needs at least one condition`)
+		}
 	}
 	return entries
 }
 
-// conditionList puts the conditions on history last, so that an entry which
-// another condition makes false does not depend on the store.
-func (b *ruleBuilder) conditionList(owner, field string, sources []Condition) []*condition {
-	var conditions, onHistory []*condition
+// conditionList puts last the conditions that depend on the store, and after
+// them those that depend on the host, so that an entry which another condition
+// settles asks neither.
+func (b *ruleBuilder) conditionList(owner, field string, sources []Condition) (conditions []*condition) {
 	for i := range sources {
-		switch cond := b.sharedCondition(owner, field, i, &sources[i]); {
-		case cond == nil:
-		case cond.history != nil:
-			onHistory = append(onHistory, cond)
-		default:
+		if cond := b.sharedCondition(owner, field, i, &sources[i]); cond != nil {
 			conditions = append(conditions, cond)
 		}
 	}
-	return append(conditions, onHistory...)
+	slices.SortStableFunc(conditions, func(a, b *condition) int { return a.cost() - b.cost() })
+	return conditions
+}
+
+func (cond *condition) cost() int {
+	switch {
+	case cond.path.Root == jsonpath.Facts || cond.from != nil && cond.from.Root == jsonpath.Facts:
+		return 2
+	case cond.history != nil || cond.fromHistory != nil:
+		return 1
+	}
+	return 0
 }
 
 type conditionKey struct {
-	index                      int
-	path, op, value, valueFrom string
-	ignoreCase, not, optional  bool
+	index                            int
+	path, op, value, valueFrom, find string
+	ignoreCase, not, optional        bool
 }
 
 func (b *ruleBuilder) sharedCondition(owner, field string, index int, s *Condition) *condition {
-	key := conditionKey{index, s.Path, s.Op, string(s.Value), s.ValueFrom, s.IgnoreCase, s.Not, s.Optional}
+	key := conditionKey{index, s.Path, s.Op, string(s.Value), s.ValueFrom, s.Find, s.IgnoreCase, s.Not, s.Optional}
 	cond := b.conditions[key]
 	if cond == nil {
 		if cond = b.condition(owner+field+strconv.Itoa(index), s); cond == nil {
@@ -100,25 +110,36 @@ func (b *ruleBuilder) sharedCondition(owner, field string, index int, s *Conditi
 		}
 		cond.index, b.conditions[key] = index, cond
 	}
-	path := cond.path
-	if cond.op.Elements {
-		path.Steps = append(slices.Clip(path.Steps), jsonpath.Step{Kind: jsonpath.Each})
+	b.readAlong(cond.path, cond.op.Elements && cond.find == nil)
+	if cond.from != nil {
+		b.readAlong(*cond.from, cond.op.Members)
 	}
-	b.read(path)
 	b.rule.detectors = append(b.rule.detectors, cond.op.Detectors...)
-	if cond.op.Schema != nil && path.Root == jsonpath.Args {
+	if cond.op.Schema != nil && cond.path.Root == jsonpath.Args && cond.find == nil {
 		b.rule.schemas = append(b.rule.schemas, schemaCondition{cond, owner})
 	}
 	return cond
 }
 
+// readAlong notes a path that is read, perhaps with the elements of its value.
+func (b *ruleBuilder) readAlong(path jsonpath.Path, elements bool) {
+	if elements {
+		path.Steps = append(slices.Clip(path.Steps), jsonpath.Step{Kind: jsonpath.Each})
+	}
+	b.read(path)
+}
+
 func (c *compiler) parsePath(text string) (path jsonpath.Path, err error) {
 	path, known := c.paths[text]
 	if !known {
-		if path, err = jsonpath.Parse(text); err == nil {
+		if path, err = jsonpath.Parse(text); err == nil && path.Root == jsonpath.Facts {
+			err = c.checkFact(path.Steps[0].Key)
+		}
+		if err == nil {
 			c.paths[text] = path
 		}
 	}
+	c.policy.readsTime = c.policy.readsTime || path.Root.OfTime()
 	return path, err
 }
 
@@ -128,16 +149,20 @@ func (c *compiler) condition(pointer string, source *Condition) *condition {
 	if pathErr != nil {
 		c.report(pointer+"/path", pathErr.Error())
 	}
-	cond := &condition{path: path, not: source.Not, optional: source.Optional, exists: source.Op == "exists"}
+	cond := &condition{path: path, not: source.Not, optional: source.Optional, exists: source.Op == "exists", find: finders[source.Find]}
 	ok := c.addOperator(pointer, cond, source) && pathErr == nil
 	if path.Root == jsonpath.History {
 		cond.history = c.history(pointer+"/path", path.Steps[0].Key)
 		ok = ok && cond.history != nil && c.findFlips(pointer, cond, source)
 	}
-	if !ok {
+	if ok && cond.from != nil && cond.from.Root == jsonpath.History {
+		cond.fromHistory = c.history(pointer+"/value_from", cond.from.Steps[0].Key)
+		ok = cond.fromHistory != nil
+	}
+	if !ok || !c.checkTimeCondition(pointer, cond, source) {
 		return nil
 	}
-	if path.Root == jsonpath.Args && len(path.Steps) == 1 && !path.Many() && cond.from == nil && !cond.not {
+	if path.Root == jsonpath.Args && len(path.Steps) == 1 && !path.Many() && cond.from == nil && cond.find == nil && !cond.not {
 		cond.key = path.Steps[0].Key
 	}
 	if cond.op.Schema != nil {
@@ -162,7 +187,7 @@ func (c *compiler) addOperator(pointer string, cond *condition, source *Conditio
 		cond.op, err = operator.Compile(source.Op, bytes.Clone(source.Value), options)
 	default:
 		pointer += "/value_from"
-		if cond.from, err = callerPath(source.ValueFrom); err == nil {
+		if cond.from, err = c.sourcePath(source.ValueFrom); err == nil {
 			cond.op, err = operator.CompileComparison(source.Op, options)
 		}
 	}
@@ -172,10 +197,10 @@ func (c *compiler) addOperator(pointer string, cond *condition, source *Conditio
 	return err == nil
 }
 
-func callerPath(text string) (*jsonpath.Path, error) {
-	path, err := jsonpath.Parse(text)
-	if err == nil && (!path.Root.OfCaller() || path.Many()) {
-		err = fmt.Errorf("value_from must be one value of the caller, such as caller.claims.tenant, and %q is not", text)
+func (c *compiler) sourcePath(text string) (*jsonpath.Path, error) {
+	path, err := c.parsePath(text)
+	if err == nil && (path.Many() || path.Root == jsonpath.Args && len(path.Steps) == 0) {
+		err = fmt.Errorf("value_from must name one value, such as caller.claims.tenant, and %q does not", text)
 	}
 	return &path, err
 }
@@ -183,7 +208,7 @@ func callerPath(text string) (*jsonpath.Path, error) {
 // findFlips works out the counts at which a condition on history changes its
 // outcome. They can only be next to the numbers in its value.
 func (c *compiler) findFlips(pointer string, cond *condition, source *Condition) bool {
-	if cond.from != nil || cond.op.Schema != nil {
+	if cond.from != nil || cond.find != nil || cond.op.Schema != nil {
 		return true
 	}
 	var encoder arguments.Encoder
@@ -224,7 +249,7 @@ func numbersIn(raw []byte) (numbers []decimal.Number) {
 
 // statementOf puts a condition into words: "args.amount is at most 500".
 func statementOf(cond *condition, source *Condition) string {
-	text := cond.path.String() + " is "
+	text := cond.subject() + " is "
 	if cond.not {
 		text += "not "
 	}

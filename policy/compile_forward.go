@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
@@ -23,7 +24,10 @@ func (b *ruleBuilder) forwards(source *Forwards) *forwarding {
 	if descends(tool) || descends(arguments) {
 		b.report(pointer, "forwards must say where each call is, so its paths cannot hold ..")
 	}
-	f := &forwarding{tool: tool, toolPath: tool.String()}
+	if !match.ValidName(source.Prefix + "x") {
+		b.report(pointer+"/prefix", "no name can start with this prefix: a name is "+match.NameRule)
+	}
+	f := &forwarding{prefix: source.Prefix, tool: tool, toolPath: tool.String()}
 	f.groups, f.name = cutAfterLastEach(tool.Steps)
 	if arguments == nil {
 		return f

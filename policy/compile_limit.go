@@ -62,6 +62,9 @@ func (b *ruleBuilder) limit(pointer, family string, source *Limit) *limit {
 			}
 		}
 	}
+	if source.MaxFrom != "" {
+		l.maxFrom = b.maxPath(pointer+"/max_from", source.MaxFrom)
+	}
 	if source.Increment != "" {
 		l.increment = b.amount(pointer, "increment", source.Increment)
 	}
@@ -72,6 +75,14 @@ func (b *ruleBuilder) limit(pointer, family string, source *Limit) *limit {
 		b.report(pointer+"/increment_from", `a limit takes "increment" or "increment_from", not both`)
 	}
 	return l
+}
+
+func (b *ruleBuilder) maxPath(pointer, text string) *jsonpath.Path {
+	path := b.path(pointer, text)
+	if path != nil && (path.Root != jsonpath.Claims && path.Root != jsonpath.Facts || path.Many() || len(path.Steps) == 0) {
+		b.report(pointer, fmt.Sprintf("max_from must name one number among the claims or the facts, such as caller.claims.quota, and %q does not", text))
+	}
+	return path
 }
 
 func (b *ruleBuilder) perPath(pointer, text string) *jsonpath.Path {

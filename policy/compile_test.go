@@ -48,7 +48,7 @@ func TestConditionsThatCannotWorkDoNotLoad(t *testing.T) {
 		`"args.x", "op": "host_in", "value": ["*.0.2.1"]`:                `/value: no scheme`,
 		`"args.x", "op": "schema", "value": {"$ref": "other.json"}`:      `/value: outside itself`,
 		`"args.x", "op": "schema", "value": {}, "ignore_case": true`:     `/value: cannot ignore case`,
-		`"args.x", "op": "eq", "value_from": "args.y"`:                   `/value_from: of the caller`,
+		`"args.x", "op": "eq", "value_from": "args"`:                     `/value_from: one value`,
 		`"args.x", "op": "eq", "value_from": "caller.scopes[*]"`:         `/value_from: one value`,
 		`"args.x", "op": "regex", "value_from": "caller.claims.most"`:    `/value_from: takes a "value"`,
 	} {

@@ -11,7 +11,7 @@ import (
 
 // An entry is a compiled [Entry], or the when of a limit.
 type entry struct {
-	conditions []*condition // in the document's order, but those on history last
+	conditions []*condition // in the document's order, but those on history and facts last
 	any        bool         // one true condition makes it true
 	every      bool         // under [*] every element must satisfy a condition, not just one
 	pointer    string
@@ -24,13 +24,15 @@ type condition struct {
 	op       operator.Operator
 	path     jsonpath.Path
 	from     *jsonpath.Path // value_from
+	find     *finder
 	not      bool
 	optional bool
 	exists   bool            // the operator is exists
 	strings  map[string]bool // see [stringsOfSchema]
 
-	history *history // if the path reads one
-	flips   []int64  // the counts at which the outcome changes; nil if they are not known
+	history     *history // if the path reads one
+	fromHistory *history // if value_from does
+	flips       []int64  // the counts at which the outcome changes; nil if they are not known
 
 	index     int    // its place among the entry's conditions
 	statement string // what it says when it is true
@@ -66,6 +68,9 @@ func (c *judgement) weigh(en *entry) (outcome operator.Outcome, cause *condition
 	reads := len(c.e.reads)
 	for _, cond := range en.conditions {
 		result := c.test(cond, en.every)
+		if c.missesFact {
+			return operator.Undecidable, cond // and no other fact is asked for before its answer
+		}
 		c.trace.condition(en, cond, result)
 		if joined := join(outcome, result, !en.any); joined != outcome {
 			outcome, cause = joined, cond
@@ -74,7 +79,10 @@ func (c *judgement) weigh(en *entry) (outcome operator.Outcome, cause *condition
 			c.e.reads = c.e.reads[:reads] // it alone settles the entry
 		}
 		if cond.history != nil {
-			c.noteRead(cond)
+			c.noteRead(cond.history, cond.flips)
+		}
+		if cond.fromHistory != nil {
+			c.noteRead(cond.fromHistory, nil)
 		}
 		if result == settled {
 			break
@@ -102,6 +110,9 @@ func (c *judgement) test(cond *condition, every bool) operator.Outcome {
 	if !ok {
 		return operator.Undecidable
 	}
+	if cond.find != nil {
+		return c.testFound(cond, operand, every)
+	}
 	outcome := operator.Of(every)
 	settled := outcome.Not()
 	c.eachSubject(cond, func(at cursor) bool {
@@ -125,8 +136,8 @@ func (c *judgement) operandOf(cond *condition) (operand arguments.Value, ok bool
 	return from.value, from.present() && !from.orAbsent && !c.e.caller.lacks(cond.from)
 }
 
-// eachSubject calls yield with each value that a condition is about, and at
-// least once, until it returns false.
+// eachSubject calls yield with each value at a condition's path, and at least
+// once, until it returns false.
 func (c *judgement) eachSubject(cond *condition, yield func(cursor) bool) {
 	start, steps := c.root(&cond.path, &c.e.subject)
 	if cond.exists && c.e.caller.lacks(&cond.path) {
@@ -158,7 +169,7 @@ func (cond *condition) test(at cursor, operand arguments.Value, scratch *operato
 
 func (cond *condition) ifAbsent() operator.Outcome {
 	switch {
-	case cond.op.Negative && cond.path.Root == jsonpath.Claims:
+	case cond.op.Negative && cond.find == nil && (cond.path.Root == jsonpath.Claims || cond.path.Root == jsonpath.Facts):
 		// Otherwise "deny if dept is not finance" would let in whoever has no dept.
 		return operator.Undecidable
 	case cond.optional:

@@ -163,6 +163,15 @@ func (c *judgement) root(path *jsonpath.Path, encoder *arguments.Encoder) (start
 		steps = nil
 	case jsonpath.ResultText, jsonpath.ResultData, jsonpath.ResultIsError, jsonpath.ResultBytes:
 		return c.e.result.at(path.Root, c.e.scratch.Meter), steps
+	case jsonpath.Weekday, jsonpath.Hour, jsonpath.Minute, jsonpath.Date:
+		start.value, err = c.e.timeAt(path.Root, encoder)
+	case jsonpath.Facts:
+		fact, known := c.fact(steps[0].Key)
+		if !known {
+			return cursor{unreadable: true}, nil
+		}
+		fact, steps = descend(fact, steps[1:])
+		start.value, err = encoder.Any(fact)
 	default:
 		return cursor{unreadable: true}, nil
 	}

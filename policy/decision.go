@@ -46,6 +46,10 @@ type Decision struct {
 	MissingTools   []string `json:"missing_tools,omitempty"`
 	MissingHistory []string `json:"missing_history,omitempty"`
 
+	// MissingFacts is the same for [Facts.Values]. It holds at most one for each
+	// call, since the answer decides whether another is needed.
+	MissingFacts []MissingFact `json:"missing_facts,omitempty"`
+
 	// Unfinished is set if [Facts.Quick] or [Facts.Done] stopped the evaluation.
 	// Code is then [Unavailable], and there are no charges. After Quick, Throttles
 	// holds those of all forwarded calls too, to be paid before any costly work.
@@ -99,7 +103,7 @@ func (d Decision) Exceeded() Decision {
 		Throttles: d.Throttles, Charges: d.Charges, Inner: d.Inner,
 	}
 	if first != nil {
-		refusal.Rule, refusal.Reason, refusal.Tool = first.limit.pointer, first.limit.reason(), first.tool
+		refusal.Rule, refusal.Reason, refusal.Tool = first.limit.pointer, first.limit.reason(first.max), first.tool
 	}
 	return refusal
 }
@@ -133,8 +137,18 @@ type Charge struct {
 // A ceiling is a limit as one call met it.
 type ceiling struct {
 	limit *limit
+	max   ratelimit.Amount // for this call
 	tool  string
 	order int
+}
+
+// admits returns the most that the counter may hold once a call is let in. A
+// call of unknown cost needs some room, however little.
+func (met *ceiling) admits() ratelimit.Amount {
+	if met.limit.waits() {
+		return met.max - 1
+	}
+	return met.max
 }
 
 // exceeded returns the first of the counter's limits that has no room.
@@ -142,12 +156,12 @@ func (c *Charge) exceeded() *ceiling {
 	if c.first.limit == nil {
 		return nil
 	}
-	over := func(l *limit) bool { return c.Amount > l.admits()-c.Used }
-	if over(c.first.limit) {
+	over := func(met *ceiling) bool { return c.Amount > met.admits()-c.Used }
+	if over(&c.first) {
 		return &c.first
 	}
 	for i := range c.tighter {
-		if over(c.tighter[i].limit) {
+		if over(&c.tighter[i]) {
 			return &c.tighter[i]
 		}
 	}

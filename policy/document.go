@@ -27,6 +27,8 @@ type Document struct {
 	Resources    *Section           `json:"resources,omitempty"`
 	Prompts      *Section           `json:"prompts,omitempty"`
 	Detectors    []string           `json:"detectors,omitempty"` // the kinds that [Facts.Detectors] adds
+	Facts        []string           `json:"facts,omitempty"`     // the names of the host's facts that rules read
+	Timezone     string             `json:"timezone,omitempty"`  // an IANA name; UTC by default
 }
 
 // An Action is what a rule does with a call before any condition is read.
@@ -74,17 +76,20 @@ type Rule struct {
 type Restriction struct {
 	Tools      []string   `json:"tools,omitempty"`
 	Categories []Category `json:"categories,omitempty"`
+	Except     []string   `json:"except,omitempty"` // names or patterns that it leaves out
 	Rule
 }
 
 // An Entry is true when all of its conditions are, and so also when it has none.
+// If Match is "any", it is true when one is.
 type Entry struct {
 	Conditions []Condition `json:"conditions"`
+	Match      string      `json:"match,omitempty"` // "all" or "any"
 	OnDeny     string      `json:"on_deny,omitempty"`
 }
 
 // A Condition tests the value at Path with the operator Op, against either
-// Value or the caller's value at ValueFrom.
+// Value or the value at ValueFrom.
 type Condition struct {
 	Path       string          `json:"path"`
 	Op         string          `json:"op"`
@@ -93,15 +98,17 @@ type Condition struct {
 	IgnoreCase bool            `json:"ignore_case,omitempty"`
 	Not        bool            `json:"not,omitempty"`
 	Optional   bool            `json:"optional,omitempty"`
+	Find       string          `json:"find,omitempty"` // "links" or "emails": it is about those in the strings at Path
 }
 
 // A Limit caps a named counter within a window.
 type Limit struct {
 	Counter       string      `json:"counter"`
 	Max           json.Number `json:"max,omitempty"` // required
+	MaxFrom       string      `json:"max_from,omitempty"`
 	Window        Window      `json:"window"`
 	Align         string      `json:"align,omitempty"` // "sliding" or "calendar"
-	Scope         string      `json:"scope,omitempty"` // "grant", "session", "server" or "global"
+	Scope         string      `json:"scope,omitempty"` // "grant", "session", "server", "caller" or "global"
 	When          []Condition `json:"when,omitempty"`
 	Per           string      `json:"per,omitempty"`
 	Increment     json.Number `json:"increment,omitempty"`
@@ -129,6 +136,7 @@ type Throttle struct {
 type Forwards struct {
 	Tool      string `json:"tool"`
 	Arguments string `json:"arguments,omitempty"`
+	Prefix    string `json:"prefix,omitempty"` // put before each name
 }
 
 // A History counts the recent calls that name it in [Rule.Records].

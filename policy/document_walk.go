@@ -14,6 +14,7 @@ type placedRule struct {
 	kind       Kind
 	pointer    string
 	tools      []placedName
+	except     []placedName
 	categories []Category
 	covers     bool // it can make a tool allowed: it is under "tools" or "categories"
 }
@@ -41,7 +42,8 @@ func (d *Document) placedRules() []placedRule {
 	for i, restriction := range d.Restrictions {
 		pointer := itemPointer("/restrictions", i)
 		names := placedNames(KindTool, pointer+"/tools", restriction.Tools)
-		rules = append(rules, placedRule{Rule: &d.Restrictions[i].Rule, pointer: pointer, tools: names, categories: restriction.Categories})
+		except := placedNames(KindTool, pointer+"/except", restriction.Except)
+		rules = append(rules, placedRule{Rule: &d.Restrictions[i].Rule, pointer: pointer, tools: names, except: except, categories: restriction.Categories})
 	}
 	if d.AllTools != nil {
 		rules = append(rules, placedRule{Rule: d.AllTools, pointer: "/all_tools"})
@@ -71,7 +73,7 @@ func (d *Document) placedNames() []placedName {
 		}
 	}
 	for _, rule := range d.placedRules() {
-		names = append(names, rule.tools...)
+		names = append(append(names, rule.tools...), rule.except...)
 	}
 	return names
 }

@@ -57,7 +57,7 @@ func (e *evaluation) giveUp(call *Call, d *Decision) {
 // in their order. The first to fail records why and ends it. A check that only
 // adds to the decision, such as a charge or the need for approval, passes.
 func (c *judgement) judge(args rawArguments) bool {
-	if c.e.throttlesOnly {
+	if c.raw = args; c.e.throttlesOnly {
 		forwards := slices.ContainsFunc(c.rules, func(r *rule) bool { return r.forwards != nil })
 		return !forwards || c.refusesName() || c.readArguments(args) && c.judgeForwards()
 	}

@@ -23,6 +23,7 @@ type evaluation struct {
 	scratch          operator.Scratch
 	subject, operand arguments.Encoder
 	held             arguments.Tree // the JSON in a string
+	found            foundText
 	heldText         []byte
 }
 
@@ -42,6 +43,8 @@ type request struct {
 	refusal, approval verdict
 	doubt             verdict // the refusal, if nothing else refuses
 	missingTools      []string
+	missingFacts      []MissingFact
+	missesTime        bool
 	inner             []string
 	onSuccess         []ratelimit.Charge
 	deepest           int
@@ -63,6 +66,9 @@ type judgement struct {
 	sees   int // how many of e.recorded came before it
 	trace  *callTrace
 
+	missesFact bool // it has asked for one, and goes no further
+
+	raw    rawArguments
 	args   cursor
 	tree   arguments.Tree
 	shapes []*arguments.Shape
@@ -85,10 +91,10 @@ func newEvaluation(p *Policy, caller *Caller, facts *Facts, trace *tracer) *eval
 }
 
 func (e *evaluation) release() {
-	size := e.scratch.Size() + e.subject.Size() + e.operand.Size() + e.held.Size() + cap(e.heldText)
+	size := e.scratch.Size() + e.subject.Size() + e.operand.Size() + e.held.Size() + cap(e.heldText) + e.found.size()
 	for i := range e.deepest + 1 {
 		c := &e.calls[i]
-		c.tool, c.args, c.trace = "", cursor{}, nil
+		c.tool, c.raw, c.args, c.trace, c.missesFact = "", rawArguments{}, cursor{}, nil, false
 		size += c.tree.Size() + cap(c.text)
 	}
 	e.request, e.scratch.Detectors = request{}, nil
@@ -104,7 +110,7 @@ func (e *evaluation) release() {
 func (e *evaluation) begin(depth int, tool string) *judgement {
 	c := &e.calls[depth]
 	c.e, c.tool, c.depth, c.number, c.sees = e, tool, depth, len(e.inner), len(e.recorded)
-	e.deepest = max(e.deepest, depth)
+	c.missesFact, e.deepest = false, max(e.deepest, depth)
 	c.find(e.policy.index(e.kind), tool, e.facts.Categories[tool])
 	for _, r := range c.rules {
 		if r.throttle != nil {
@@ -132,6 +138,13 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 	switch {
 	case d.MissingHistory != nil:
 		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs the history of earlier calls, which is not available.", e.calls[0].tool
+		return
+	case e.missesTime:
+		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs the time of the call, which is not available.", e.calls[0].tool
+		return
+	case e.missingFacts != nil:
+		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs a fact from the host, which is not available.", e.missingFacts[0].Call.Tool
+		d.MissingFacts, d.Rule = e.missingFacts, e.refusal.rule
 		return
 	case passed:
 		d.allowed, d.OnSuccess, d.pending = e.approval.code == "", e.onSuccess, e.pending

@@ -25,6 +25,7 @@ type forwarding struct {
 	arguments []jsonpath.Step // from an item
 
 	tool          *jsonpath.Path
+	prefix        string
 	toolPath      string
 	argumentsPath string // "" if the inner arguments are unknown
 }
@@ -38,7 +39,7 @@ func (c *judgement) judgeForwards() bool {
 		}
 		repeated := slices.ContainsFunc(c.rules[:i], func(earlier *rule) bool {
 			f := earlier.forwards
-			return f != nil && f.toolPath == r.forwards.toolPath && f.argumentsPath == r.forwards.argumentsPath
+			return f != nil && f.prefix == r.forwards.prefix && f.toolPath == r.forwards.toolPath && f.argumentsPath == r.forwards.argumentsPath
 		})
 		if !repeated && !c.forward(r) {
 			c.trace.note(r.pointer, "/forwards", resultRefused)
@@ -64,13 +65,16 @@ func (c *judgement) forward(r *rule) bool {
 		}
 		text := name.value.Text(&c.text)
 		tool := string(text[:min(len(text), match.MaxNameBytes+1)]) // as invalid, and no burden to a log
+		if match.ValidName(tool) {
+			tool = f.prefix + tool
+		}
 		return group.each(f.items, func(item cursor) bool { return c.forwardOne(r, tool, item) })
 	})
 	return finished && c.e.refusal.code == ""
 }
 
 // forwardOne judges one inner call, and reports whether to go on to the next. It
-// does so after a missing definition, so that all can be fetched at once.
+// does so after a missing definition or fact, so that all can be fetched at once.
 func (c *judgement) forwardOne(r *rule, tool string, item cursor) bool {
 	if !item.present() {
 		return c.refuseForwards(r, "%s must lead to at least one call", r.forwards.argumentsPath)
@@ -86,7 +90,7 @@ func (c *judgement) forwardOne(r *rule, tool string, item cursor) bool {
 		return false
 	}
 	c.e.inner = append(c.e.inner, tool)
-	return c.e.begin(c.depth+1, tool).judge(args) || len(c.e.missingTools) > 0
+	return c.e.begin(c.depth+1, tool).judge(args) || len(c.e.missingTools)+len(c.e.missingFacts) > 0
 }
 
 func (c *judgement) innerArguments(f *forwarding, item cursor) (args rawArguments, ok bool) {

@@ -44,19 +44,20 @@ func (c *judgement) recordedBefore(name string) (n int64) {
 	return n
 }
 
-// noteRead notes that the decision rests on a condition on history.
-func (c *judgement) noteRead(cond *condition) {
-	stored := c.e.stored(cond.history.declared)
-	read := historyRead{cond.history, stored, stored}
-	if cond.flips != nil {
-		pending := c.recordedBefore(cond.history.declared)
+// noteRead notes that the decision rests on a history, for as long as its count
+// passes none of the flips; if they are nil, for as long as it does not change.
+func (c *judgement) noteRead(h *history, flips []int64) {
+	stored := c.e.stored(h.declared)
+	read := historyRead{h, stored, stored}
+	if flips != nil {
+		pending := c.recordedBefore(h.declared)
 		read.low, read.high = 0, maxCount
-		next, _ := slices.BinarySearch(cond.flips, stored+pending+1)
+		next, _ := slices.BinarySearch(flips, stored+pending+1)
 		if next > 0 {
-			read.low = max(cond.flips[next-1]-pending, 0)
+			read.low = max(flips[next-1]-pending, 0)
 		}
-		if next < len(cond.flips) {
-			read.high = min(cond.flips[next]-1-pending, maxCount)
+		if next < len(flips) {
+			read.high = min(flips[next]-1-pending, maxCount)
 		}
 	}
 	c.e.reads = append(c.e.reads, read)

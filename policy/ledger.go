@@ -31,7 +31,7 @@ func (l *ledger) reset() {
 
 // add charges a limit for a call. Within a call the largest amount for a counter
 // counts, and over the calls of a request the amounts add up.
-func (l *ledger) add(c *judgement, lim *limit, key ratelimit.Key, amount ratelimit.Amount) {
+func (l *ledger) add(c *judgement, met ceiling, key ratelimit.Key, amount ratelimit.Amount) {
 	charge, own := l.open(key)
 	if own.call != c.number {
 		*own = share{call: c.number}
@@ -41,19 +41,19 @@ func (l *ledger) add(c *judgement, lim *limit, key ratelimit.Key, amount ratelim
 		own.amount = amount
 	}
 	// The client's own call is charged last, after those that it forwards.
-	if own.kept = own.kept || !lim.refund; own.kept || c.depth > 0 {
+	if own.kept = own.kept || !met.limit.refund; own.kept || c.depth > 0 {
 		charge.Refund = 0
 	} else {
 		charge.Refund = own.amount
 	}
 
-	met := ceiling{limit: lim, tool: c.tool, order: l.limits}
+	met.tool, met.order = c.tool, l.limits
 	if l.limits++; charge.first.limit == nil {
 		charge.first = met
-	} else if lim.admits() < charge.Max {
+	} else if met.admits() < charge.Max {
 		charge.tighter = append(charge.tighter, met)
 	}
-	charge.Max = min(charge.Max, lim.admits())
+	charge.Max = min(charge.Max, met.admits())
 }
 
 // open returns the charge for a counter, and adds an empty one if there is none.

@@ -27,6 +27,8 @@ func (c *counter) key(e *evaluation) ratelimit.Key {
 		key.Subject = e.caller.Grant
 	case "session":
 		key.Subject, key.Session = e.caller.Grant, e.caller.Session
+	case "caller":
+		key.Namespace, key.Subject = "", e.caller.Grant
 	case "global":
 		key.Namespace = ""
 	}
@@ -37,6 +39,7 @@ func (c *counter) key(e *evaluation) ratelimit.Key {
 type limit struct {
 	counter
 	max           ratelimit.Amount
+	maxFrom       *jsonpath.Path
 	when          *entry
 	per           *jsonpath.Path
 	perText       string
@@ -52,27 +55,18 @@ type limit struct {
 // waits reports whether it is the result that says what a call costs.
 func (l *limit) waits() bool { return l.incrementFrom != nil && l.incrementFrom.Root.OfResult() }
 
-// admits returns the most that the counter may hold once a call is let in. A
-// call of unknown cost needs some room, however little.
-func (l *limit) admits() ratelimit.Amount {
-	if l.waits() {
-		return l.max - 1
-	}
-	return l.max
-}
-
-func (l *limit) reason() string {
+func (l *limit) reason(most ratelimit.Amount) string {
 	if l.onDeny != "" {
 		return l.onDeny
 	}
-	return fmt.Sprintf("The call would exceed the limit of %s.", l.rate())
+	return fmt.Sprintf("The call would exceed the limit of %s.", l.rate(most))
 }
 
-func (l *limit) rate() string {
+func (l *limit) rate(most ratelimit.Amount) string {
 	if l.incrementFrom != nil {
-		return fmt.Sprintf("%v per %s on %v", l.max, l.period, l.incrementFrom)
+		return fmt.Sprintf("%v per %s on %v", most, l.period, l.incrementFrom)
 	}
-	return fmt.Sprintf("%v per %s", l.max, l.period)
+	return fmt.Sprintf("%v per %s", most, l.period)
 }
 
 func (c *judgement) chargeLimits() bool {
@@ -105,21 +99,41 @@ func (c *judgement) charge(l *limit) bool {
 		need := cmp.Or(c.misfit(l.per), fmt.Sprintf("%v must be a string or a number", l.per))
 		return c.refuse(InvalidCall, l.pointer, "The call cannot be counted: "+need+".")
 	}
-	c.chargeCounter(l, key, amount)
+	met := ceiling{limit: l, max: l.max}
+	if l.maxFrom != nil && !c.readMax(&met) {
+		return c.refuse(InvalidCall, l.pointer, fmt.Sprintf("The call cannot be counted: %v must be a number from 0 up.", l.maxFrom))
+	}
+	c.chargeCounter(met, key, amount)
 	if alias != "" {
 		key.Partition = alias
-		c.chargeCounter(l, key, amount)
+		c.chargeCounter(met, key, amount)
 	}
 	c.trace.note(l.pointer, "", resultApplies)
 	return true
 }
 
-func (c *judgement) chargeCounter(l *limit, key ratelimit.Key, amount ratelimit.Amount) {
-	if l.waits() {
+// readMax replaces a limit's max with what max_from gives, if it gives anything,
+// rounded down to an amount.
+func (c *judgement) readMax(met *ceiling) bool {
+	at := c.one(met.limit.maxFrom, &c.e.subject)
+	if !at.countable() {
+		return at.absent()
+	}
+	n := decimal.Parse(at.value.Raw())
+	most, exact := n.Scale(amountPlaces, int64(ratelimit.MaxAmount))
+	if !exact {
+		most--
+	}
+	met.max = ratelimit.Amount(most)
+	return n.Sign() >= 0
+}
+
+func (c *judgement) chargeCounter(met ceiling, key ratelimit.Key, amount ratelimit.Amount) {
+	if l := met.limit; l.waits() {
 		pending := c.e.pendingResult()
 		pending.costs = append(pending.costs, pendingCost{l, key})
 	}
-	c.e.ledger.add(c, l, key, amount)
+	c.e.ledger.add(c, met, key, amount)
 }
 
 // overAnyLimit is where sums stop growing, so that they cannot overflow.

@@ -16,6 +16,7 @@ func (l *linter) lintPaths(rule *placedRule) {
 	for _, c := range rule.conditions() {
 		ifGiven := c.Op == "exists" || c.Optional && c.field == "require"
 		l.lintPath(rule, c.Path, c.pointer+"/path", named && !ifGiven)
+		l.lintPath(rule, c.ValueFrom, c.pointer+"/value_from", true)
 		if c.field == "deny_if" || c.field == "approval_if" {
 			l.lintOptional(rule, c)
 		}
@@ -52,7 +53,7 @@ func (l *linter) lintPath(rule *placedRule, path, pointer string, eachNeedsIt bo
 
 // lintOptional warns of a condition that a caller gets past by leaving its argument out.
 func (l *linter) lintOptional(rule *placedRule, c placedCondition) {
-	if c.Op == "exists" || holdsWhenAbsent(c.Condition) {
+	if c.Op == "exists" || c.Find != "" || holdsWhenAbsent(c.Condition) {
 		return
 	}
 	steps := argumentSteps(c.Path)
@@ -74,10 +75,12 @@ func holdsWhenAbsent(c Condition) bool {
 // handlesAbsence reports whether a rule stops a call that leaves out the argument at path.
 func handlesAbsence(rule *placedRule, path string) bool {
 	demands := func(entry Entry) bool {
-		return slices.ContainsFunc(entry.Conditions, func(c Condition) bool { return c.Path == path && !holdsWhenAbsent(c) })
+		return (entry.Match != "any" || len(entry.Conditions) == 1) &&
+			slices.ContainsFunc(entry.Conditions, func(c Condition) bool { return c.Path == path && !holdsWhenAbsent(c) })
 	}
 	catches := func(entry Entry) bool {
-		return len(entry.Conditions) == 1 && entry.Conditions[0].Path == path && holdsWhenAbsent(entry.Conditions[0])
+		return (entry.Match == "any" || len(entry.Conditions) == 1) &&
+			slices.ContainsFunc(entry.Conditions, func(c Condition) bool { return c.Path == path && holdsWhenAbsent(c) })
 	}
 	counts := func(limit Limit) bool {
 		return len(limit.When) == 0 && (limit.IncrementFrom == path || limit.Per == path)

@@ -37,16 +37,17 @@ func (c *judgement) callable() bool {
 	return true
 }
 
-func (c *judgement) neverTrue(en entry) bool {
-	return slices.ContainsFunc(en.conditions, func(cond *condition) bool {
-		return !cond.varies() && c.test(cond, en.every) != operator.True
-	})
-}
+func (c *judgement) neverTrue(en entry) bool { return !c.mayBe(&en, operator.True) }
 
-func (c *judgement) neverFalse(en entry) bool {
-	return !slices.ContainsFunc(en.conditions, func(cond *condition) bool {
-		return cond.varies() || c.test(cond, en.every) == operator.False
-	})
+func (c *judgement) neverFalse(en entry) bool { return !c.mayBe(&en, operator.False) }
+
+// mayBe reports whether an entry can come out as wanted for some call.
+func (c *judgement) mayBe(en *entry, wanted operator.Outcome) bool {
+	may := func(cond *condition) bool { return cond.varies() || c.test(cond, en.every) == wanted }
+	if wanted == operator.Of(en.any) { // one condition settles it
+		return slices.ContainsFunc(en.conditions, may)
+	}
+	return !slices.ContainsFunc(en.conditions, func(cond *condition) bool { return !may(cond) })
 }
 
 // varies reports whether the condition can differ between two calls that one

@@ -24,6 +24,8 @@ func decodeDocument(n *document.Node) *Document {
 		Tools:        decodeTools(n.Get("tools")),
 		Resources:    decodeOptional(n.Get("resources"), decodeSection),
 		Prompts:      decodeOptional(n.Get("prompts"), decodeSection),
+		Facts:        decodeList(n.Get("facts"), decodeText[string]),
+		Timezone:     decodeText[string](n.Get("timezone")),
 		Detectors:    decodeList(n.Get("detectors"), decodeText[string]),
 	}
 }
@@ -60,6 +62,7 @@ func decodeRestriction(n *document.Node) Restriction {
 	return Restriction{
 		Tools:      decodeList(n.Get("tools"), decodeText[string]),
 		Categories: decodeList(n.Get("categories"), decodeText[Category]),
+		Except:     decodeList(n.Get("except"), decodeText[string]),
 		Rule:       decodeRule(n),
 	}
 }
@@ -67,6 +70,7 @@ func decodeRestriction(n *document.Node) Restriction {
 func decodeEntry(n *document.Node) Entry {
 	return Entry{
 		Conditions: decodeList(n.Get("conditions"), decodeCondition),
+		Match:      decodeText[string](n.Get("match")),
 		OnDeny:     decodeText[string](n.Get("on_deny")),
 	}
 }
@@ -80,6 +84,7 @@ func decodeCondition(n *document.Node) Condition {
 		IgnoreCase: decodeFlag(n.Get("ignore_case")),
 		Not:        decodeFlag(n.Get("not")),
 		Optional:   decodeFlag(n.Get("optional")),
+		Find:       decodeText[string](n.Get("find")),
 	}
 }
 
@@ -88,6 +93,7 @@ func decodeLimit(n *document.Node) Limit {
 		Counter:       decodeText[string](n.Get("counter")),
 		Max:           decodeNumber(n.Get("max")),
 		Window:        decodeWindow(n.Get("window")),
+		MaxFrom:       decodeText[string](n.Get("max_from")),
 		Align:         decodeText[string](n.Get("align")),
 		Scope:         decodeText[string](n.Get("scope")),
 		When:          decodeList(n.Get("when"), decodeCondition),
@@ -113,7 +119,11 @@ func decodeThrottle(n *document.Node) Throttle {
 }
 
 func decodeForwards(n *document.Node) Forwards {
-	return Forwards{Tool: decodeText[string](n.Get("tool")), Arguments: decodeText[string](n.Get("arguments"))}
+	return Forwards{
+		Tool:      decodeText[string](n.Get("tool")),
+		Arguments: decodeText[string](n.Get("arguments")),
+		Prefix:    decodeText[string](n.Get("prefix")),
+	}
 }
 
 func decodeHistory(n *document.Node) History {

@@ -1,6 +1,9 @@
 package policy
 
-import "github.com/toolbailiff/bailiff/policy/internal/arguments"
+import (
+	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+)
 
 // A Policy is a compiled policy. It is immutable and safe for concurrent use.
 // A nil Policy refuses every call and lists no tool.
@@ -10,6 +13,9 @@ type Policy struct {
 	tools            ruleIndex
 	listCallable     bool
 	needsDefinitions bool
+	readsTime        bool
+	timezone         string
+	factNames        []string
 	hasThrottles     bool
 
 	sections      map[Kind]*ruleIndex
@@ -20,9 +26,10 @@ type Policy struct {
 
 // A rule is a compiled [Rule], or an entry of hide.
 type rule struct {
-	rank   int  // orders the rules in force
-	covers bool // it takes its tools out of the policy's default
-	exact  bool // it is under a tool's exact name
+	rank   int          // orders the rules in force
+	covers bool         // it takes its tools out of the policy's default
+	except []match.Glob // the names that it leaves out
+	exact  bool         // it is under a tool's exact name
 
 	action       Action
 	reason       string

@@ -68,7 +68,7 @@ func (c *judgement) needOf(cond *condition) string {
 		return fmt.Sprintf("%s %v, which the caller must have", need, cond.from)
 	case cond.from != nil:
 		return fmt.Sprintf("%s %v, which must be given", need, cond.from)
-	case cond.op.Kinds == nil:
+	case cond.op.Kinds == nil || cond.find != nil:
 		return need
 	}
 	c.eachSubject(cond, func(at cursor) bool {
@@ -86,11 +86,21 @@ func (c *judgement) needOf(cond *condition) string {
 	return need
 }
 
-func (cond *condition) subject() string { return cond.path.String() }
+// subject says what a condition is about.
+func (cond *condition) subject() string {
+	if cond.find != nil {
+		return fmt.Sprintf("%s in %v", cond.find.noun, cond.path)
+	}
+	return cond.path.String()
+}
 
 // misfit says where a path runs into a value of the wrong type, if it does.
 func (c *judgement) misfit(path *jsonpath.Path) (problem string) {
-	for i := 0; i < len(path.Steps) && problem == "" && path.Root != jsonpath.History; i++ {
+	first := 0
+	if path.Root == jsonpath.History || path.Root == jsonpath.Facts {
+		first = 1 // past the name
+	}
+	for i := first; i < len(path.Steps) && problem == ""; i++ {
 		before := jsonpath.Path{Root: path.Root, Steps: path.Steps[:i]}
 		start, steps := c.root(&before, &c.e.subject)
 		start.each(steps, func(at cursor) bool {

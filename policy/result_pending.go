@@ -95,7 +95,7 @@ func (c *judgement) resume(pending *pendingCall, own *Call) bool {
 	if pending.arguments != nil {
 		args = *pending.arguments
 	}
-	if !slices.ContainsFunc(c.rules, func(r *rule) bool { return r.shape != nil }) {
+	if c.raw = args; !slices.ContainsFunc(c.rules, func(r *rule) bool { return r.shape != nil }) {
 		args = rawArguments{unknown: true} // no rule reads them
 	}
 	ok := c.readArguments(args)

@@ -10,6 +10,7 @@ import (
 // and the linter all ask it. The zero ruleIndex covers nothing.
 type ruleIndex struct {
 	allowByDefault bool
+	hasExceptions  bool // some restriction has an except
 
 	byName      map[string][]*rule // in rank order
 	foldedNames map[string]bool
@@ -82,6 +83,11 @@ func (s *rulesInForce) find(x *ruleIndex, name string, category Category) {
 			s.addByPattern(x, name, named)
 		}
 		s.addByCategory(x, category)
+	}
+	if x.hasExceptions {
+		s.rules = slices.DeleteFunc(s.rules, func(r *rule) bool {
+			return slices.ContainsFunc(r.except, func(left match.Glob) bool { return left.Match(name) })
+		})
 	}
 	if len(s.rules) > 1 {
 		slices.SortFunc(s.rules, func(a, b *rule) int { return a.rank - b.rank })

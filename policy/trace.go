@@ -139,13 +139,13 @@ func (t *callTrace) checksOf(r *rule) (checks []Trace) {
 		checks = append(checks, t.check(r.pointer+"/validate_args", "", nil))
 	}
 	for _, en := range slices.Concat(r.require, r.denyIf) {
-		checks = append(checks, t.check(en.pointer, "", &en))
+		checks = append(checks, t.check(en.pointer, en.describe(), &en))
 	}
 	for i, h := range r.records {
 		checks = append(checks, t.check(r.pointer+"/records/"+strconv.Itoa(i), h.declared, nil))
 	}
 	if r.forwards != nil {
-		checks = append(checks, t.check(r.pointer+"/forwards", r.forwards.toolPath, nil))
+		checks = append(checks, t.check(r.pointer+"/forwards", r.forwards.describe(), nil))
 	}
 	for _, l := range r.limits {
 		checks = append(checks, t.check(l.pointer, l.describe(), l.when))
@@ -154,7 +154,7 @@ func (t *callTrace) checksOf(r *rule) (checks []Trace) {
 		checks = append(checks, t.check(r.actionPointer, string(r.action), nil))
 	}
 	for _, en := range r.approvalIf {
-		checks = append(checks, t.check(en.pointer, "", &en))
+		checks = append(checks, t.check(en.pointer, en.describe(), &en))
 	}
 	if r.result != nil {
 		checks = append(checks, t.resultChecks(r))
@@ -172,8 +172,25 @@ func (t *callTrace) check(pointer, text string, en *entry) Trace {
 	return check
 }
 
+func (en *entry) describe() string {
+	if en.any {
+		return "any of"
+	}
+	return ""
+}
+
+func (f *forwarding) describe() string {
+	if f.prefix != "" {
+		return fmt.Sprintf("%s, after %q", f.toolPath, f.prefix)
+	}
+	return f.toolPath
+}
+
 func (l *limit) describe() string {
-	text := fmt.Sprintf("%s, in %s scope", l.rate(), l.scope)
+	text := fmt.Sprintf("%s, in %s scope", l.rate(l.max), l.scope)
+	if l.maxFrom != nil {
+		text += fmt.Sprintf(", unless %v gives another maximum", l.maxFrom)
+	}
 	if l.per != nil {
 		text += fmt.Sprintf(", for each %v", l.per)
 	}

@@ -148,4 +148,6 @@ func (p Path) Many() bool {
 }
 
 // CanBeScalar reports whether the path can lead to a string or a number.
-func (p Path) CanBeScalar() bool { return len(p.Steps) > 0 || roots[p.Root].holds == aString }
+func (p Path) CanBeScalar() bool {
+	return len(p.Steps) > 0 || roots[p.Root].holds == aString || p.Root.OfTime()
+}

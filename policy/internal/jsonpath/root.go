@@ -24,6 +24,11 @@ const (
 	ResultData
 	ResultIsError
 	ResultBytes
+	Weekday
+	Hour
+	Minute
+	Date
+	Facts
 )
 
 // roots says all that is known of a root before there is a call.
@@ -39,13 +44,19 @@ var roots = [...]root{
 	ResultData:    {name: "result.data", holds: anyValue, ofResult: true},
 	ResultIsError: {name: "result.is_error", holds: aBoolean, ofResult: true},
 	ResultBytes:   {name: "result.bytes", holds: aNumber, ofResult: true},
+
+	Weekday: {name: "time.weekday", holds: aNumber, ofTime: true},
+	Hour:    {name: "time.hour", holds: aNumber, ofTime: true},
+	Minute:  {name: "time.minute", holds: aNumber, ofTime: true},
+	Date:    {name: "time.date", holds: aString, ofTime: true},
+	Facts:   {name: "facts", holds: namedValues},
 }
 
 type root struct {
 	name               string
 	holds              content
 	constant, ofCaller bool
-	ofResult           bool
+	ofResult, ofTime   bool
 }
 
 // A content is the type of a root's value, in the words of an error.
@@ -59,6 +70,7 @@ const (
 	anyValue    content = "can be anything"
 	aStringList content = "is an array of strings"
 	namedCounts content = "takes one name, as in history.private"
+	namedValues content = "takes a name first, as in facts.order.owner"
 )
 
 // admits reports whether some call can have a value at these steps.
@@ -71,6 +83,8 @@ func (c content) admits(steps []Step) bool {
 		return len(steps) == 0 || startsWithKey || steps[0].Kind == Descend
 	case aStringList:
 		return len(steps) == 0 || len(steps) == 1 && (steps[0].Kind == Index || steps[0].Kind == Each)
+	case namedValues:
+		return startsWithKey
 	case namedCounts:
 		return len(steps) == 1 && startsWithKey
 	default:
@@ -89,6 +103,9 @@ func (r Root) OfCaller() bool { return roots[r].ofCaller }
 
 // OfResult reports whether the root is known only once the call has run.
 func (r Root) OfResult() bool { return roots[r].ofResult }
+
+// OfTime reports whether the root is a part of the time of the call.
+func (r Root) OfTime() bool { return roots[r].ofTime }
 
 // rooted takes the first steps, of which there is one at least, for a root.
 func rooted(steps []Step) (Path, error) {

@@ -62,7 +62,7 @@ func compareWithin(o Options) Operator {
 			return globs
 		})
 	}
-	return Operator{Compare: compare, Needs: anAbsolutePath + ", like"}
+	return Operator{Compare: compare, Needs: anAbsolutePath + ", like", Members: true}
 }
 
 // eachRoot reads an operand that is a directory or an array of them.
