@@ -98,7 +98,7 @@ type Condition struct {
 	IgnoreCase bool            `json:"ignore_case,omitempty"`
 	Not        bool            `json:"not,omitempty"`
 	Optional   bool            `json:"optional,omitempty"`
-	Find       string          `json:"find,omitempty"` // "links" or "emails": it is about those in the strings at Path
+	Find       string          `json:"find,omitempty"` // "links", "loose_links" or "emails": it is about those in the strings at Path
 }
 
 // A Limit caps a named counter within a window.

@@ -15,8 +15,9 @@ type finder struct {
 }
 
 var finders = map[string]*finder{
-	"links":  {"a link", detect.Links},
-	"emails": {"a mail address", detect.Addresses},
+	"links":       {"a link", detect.Links},
+	"loose_links": {"a link", detect.LooseLinks},
+	"emails":      {"a mail address", detect.Addresses},
 }
 
 // foundText is the memory that a search works in.
