@@ -163,7 +163,9 @@ func TestNullArgumentsDoNotCrashAToolWithDefaults(t *testing.T) {
 
 	result, err := f.connect(modern, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "typed", Arguments: json.RawMessage(`null`)})
 	require.NoError(t, err)
-	assert.Equal(t, map[string]any{"n": 7.0}, result.StructuredContent)
+	structured, err := json.Marshal(result.StructuredContent)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"n":7}`, string(structured))
 }
 
 func TestAPanicOrATimeOutSettlesTheTicketWithoutARefund(t *testing.T) {

@@ -175,7 +175,7 @@ func TestAQuestionThatTheToolSharesIsLeftAlone(t *testing.T) {
 
 func TestACallThatTheServerCannotReadIsAudited(t *testing.T) {
 	f := newFixture(t, setup{policy: allowAll})
-	assert.Equal(t, mcp.INVALID_REQUEST, f.send("tools/call", `"name":7`).Error.Code)
+	assert.Contains(t, []int{mcp.INVALID_REQUEST, mcp.INVALID_PARAMS}, f.send("tools/call", `"name":7`).Error.Code) // The server's own, by version.
 	require.Len(t, f.audit.Records(), 1)
 	assert.Equal(t, policy.InvalidCall, f.audit.Records()[0].Code)
 }
