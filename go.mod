@@ -22,7 +22,7 @@ require (
 	go.yaml.in/yaml/v3 v3.0.2
 	golang.org/x/sys v0.49.0
 	golang.org/x/time v0.15.0
-	modernc.org/sqlite v1.63.0
+	modernc.org/sqlite v1.64.0
 	pgregory.net/rapid v1.2.0
 )
 
