@@ -166,6 +166,7 @@ var definitionScenarios = []scenario{
 			assert.False(w, w.client.Call("get_salary", `{}`).OK())
 			assert.Equal(w, policy.NotListed, w.audit.Records()[1].Code)
 			assert.Equal(w, 1, w.Runs("get_salary"))
+			w.as("bob") // The oldest supported client hangs up on an error that comes with status 400.
 			w.listed("get_user")
 		},
 	},
