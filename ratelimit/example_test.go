@@ -2,6 +2,7 @@ package ratelimit_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"log"
 	"time"
@@ -70,4 +71,20 @@ func ExampleThrottle() {
 	// 0s true
 	// 0s true
 	// 250ms false
+}
+
+func ExampleValueSet() {
+	store, now := ratelimit.NewMemory(), time.Now()
+	tested := ratelimit.Key{Name: "tested", Window: ratelimit.Sliding(15 * time.Minute)}
+	repository := sha256.Sum256([]byte("acme/shop"))
+
+	test := ratelimit.ValueSet{Key: tested, Keep: []ratelimit.Hash{repository}}
+	deploy := ratelimit.ValueSet{Key: tested, Lookups: []ratelimit.Lookup{{Value: repository, Expect: ratelimit.Present}}}
+	for _, set := range []ratelimit.ValueSet{deploy, test, deploy} {
+		fmt.Println(ratelimit.Reserve(context.Background(), store, ratelimit.Request{Now: now, Values: []ratelimit.ValueSet{set}}))
+	}
+	// Output:
+	// false <nil>
+	// true <nil>
+	// true <nil>
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -13,28 +11,6 @@ import (
 	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
-
-// counterReport is one counter, as "bailiff usage" shows it.
-type counterReport struct {
-	Server  string      `json:"server"`
-	Kind    string      `json:"kind"`
-	Counter string      `json:"counter"`
-	Grant   string      `json:"grant"`
-	Session string      `json:"session"`
-	Per     string      `json:"per"`
-	Window  string      `json:"window"`
-	Used    json.Number `json:"used"`
-	Expires time.Time   `json:"expires"`
-
-	key ratelimit.Key
-}
-
-func (c counterReport) row() []string {
-	return []string{
-		orDash(c.Server), c.Counter, c.Kind, orDash(c.Grant), orDash(c.Session), orDash(c.Per),
-		c.Window, c.Used.String(), timeLeft(c.Expires).String(),
-	}
-}
 
 type usageFlags struct {
 	state                  stateFlag
@@ -47,7 +23,8 @@ func newUsageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "usage",
 		Short: "Show and reset the counters behind limits",
-		Long: `Show what has been used of each limit, and what history holds.
+		Long: `Show what has been used of each limit, and what history holds. Of remembered
+values it shows how many there are and until when, and never a value.
 
 Give the same --state as the proxy.`,
 		Example: "  bailiff usage --grant ci\n  bailiff usage reset --grant ci --counter refunds",
@@ -58,11 +35,11 @@ Give the same --state as the proxy.`,
 			return nil
 		},
 		RunE: withState(&f.state, func(cmd *cobra.Command, _ []string, st *state.State) error {
-			counters, err := f.find(cmd, st)
+			report, err := f.find(cmd, st)
 			if err != nil {
 				return err
 			}
-			return f.print(cmd, counters, "Nothing has been counted.")
+			return f.print(cmd, report, "Nothing has been counted.")
 		}),
 	}
 	f.state.addTo(cmd)
@@ -88,77 +65,73 @@ The exit status is 1 if they select none.`,
 			if all, _ := cmd.Flags().GetBool("all"); !all && !slices.ContainsFunc([]string{"server", "grant", "counter"}, cmd.Flags().Changed) {
 				return usageErrorf(cmd, "say which counters to reset, with --server, --grant, --counter or --all")
 			}
-			counters, err := f.find(cmd, st)
+			report, err := f.find(cmd, st)
 			if err != nil {
 				return err
 			}
 			ifNone := "No counter matches."
-			if len(counters) > 0 {
+			if !report.empty() {
 				ifNone = "Only history matches; add --history to forget it."
 			}
-			counters = slices.DeleteFunc(counters, func(c counterReport) bool { return !history && strings.HasPrefix(c.Kind, "history") })
-			for _, counter := range counters {
-				if err := st.Counters.Reset(cmd.Context(), counter.key); err != nil {
+			if !history {
+				report.Remembered = nil
+				report.Counters = slices.DeleteFunc(report.Counters, func(c counterReport) bool { return strings.HasPrefix(c.Kind, "history") })
+			}
+			for _, key := range report.keys() {
+				if err := st.Counters.Reset(cmd.Context(), key); err != nil {
 					return err
 				}
 			}
-			if err := f.print(cmd, counters, ifNone); err != nil || len(counters) > 0 {
+			if err := f.print(cmd, report, ifNone); err != nil || !report.empty() {
 				return err
 			}
 			return errFindings
 		}),
 	}
 	cmd.Flags().Bool("all", false, "reset every limit's counter")
-	cmd.Flags().BoolVar(&history, "history", false, `also forget history, which lifts "never after" rules`)
+	cmd.Flags().BoolVar(&history, "history", false, `also forget history and remembered values, which lifts "never after" rules`)
 	addJSONFlag(cmd, &f.asJSON)
 	return cmd
 }
 
-// find returns the counters that the flags select. An empty value selects too:
-// the anonymous grant, or the counters that no server owns.
-func (f *usageFlags) find(cmd *cobra.Command, st *state.State) ([]counterReport, error) {
+// find returns what the flags select.
+func (f *usageFlags) find(cmd *cobra.Command, st *state.State) (usageReport, error) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), time.Minute)
 	defer cancel()
-	all, err := st.Counters.Usage(ctx, time.Now())
+	counters, err := st.Counters.Usage(ctx, time.Now())
 	if err != nil {
-		return nil, err
+		return usageReport{}, err
 	}
-	differs := func(flag, want, got string) bool { return cmd.Flags().Changed(flag) && want != got }
-	counters := []counterReport{}
-	for _, usage := range all {
-		key := usage.Key
-		// A shared counter has no grant, but is not the anonymous grant's.
-		if shared := strings.HasSuffix(key.Kind, "/server") || strings.HasSuffix(key.Kind, "/global"); shared && cmd.Flags().Changed("grant") {
-			continue
-		}
-		// A "once" counter is all that keeps a spent approval from being used again.
-		if key.Kind == "once" || differs("server", f.server, key.Namespace) ||
-			differs("grant", f.grant, key.Subject) || differs("counter", f.counter, key.Name) {
-			continue
-		}
-		counters = append(counters, counterReport{
-			Server: key.Namespace, Kind: key.Kind, Counter: key.Name, Grant: key.Subject, Session: key.Session, Per: key.Partition,
-			Window: key.Window.String(), Used: json.Number(usage.Used.String()), Expires: usage.Expires.UTC(), key: key,
-		})
+	sets, err := st.Counters.ValueUsage(ctx, time.Now())
+	if err != nil {
+		return usageReport{}, err
 	}
-	slices.SortFunc(counters, func(a, b counterReport) int {
-		return cmp.Or(cmp.Compare(a.Server, b.Server), cmp.Compare(a.Counter, b.Counter), cmp.Compare(a.Kind, b.Kind),
-			cmp.Compare(a.Grant, b.Grant), cmp.Compare(a.Session, b.Session), cmp.Compare(a.Per, b.Per), cmp.Compare(a.Window, b.Window))
-	})
-	return counters, nil
+	return newUsageReport(
+		slices.DeleteFunc(counters, func(u ratelimit.Usage) bool { return !f.selects(cmd, u.Key) }),
+		slices.DeleteFunc(sets, func(u ratelimit.ValueUsage) bool { return !f.selects(cmd, u.Key) })), nil
 }
 
-func (f *usageFlags) print(cmd *cobra.Command, counters []counterReport, ifNone string) error {
-	if f.asJSON {
-		return writeJSON(cmd.OutOrStdout(), map[string][]counterReport{"counters": counters})
+// selects reports whether the flags select a key. An empty value selects too:
+// the anonymous grant, or the counters that no server owns.
+func (f *usageFlags) selects(cmd *cobra.Command, key ratelimit.Key) bool {
+	// A shared counter has no grant, but is not the anonymous grant's.
+	if shared := strings.HasSuffix(key.Kind, "/server") || strings.HasSuffix(key.Kind, "/global"); shared && cmd.Flags().Changed("grant") {
+		return false
 	}
-	if len(counters) == 0 {
+	matches := func(flag, want, got string) bool { return !cmd.Flags().Changed(flag) || want == got }
+	// A "once" counter is all that keeps a spent approval from being used again.
+	return key.Kind != "once" && matches("server", f.server, key.Namespace) &&
+		matches("grant", f.grant, key.Subject) && matches("counter", f.counter, key.Name)
+}
+
+func (f *usageFlags) print(cmd *cobra.Command, report usageReport, ifNone string) error {
+	switch {
+	case f.asJSON:
+		return writeJSON(cmd.OutOrStdout(), report)
+	case report.empty():
 		printLine(cmd.OutOrStdout(), "%s", ifNone)
 		return nil
+	default:
+		return report.writeTables(cmd.OutOrStdout())
 	}
-	rows := [][]string{{"SERVER", "COUNTER", "KIND", "GRANT", "SESSION", "PER", "WINDOW", "USED", "EMPTY IN"}}
-	for _, counter := range counters {
-		rows = append(rows, counter.row())
-	}
-	return writeTable(cmd.OutOrStdout(), rows)
 }

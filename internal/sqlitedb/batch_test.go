@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -107,4 +108,44 @@ func TestASharedCommitNeedsNoTemporaryFile(t *testing.T) {
 			return err
 		})
 	require.NoError(t, errors.Join(errs...))
+}
+
+func TestAWriteThatIsCommittedAfterItsCallerLeftIsUndone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := open(t, filepath.Join(t.TempDir(), "state.db"))
+		ctx, leave := context.WithCancel(t.Context())
+		allWait := make(chan struct{})
+		var writes sync.WaitGroup
+		for range 2 { // one begins the transaction, and one joins it
+			writes.Go(func() {
+				_, err := sqlitedb.WriteOrUndo(ctx, db,
+					func(tx *sqlitedb.Tx) (int64, error) { <-allWait; return addNote(tx) },
+					func(tx *sqlitedb.Tx) error {
+						_, err := tx.Exec("DELETE FROM notes WHERE rowid = (SELECT min(rowid) FROM notes)")
+						return err
+					})
+				assert.ErrorIs(t, err, context.Canceled)
+			})
+			synctest.Wait()
+		}
+		writes.Go(func() {
+			_, err := sqlitedb.Write(t.Context(), db, func(tx *sqlitedb.Tx) (int64, error) {
+				leave()
+				return addNote(tx)
+			})
+			assert.NoError(t, err)
+		})
+		synctest.Wait()
+		close(allWait)
+		writes.Wait()
+		assert.Equal(t, 1, countNotes(t, db))
+	})
+}
+
+func TestASlowWriteIsCommittedBeforeTheNext(t *testing.T) {
+	errs, stored := writeTogether(t,
+		func(*sqlitedb.Tx, context.CancelFunc) error { time.Sleep(time.Second); return nil },
+		func(*sqlitedb.Tx, context.CancelFunc) error { panic("this loses its whole transaction") })
+	require.NoError(t, errors.Join(errs[0], errs[1]))
+	assert.Equal(t, 2, stored)
 }

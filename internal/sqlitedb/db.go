@@ -74,6 +74,9 @@ func Read[T any](ctx context.Context, db *DB, body func(*Tx) (T, error)) (T, err
 func submit[T any](ctx context.Context, db *DB, begin string, waiting chan *job, body func(*Tx) (T, error), undo func(*Tx) error) (T, error) {
 	var result, zero T
 	own := &job{undo: undo, outcome: make(chan error), left: ctx.Done(), body: func(tx *Tx) (err error) {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		if result, err = body(tx); err != nil {
 			return err
 		}

@@ -187,3 +187,12 @@ func TestALockedFileKeepsToTheDeadline(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1, countNotes(t, db))
 }
+
+func TestAFlushReachesTheDisk(t *testing.T) {
+	settings, err := sqlitedb.Read(t.Context(), open(t, filepath.Join(t.TempDir(), "state.db")), func(tx *sqlitedb.Tx) (s [2]int, err error) {
+		err = tx.Get("SELECT * FROM pragma_synchronous, pragma_fullfsync", nil, &s[0], &s[1])
+		return s, err
+	})
+	require.NoError(t, err)
+	assert.Equal(t, [2]int{2, 1}, settings)
+}

@@ -34,7 +34,7 @@ func IsMemory(location string) bool {
 
 // Counters is a store that an operator can look into.
 type Counters interface {
-	ratelimit.Store
+	ratelimit.ValueStore
 	ratelimit.Inspector
 }
 

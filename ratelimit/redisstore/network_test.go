@@ -2,6 +2,7 @@ package redisstore_test
 
 import (
 	"context"
+	"io"
 	"net"
 	"slices"
 	"sync"
@@ -177,4 +178,79 @@ func TestAStuckCallbackKeepsToTheDeadline(t *testing.T) {
 		cancel()
 		assert.ErrorIs(t, err, context.DeadlineExceeded, kind)
 	}
+}
+
+// An interceptor takes the next command out of a client's hands.
+type interceptor struct {
+	commandLog
+	next chan func(send func() error) error
+}
+
+func (i *interceptor) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		select {
+		case intercept := <-i.next:
+			return intercept(func() error { return next(context.WithoutCancel(ctx), cmd) })
+		default:
+			return next(ctx, cmd)
+		}
+	}
+}
+
+func TestARequestThatGetsNoReplyIsNotCharged(t *testing.T) {
+	server := redistest.Start(t)
+	client, hook := server.Client(), &interceptor{next: make(chan func(func() error) error, 1)}
+	client.AddHook(hook)
+	store, observer := newStore(t, client), newStore(t, server.Client())
+	admit(t, store, hourly("c"))
+	req := hourly("c")
+	req.Values = []ratelimit.ValueSet{{Key: req.Charges[0].Key, Keep: []ratelimit.Hash{{1}}}}
+	nothingIsLeft := func() bool {
+		sets, err := observer.ValueUsage(t.Context(), time.Now())
+		return err == nil && len(sets) == 0 && used(t, observer, "c") == 1
+	}
+
+	t.Run("the reply is lost, and so is the first withdrawal", func(t *testing.T) {
+		hook.next <- func(send func() error) error {
+			assert.NoError(t, send())
+			assert.Equal(t, 2, used(t, observer, "c"))
+			hook.next <- func(func() error) error { return io.EOF } // the first try to withdraw it
+			return context.DeadlineExceeded
+		}
+		_, err := store.Reserve(t.Context(), req)
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		require.Eventually(t, nothingIsLeft, time.Minute, 5*time.Millisecond)
+		everyKeyExpires(t, client)
+	})
+
+	t.Run("the request arrives after its withdrawal", func(t *testing.T) {
+		var arrive func() error
+		withdrawn := make(chan struct{})
+		hook.next <- func(send func() error) error {
+			arrive = send
+			hook.next <- func(withdraw func() error) error { defer close(withdrawn); return withdraw() }
+			return context.DeadlineExceeded
+		}
+		_, err := store.Reserve(t.Context(), req)
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		<-withdrawn
+		require.ErrorContains(t, arrive(), "overtaken")
+		assert.True(t, nothingIsLeft())
+	})
+}
+
+func TestARetryKeepsValuesOnce(t *testing.T) {
+	client := redistest.Start(t).LossyClient()
+	store := newStore(t, client)
+	admit(t, store, hourly("loads the script"))
+	value := ratelimit.Hash{1}
+	req := hourly("c")
+	req.Values = []ratelimit.ValueSet{{
+		Key: req.Charges[0].Key, Keep: []ratelimit.Hash{value}, Lookups: []ratelimit.Lookup{{Value: value, Expect: ratelimit.Absent}},
+	}}
+	client.LoseNextReply()
+	admit(t, store, req) // run again, it would be refused
+	require.NoError(t, store.Undo(t.Context(), req))
+	admit(t, store, req)
+	assert.Equal(t, 1, client.Lost())
 }

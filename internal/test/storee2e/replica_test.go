@@ -3,6 +3,7 @@ package storee2e
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ type location struct {
 }
 
 type store interface {
-	ratelimit.Store
+	ratelimit.ValueStore
 	ratelimit.Inspector
 }
 
@@ -68,7 +69,7 @@ func (l location) open() (store, io.Closer, error) {
 	return s, client, err
 }
 
-func (l location) store(t *testing.T) store {
+func (l location) store(t testing.TB) store {
 	s, closer, err := l.open()
 	require.NoError(t, err)
 	t.Cleanup(func() { closer.Close() })
@@ -127,7 +128,8 @@ func call(guard *mcpmw.Guard, tool, amount string, outcome mcpmw.Outcome) string
 type job struct {
 	Location          location
 	Amount            string
-	Goroutines, Calls int // each goroutine makes Calls
+	Goroutines, Calls int  // each goroutine makes Calls
+	OwnRepository     bool // in place of a payment, each call is for a repository of its own
 }
 
 const jobVariable = "BAILIFF_TEST_JOB"
@@ -168,7 +170,11 @@ func serve(text string) error {
 	for range j.Goroutines {
 		wg.Go(func() {
 			for range j.Calls {
-				fmt.Println(call(guard, "pay", j.Amount, mcpmw.Succeeded))
+				if j.OwnRepository {
+					fmt.Println(useRepository(s, rand.Text()))
+				} else {
+					fmt.Println(call(guard, "pay", j.Amount, mcpmw.Succeeded))
+				}
 			}
 		})
 	}
