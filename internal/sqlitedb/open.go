@@ -40,10 +40,13 @@ type Schema struct {
 // the file or its log has been deleted or replaced, every transaction fails.
 func Open(path string, schemas ...Schema) (*DB, error) {
 	db, err := open(path, schemas)
-	if code := errorCode(err) & 0xff; code == sqlite3.SQLITE_CORRUPT {
+	switch code := errorCode(err); {
+	case code&0xff == sqlite3.SQLITE_CORRUPT:
 		err = corrupt(err.Error())
-	} else if code == sqlite3.SQLITE_NOTADB {
+	case code&0xff == sqlite3.SQLITE_NOTADB:
 		err = fmt.Errorf("%w, or its header is corrupt", errForeign)
+	case code == sqlite3.SQLITE_IOERR_SHORT_READ:
+		err = fmt.Errorf("%w: if it or its log was deleted while in use, first stop every process that used it", err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %q: %w", path, err)

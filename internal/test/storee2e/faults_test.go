@@ -130,6 +130,15 @@ func TestAStateFileThatLosesItsNameRefuses(t *testing.T) {
 	}
 }
 
+func TestALogThatWasDeletedInUseIsNotTakenForAnEmptyOne(t *testing.T) {
+	skipOnWindows(t)
+	l := location{File: filepath.Join(t.TempDir(), "state.db")}
+	require.Equal(t, ran, call(l.guard(t), "pay", "1", mcpmw.Succeeded))
+	require.NoError(t, os.Remove(l.File+"-wal"))
+	_, _, err := l.open()
+	assert.ErrorContains(t, err, "its log was deleted while in use")
+}
+
 func TestAProcessWithOldFilesSparesOneThatBeganAnew(t *testing.T) {
 	skipOnWindows(t)
 	for _, suffixes := range [][]string{{"-shm"}, {"-wal", "-shm"}, {"", "-wal", "-shm"}} {
