@@ -116,8 +116,9 @@ func TestAMultiplexerCannotReachAHiddenTool(t *testing.T) {
 func TestLintKnowsTheCategories(t *testing.T) {
 	p := load(t, policy.Document{Version: policy.Version, Default: policy.Allow})
 	warnings := classify.Lint(p, defineNames(t, "get", "drop"))
-	require.Len(t, warnings, 1)
-	assert.Equal(t, policy.CheckLeftOpen, warnings[0].Check)
+	require.Len(t, warnings, 2)
+	assert.Equal(t, policy.CheckAllowsEverything, warnings[0].Check)
+	assert.Equal(t, policy.CheckLeftOpen, warnings[1].Check)
 }
 
 func TestEveryRecommendationLoadsAndLintsClean(t *testing.T) {

@@ -133,7 +133,7 @@ func (c *compiler) parsePath(text string) (path jsonpath.Path, err error) {
 	path, known := c.paths[text]
 	if !known {
 		if path, err = jsonpath.Parse(text); err == nil && path.Root == jsonpath.Facts {
-			err = c.checkFact(path.Steps[0].Key)
+			err = c.readFact(path.Steps[0].Key)
 		}
 		if err == nil {
 			c.paths[text] = path

@@ -34,12 +34,14 @@ func (p *Policy) FactNames() []string {
 
 func (c *compiler) addFacts(names []string) {
 	c.policy.factNames = slices.Compact(slices.Sorted(slices.Values(names)))
+	c.policy.readFacts = map[string]bool{}
 }
 
-func (c *compiler) checkFact(name string) error {
+func (c *compiler) readFact(name string) error {
 	if _, declared := slices.BinarySearch(c.policy.factNames, name); !declared {
 		return fmt.Errorf(`%s is not declared under "facts"%s`, document.Quote(name), match.Hint(name, c.policy.factNames))
 	}
+	c.policy.readFacts[name] = true
 	return nil
 }
 

@@ -20,6 +20,12 @@ const (
 	CheckPerClaim        Check = "per-claim"        // per on a claim, in a scope that is one caller's anyway
 	CheckNoEffect        Check = "no-effect"        // a part that cannot do what it seems to, such as history that nothing records
 	CheckOpenSection     Check = "open-section"     // tools are denied by default, and resources or prompts are not judged
+
+	CheckAllowsEverything    Check = "allows-everything"    // a policy that can refuse nothing
+	CheckEveryElement        Check = "every-element"        // in on each element of a claim, where any one was meant
+	CheckHostDenyList        Check = "host-deny-list"       // host_in that lists what is forbidden
+	CheckOptionalRestriction Check = "optional-restriction" // optional, which lets tools without that argument through a restriction
+	CheckTildePath           Check = "tilde-path"           // a glob that starts with ~
 )
 
 // The linter's checks that need the server's tools.
@@ -54,8 +60,11 @@ func (p *Policy) Lint(tools ...LintTool) []Fault {
 		l.lintConditions(rule)
 		l.lintLimits(rule)
 		l.lintPaths(rule)
+		l.lintTraps(rule)
 	}
 	l.lintHistory()
+	l.lintFacts()
+	l.lintOpenness()
 	l.lintSections()
 	l.lintSpelling()
 	if len(l.tools) > 0 {
@@ -81,26 +90,6 @@ func (l *linter) lintSpelling() {
 		if _, unseen, _ := display.Cut(named.name); unseen != "" && !l.matched[named.name] {
 			l.warn(CheckNoEffect, named.pointer, "%s has an invisible character, so it does not match the name that it looks like", display.Line(document.Quote(named.name)))
 		}
-	}
-}
-
-// lintNames warns of the names and patterns that match no tool.
-func (l *linter) lintNames() {
-	const maxHints = 200 // each one costs a pass over the tools
-	known := make([]string, len(l.tools))
-	for i, tool := range l.tools {
-		known[i] = tool.name
-	}
-	hints := 0
-	for _, named := range l.doc.placedNames() {
-		if l.matched[named.name] || named.kind != KindTool {
-			continue
-		}
-		hint := ""
-		if hints++; hints <= maxHints {
-			hint = match.Hint(named.name, known)
-		}
-		l.warn(CheckNoMatch, named.pointer, "%s matches none of the server's tools%s", document.Quote(named.name), hint)
 	}
 }
 

@@ -33,8 +33,13 @@ func (l *linter) lintConditions(rule *placedRule) {
 
 // usesShellGlob reports whether a glob, or one in a list, has what only a shell would expand.
 func usesShellGlob(value json.RawMessage) bool {
+	return someText(value, func(glob string) bool { return strings.ContainsAny(glob, "?[{") })
+}
+
+// someText reports whether a value is a string, or a list with one, for which is holds.
+func someText(value json.RawMessage, is func(string) bool) bool {
 	node, _ := document.Parse(value)
-	return node != nil && slices.ContainsFunc(append(node.Items, node), func(n *document.Node) bool { return strings.ContainsAny(n.Text, "?[{") })
+	return node != nil && slices.ContainsFunc(append(node.Items, node), func(n *document.Node) bool { return is(n.Text) })
 }
 
 // isAnchored reports whether every match of a regex is the whole string.
@@ -71,7 +76,7 @@ func (l *linter) lintLimits(rule *placedRule) {
 		case readsArguments(limit.Per) && exposed():
 			l.warn(CheckRenewableLimit, pointer, "this counts each value of %s apart, and a client can always send another"+advice, limit.Per)
 		}
-		if jsonpath.RootOf(limit.Per) == jsonpath.Claims && (scope == "grant" || scope == "session") {
+		if jsonpath.RootOf(limit.Per) == jsonpath.Claims && (scope == "grant" || scope == "session" || scope == "caller") {
 			l.warn(CheckPerClaim, pointer+"/per", `under %s scope each caller has a counter of its own, whatever its %s; use "scope": "server" to share one`, scope, limit.Per)
 		}
 	}

@@ -120,7 +120,7 @@ func TestLintPaths(t *testing.T) {
 		`"tools": {"pay": {` + entryOf("require", force) + `}, "get_user": {}}, "all_tools": {` + entryOf("require", force) + `}`:                            nil,
 		`"tools": {"get_user": {}}, "all_tools": {` + entryOf("require", force) + `}`:                                                                        {"unknown-path /all_tools/require/0/conditions/0/path"},
 		`"categories": {"read": {}, "financial": {}}, "restrictions": [{"tools": ["pay", "get_*"], ` + entryOf("require", force) + `}]`:                      {"unknown-path /restrictions/0/require/0/conditions/0/path"},
-		`"categories": {"read": {}, "financial": {}}, "restrictions": [{"tools": ["pay", "get_*"], ` + entryOf("require", force+`, "optional": true`) + `}]`: nil,
+		`"categories": {"read": {}, "financial": {}}, "restrictions": [{"tools": ["pay", "get_*"], ` + entryOf("require", force+`, "optional": true`) + `}]`: {"optional-restriction /restrictions/0/require/0/conditions/0"},
 
 		pay(`"limits": [{"counter": "c", "max": 1, "window": 1, "increment_from": "args.sum"}]`): {"unknown-path /tools/pay/limits/0/increment_from"},
 		`"tools": {"batch": {"forwards": {"tool": "args.tool", "arguments": "args.input"}}}`:     {"unknown-path /tools/batch/forwards/arguments"},
@@ -143,8 +143,8 @@ func TestLintExposure(t *testing.T) {
 		`"tools": {"batch": {"forwards": {"tool": "args.tool"}}}`: nil,
 	})
 	warnings := parsed(t, `{"version": "1", "default": "allow"}`).Lint(toolsToLint(t)...)
-	require.Len(t, warnings, 3)
-	assert.Equal(t, `1:18: "delete_user" is destructive, and is allowed with no condition, limit or approval of its own (at /default)`, warnings[0].String())
+	require.Len(t, warnings, 4)
+	assert.Equal(t, `1:18: "delete_user" is destructive, and is allowed with no condition, limit or approval of its own (at /default)`, warnings[1].String())
 }
 
 func TestLintDefinitions(t *testing.T) {

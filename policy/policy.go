@@ -15,6 +15,7 @@ type Policy struct {
 	needsDefinitions bool
 	readsTime        bool
 	timezone         string
+	readFacts        map[string]bool // those of factNames that a rule reads
 	factNames        []string
 	hasThrottles     bool
 

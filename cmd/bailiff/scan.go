@@ -95,7 +95,7 @@ func (f *scanFlags) run(cmd *cobra.Command, argv []string) error {
 		return err
 	}
 	if current != nil {
-		report.Drift = findDrift(current, report.Tools)
+		report.Drift = findDrift(current, listing.Tools, report.Tools)
 		report.Record = classify.Summarize(listing.Tools, current, f.options()...)
 	}
 	if f.asJSON {

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/classify"
+	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -19,11 +22,9 @@ type drift struct {
 
 func (d *drift) found() bool { return d != nil && len(d.Added)+len(d.Removed)+len(d.Changed) > 0 }
 
-func findDrift(p *policy.Policy, tools []scannedTool) *drift {
-	d := &drift{Added: []string{}, Removed: []string{}, Changed: []string{}, Unpinned: []string{}}
-	listed := map[string]bool{}
+func findDrift(p *policy.Policy, definitions []*policy.Definition, tools []scannedTool) *drift {
+	d := &drift{Added: []string{}, Removed: removedNames(p, definitions), Changed: []string{}, Unpinned: []string{}}
 	for _, tool := range tools {
-		listed[tool.Name] = true
 		covered, pins := coverageOf(p, tool)
 		switch {
 		case slices.ContainsFunc(pins, func(pin string) bool { return pin != tool.Pin && pin != tool.PinV2 }):
@@ -34,22 +35,38 @@ func findDrift(p *policy.Policy, tools []scannedTool) *drift {
 			d.Unpinned = append(d.Unpinned, tool.Name)
 		}
 	}
+	return d
+}
 
-	doc := p.Document()
-	names := slices.Clone(doc.Hide)
-	for _, tool := range doc.Tools {
-		names = append(names, tool.Name)
-	}
-	for _, restriction := range doc.Restrictions {
-		names = append(names, restriction.Tools...)
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if !listed[name] && !match.IsGlob(name) {
-			d.Removed = append(d.Removed, name)
+// removedNames returns the exact names that the linter finds no tool for. It
+// knows which may be for the tools behind a multiplexer.
+func removedNames(p *policy.Policy, definitions []*policy.Definition) []string {
+	unmatched := map[string]bool{}
+	for _, warning := range classify.Lint(p, definitions) {
+		if warning.Check == policy.CheckNoMatch {
+			unmatched[warning.Pointer] = true
 		}
 	}
-	return d
+	removed := []string{}
+	check := func(pointer, name string) {
+		if (unmatched[pointer] || len(definitions) == 0) && !match.IsGlob(name) {
+			removed = append(removed, name)
+		}
+	}
+	doc := p.Document()
+	for i, name := range doc.Hide {
+		check(fmt.Sprintf("/hide/%d", i), name)
+	}
+	for _, tool := range doc.Tools {
+		check(document.Append("/tools", tool.Name), tool.Name)
+	}
+	for i, restriction := range doc.Restrictions {
+		for j, name := range restriction.Tools {
+			check(fmt.Sprintf("/restrictions/%d/tools/%d", i, j), name)
+		}
+	}
+	slices.Sort(removed)
+	return slices.Compact(removed)
 }
 
 // coverageOf reports whether the policy provides for the tool, and the pins that it holds it to.

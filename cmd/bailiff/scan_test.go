@@ -99,6 +99,12 @@ func TestScanShowsDrift(t *testing.T) {
 	assert.Equal(t, want, scanJSON(t, 1, "--tools", before, "--policy", loose).Drift)
 }
 
+func TestDriftLeavesInnerToolsAlone(t *testing.T) {
+	tools := tempFile(t, "tools.json", `[{"name": "ops_call"}]`)
+	p := tempFile(t, "p.yaml", "version: 1\ndefault: deny\ntools: {ops_call: {forwards: {tool: args.name, prefix: ops_}}, ops_status: {}, gone: {}}")
+	assert.Equal(t, []string{"gone"}, scanJSON(t, 1, "--tools", tools, "--policy", p).Drift.Removed)
+}
+
 func TestDriftSeesEveryPinInForce(t *testing.T) {
 	tools, pin := tempFile(t, "tools.json", `[{"name": "list_orders"}]`), "pin: sha256:"+strings.Repeat("0", 64)
 	for rules, status := range map[string]int{

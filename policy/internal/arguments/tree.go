@@ -274,7 +274,7 @@ func (t *Tree) element(index int, shapes []*Shape, depth int) error {
 // anything inside it.
 func (t *Tree) push(shape *Shape, top int) {
 	for ; shape != nil; shape = shape.below {
-		if (shape.readsMembers() || shape.readsElements()) && !(shape.everywhere && slices.Contains(t.shapes[top:], shape)) {
+		if (shape.readsMembers() || shape.readsElements()) && (!shape.everywhere || !slices.Contains(t.shapes[top:], shape)) {
 			t.shapes = append(t.shapes, shape)
 		}
 	}
