@@ -135,6 +135,16 @@ func hasDrive(text []byte) bool {
 	return startsWithDrive(text) && len(text) >= 3 && (text[2] == '/' || text[2] == '\\')
 }
 
+// cutMountedDrive takes /mnt/c off a cleaned path, which some servers on Windows
+// read as a drive.
+func cutMountedDrive(path []byte) (rest []byte, found bool) {
+	const start = "/mnt/c"
+	if len(path) > len(start) && bytes.HasPrefix(path, []byte("/mnt/")) && path[len(start)] == '/' {
+		return path[len(start):], true
+	}
+	return nil, false
+}
+
 // An anchor is the kind of place that a path or a glob starts from.
 type anchor uint8
 

@@ -143,7 +143,8 @@ func (g *pathGlob) mayMatch(p *anchoredPath, s *Scratch) bool {
 	case g.anchor == onDrive && p.shared:
 		// A share can be any directory.
 	case g.anchor != anywhere && g.startsWith(p, s) && !p.shared:
-		return names.match(p.names, loosely, s)
+		rest, mounted := cutMountedDrive(p.names)
+		return names.match(p.names, loosely, s) || mounted && p.anchor == atRoot && names.match(rest, loosely, s)
 	case g.anchor == onDrive && p.anchor == onDrive:
 		return false
 	case g.anchor == atRoot && p.anchor == onDrive:

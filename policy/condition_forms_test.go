@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"fmt"
 	"go/build"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/policy/yamlpolicy"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
@@ -227,4 +229,28 @@ func TestMatchAnyInACallableList(t *testing.T) {
 	} {
 		assert.Equal(t, want, policyOf(t, "deny", `"list": "callable", "tools": {"t": {`+rule+`}}`).Lists("t", policy.Caller{}, policy.Facts{}), rule)
 	}
+}
+
+func TestTheStoredSampleKeepsItsDigestAndItsCounters(t *testing.T) {
+	sample, err := os.ReadFile("../testdata/formats/policy-v1-conditions.json")
+	require.NoError(t, err)
+	p, err := policy.Parse(sample)
+	require.NoError(t, err)
+	assert.Equal(t, "sha256:b963962534b30b46de996d9f023ddc1c0ded0f572b4d631503aeb1f7a4375ff0", p.Digest())
+
+	written, err := p.Document().JSON()
+	require.NoError(t, err)
+	assert.JSONEq(t, string(sample), string(written))
+	fromYAML, err := yamlpolicy.Parse(sample)
+	require.NoError(t, err)
+	assert.Equal(t, p.Digest(), fromYAML.Digest())
+
+	call := policy.Call{Tool: "ops__call", Arguments: []byte(`{"name": "refund"}`), Caller: policy.Caller{Grant: "ann"}}
+	var keys []string
+	for _, c := range p.Evaluate(call, policy.Facts{Server: "shop", Time: time.Date(2030, 1, 7, 9, 0, 0, 0, time.FixedZone("Europe/Berlin", 3600))}).Charges {
+		keys = append(keys, fmt.Sprint(c.Key.Namespace, " ", c.Key.Kind, " ", c.Key.Name, " ", c.Key.Subject))
+	}
+	assert.Equal(t, []string{
+		" limit/caller refunds ann", `shop rate_limit/session restrictions/["ops__*"][]["ops__call"] ann`, " history/caller refunded ann",
+	}, keys)
 }
