@@ -75,6 +75,7 @@ const (
 type Option func(*options)
 
 type options struct {
+	offers                 *offers
 	trusted, readOnly, pin bool
 }
 

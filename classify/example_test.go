@@ -32,6 +32,6 @@ func ExampleRecommend() {
 	fmt.Println("drop_table:", p.Evaluate(policy.Call{Tool: "drop_table"}, policy.Facts{}).Code)
 	// Output:
 	// grade: D
-	// warnings: 1
+	// warnings: 0
 	// drop_table: hidden
 }

@@ -36,6 +36,7 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 		Description: "Recommended by Bailiff from the server's own descriptions. Review it before you rely on it.",
 		Default:     policy.Deny,
 	}
+	doc.Resources, doc.Prompts = o.offers.sections()
 
 	named := map[string]*policy.Definition{}
 	strictest := map[string]classified{} // by folded name

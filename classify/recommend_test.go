@@ -108,9 +108,9 @@ func TestAMultiplexerCannotReachAHiddenTool(t *testing.T) {
 		assert.Equal(t, want, p.Evaluate(call, policy.Facts{}).Code)
 	}
 	warnings := classify.Lint(p, tools)
-	require.Len(t, warnings, 2)
-	assert.ElementsMatch(t, []policy.Check{policy.CheckOpenSection, policy.CheckNoForwards}, []policy.Check{warnings[0].Check, warnings[1].Check})
-	assert.Contains(t, warnings[0].Message+warnings[1].Message, "run_tools")
+	require.Len(t, warnings, 1)
+	assert.Equal(t, policy.CheckNoForwards, warnings[0].Check)
+	assert.Contains(t, warnings[0].Message, "run_tools")
 }
 
 func TestLintKnowsTheCategories(t *testing.T) {
@@ -128,7 +128,7 @@ func TestEveryRecommendationLoadsAndLintsClean(t *testing.T) {
 		tools := defineNames(t, rapid.SliceOfDistinct(name, rapid.ID).Draw(t, "names")...)
 		doc := classify.Recommend(tools, classify.PinDefinitions())
 		for _, warning := range classify.Lint(load(t, doc), tools) {
-			require.Contains(t, []policy.Check{policy.CheckNoForwards, policy.CheckOpenSection}, warning.Check, warning.Message)
+			require.Equal(t, policy.CheckNoForwards, warning.Check, warning.Message)
 		}
 		slices.Reverse(tools)
 		require.Equal(t, doc, classify.Recommend(tools, classify.PinDefinitions()))

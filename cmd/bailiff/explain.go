@@ -23,6 +23,7 @@ type explainFlags struct {
 	grant, session      string
 	caller              callerFlags
 	state               stateFlag
+	resource, prompt    bool
 	trustAnnotations    bool
 	asJSON              bool
 }
@@ -40,10 +41,14 @@ are empty, unless --name gives the server of a proxy whose state is to be read.
 
 The exit status is 0 if the call is allowed, and 1 if it is refused or held.`,
 		Example: `  bailiff explain --policy policy.json create_refund '{"amount": 900}'
-  bailiff explain --policy policy.json --tools tools.json --grant ci write_file @call.json`,
+  bailiff explain --policy policy.json --tools tools.json --grant ci write_file @call.json
+  bailiff explain --policy policy.json --resource repo://acme/shop/README.md`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if f.policy == "" || len(args) < 1 || len(args) > 2 {
 				return usageErrorf(cmd, "give --policy, a tool's name and, if it has any, its arguments as one JSON object")
+			}
+			if f.resource && (f.prompt || len(args) > 1) {
+				return usageErrorf(cmd, "--resource takes a URI and nothing else")
 			}
 			if f.state.value != "" && f.name == "" {
 				return usageErrorf(cmd, "--state needs --name, the server whose counters are to be read")
@@ -56,6 +61,8 @@ The exit status is 0 if the call is allowed, and 1 if it is refused or held.`,
 	flags.StringVar(&f.policy, "policy", "", "the policy `file`, JSON or YAML")
 	flags.StringVar(&f.tools, "tools", "", "a `file` with the server's tool list, for categories, pin and validate_args")
 	flags.BoolVar(&f.trustAnnotations, "trust-annotations", false, "let the server's annotations lower a tool's category")
+	flags.BoolVar(&f.resource, "resource", false, "TOOL is the URI of a resource to read")
+	flags.BoolVar(&f.prompt, "prompt", false, "TOOL is the name of a prompt to get")
 	flags.StringVar(&f.grant, "grant", "", "the caller's `label` (default anonymous)")
 	flags.StringVar(&f.session, "session", "", "the caller's session `id`")
 	flags.StringVar(&f.name, "name", "", "read the counters and history of the server with this `name`")
@@ -71,6 +78,11 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) error {
 		return usageErrorf(cmd, "%w", err)
 	}
 	call := policy.Call{Tool: args[0], Caller: policy.Caller{Grant: f.grant, Session: f.session, Scopes: f.caller.scopes, Claims: claims}}
+	if f.resource {
+		call.Kind = policy.KindResource
+	} else if f.prompt {
+		call.Kind = policy.KindPrompt
+	}
 	if len(args) == 2 {
 		if call.Arguments, err = readArguments(args[1], cmd.InOrStdin()); err != nil {
 			return fmt.Errorf("the arguments: %w", err)

@@ -16,6 +16,7 @@ type proxyFlags struct {
 	state            stateFlag
 	audit            string
 	auditValues      bool
+	auditRedacted    bool
 	shadow           bool
 	askClient        bool
 	approvalListen   string
@@ -64,6 +65,7 @@ wait for 'bailiff approvals'.`,
 	f.state.addTo(cmd)
 	flags.StringVar(&f.audit, "audit", "", "append a JSON line for every call to this `file`; - is standard error")
 	flags.BoolVar(&f.auditValues, "audit-values", false, "audit the arguments' values, not just their keys")
+	flags.BoolVar(&f.auditRedacted, "audit-redacted-values", false, "audit the arguments' values, with secrets redacted")
 	flags.BoolVar(&f.shadow, "shadow", false, "refuse nothing, but audit what would be refused")
 	flags.BoolVar(&f.askClient, "ask-client", false, "let the client's user approve calls, which trusts the client")
 	flags.StringVar(&f.approvalListen, "approval-listen", "", "serve the approval page on this `address`, behind a token")
@@ -101,6 +103,8 @@ func (f *proxyFlags) check(cmd *cobra.Command, argv []string) error {
 		problem = "--tls-cert needs --upstream or --approval-listen"
 	case f.auditValues && f.audit == "" && !f.shadow:
 		problem = "--audit-values needs --audit"
+	case f.auditRedacted && f.audit == "" && !f.shadow:
+		problem = "--audit-redacted-values needs --audit"
 	case min(f.maxArgumentBytes, f.budget.Bytes) <= 0 || min(f.grace, f.budget.CheckTime) <= 0:
 		problem = "--max-argument-bytes, --max-held-bytes, --max-check-time and --grace must be positive"
 	default:

@@ -125,6 +125,7 @@ func (f *proxyFlags) guardOptions(cmd *cobra.Command, log *logger) ([]mcpmw.Opti
 	add(key != "", mcpmw.WithStateKey([]byte(key)))
 	add(f.audit == "-" || f.audit == "" && f.shadow, mcpmw.WithAudit(mcpmw.JSONLinesSink(cmd.ErrOrStderr())))
 	add(f.auditValues, mcpmw.WithAuditValues())
+	add(f.auditRedacted, mcpmw.WithAuditRedactedValues())
 	add(f.shadow, mcpmw.WithShadow())
 	add(f.askClient, mcpmw.WithClientApproval())
 	add(f.trustAnnotations, mcpmw.WithTrustedAnnotations())

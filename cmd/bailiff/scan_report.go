@@ -30,6 +30,9 @@ type scannedServer struct {
 	Name         string `json:"name,omitempty"`
 	Version      string `json:"version,omitempty"`
 	DemandedAuth *bool  `json:"demanded_authentication"`
+	Resources    int    `json:"resources"`
+	Templates    int    `json:"resource_templates"`
+	Prompts      int    `json:"prompts"`
 }
 
 type scannedTool struct {
@@ -49,11 +52,14 @@ func scanCategories() []policy.Category {
 // newScanReport classifies a listing, and recommends a policy for it.
 func newScanReport(listing upstream.Listing, opts []classify.Option) (*scanReport, error) {
 	r := &scanReport{
-		Server:      scannedServer{listing.Name, listing.Version, listing.DemandedAuth},
+		Server:      scannedServer{listing.Name, listing.Version, listing.DemandedAuth, len(listing.Resources), len(listing.Templates), len(listing.Prompts)},
 		Tools:       []scannedTool{},
 		Warnings:    []string{},
 		definitions: listing.Tools,
-		recommended: classify.Recommend(listing.Tools, opts...),
+		recommended: classify.Recommend(listing.Tools, append(opts, classify.Offering(slices.Concat(listing.Resources, listing.Templates), listing.Prompts))...),
+	}
+	for _, err := range listing.Unlisted {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the recommended policy refuses what could not be listed (%v)", err))
 	}
 	for _, d := range listing.Tools {
 		r.Tools = append(r.Tools, scannedTool{d.Name(), classify.Classify(classify.ToolOf(d), opts...), d.Pin(), d.PinV2(), d.Description()})
@@ -108,6 +114,7 @@ func (r *scanReport) print(w io.Writer, written []string) error {
 		{"Server", r.title()},
 		{"Authentication", r.authentication()},
 		{"Tools", tools},
+		{"Also offers", r.otherOffers()},
 		{"Capabilities", cmp.Or(strings.Join(r.Record.Capabilities, ", "), "none")},
 		{"Grade", r.Record.Grade + ": " + gradeMeaning(r.Record.Grade)},
 		{"Context tokens", fmt.Sprintf("an estimated %d, or %d with %s", r.Record.EstimatedTokens, r.Record.EstimatedTokensWithPolicy, which)},
@@ -146,6 +153,13 @@ func (r *scanReport) title() string {
 		return r.source
 	}
 	return "unnamed"
+}
+
+func (r *scanReport) otherOffers() string {
+	if r.source != "" {
+		return "not checked"
+	}
+	return fmt.Sprintf("%d resources, %d resource templates, %d prompts", r.Server.Resources, r.Server.Templates, r.Server.Prompts)
 }
 
 func (r *scanReport) authentication() string {

@@ -82,7 +82,7 @@ func TestScanOverHTTP(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			report := scanJSON(t, 0, "--url", scanAddress(t, handler))
-			assert.Equal(t, scannedServer{"shop", "1.2", new(false)}, report.Server)
+			assert.Equal(t, scannedServer{Name: "shop", Version: "1.2", DemandedAuth: new(false)}, report.Server)
 			assert.Len(t, report.Tools, 5)
 		})
 	}

@@ -96,6 +96,6 @@ func (t *httpTransport) run(ctx context.Context, modern, sse bool) (listing List
 	if listing, err = open(ctx); err != nil {
 		return Listing{}, false, err
 	}
-	listing.Tools, err = t.list(ctx)
+	err = t.list(ctx, &listing)
 	return listing, true, err
 }

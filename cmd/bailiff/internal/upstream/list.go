@@ -2,56 +2,89 @@ package upstream
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
-	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// list walks the pages of tools/list. It asks even a server that has declared
-// no tools, since some list them all the same and clients would call them.
-func (s *session) list(ctx context.Context) (tools []*policy.Definition, _ error) {
-	pager, names := wire.NewPager(jsonrpc.Tools), map[string]bool{}
+// list adds all that the server offers to a listing.
+func (s *session) list(ctx context.Context, listing *Listing) error {
+	// Some servers declare no tools and list them all the same, and clients would call them.
+	items, err := s.walk(ctx, wire.ListTools, s.noTools)
+	if err != nil {
+		return err
+	}
+	names := map[string]bool{}
+	for i, item := range items {
+		tool, err := policy.ParseDefinition(item)
+		if err != nil {
+			return fmt.Errorf("tools/list: tool %d: %w", i+1, err)
+		}
+		if names[tool.Name()] {
+			return fmt.Errorf("tools/list: the server lists %q twice", tool.Name())
+		}
+		names[tool.Name()], listing.Tools = true, append(listing.Tools, tool)
+	}
+
+	for _, other := range []struct {
+		method string
+		names  *[]string
+	}{{wire.ListResources, &listing.Resources}, {wire.ListTemplates, &listing.Templates}, {wire.ListPrompts, &listing.Prompts}} {
+		list := wire.Methods[other.method]
+		if !slices.Contains(s.offers, list.Kind) {
+			continue
+		}
+		items, err := s.walk(ctx, other.method, true)
+		if err != nil {
+			listing.Unlisted = append(listing.Unlisted, err) // The tools are worth reporting without it.
+		}
+		for _, item := range items {
+			*other.names = append(*other.names, textAt(item, list.ItemName))
+		}
+	}
+	if errors.Is(context.Cause(ctx), context.Canceled) {
+		return context.Canceled
+	}
+	return nil
+}
+
+// walk returns the items of all the pages of a list. If it is optional, a server
+// that does not answer with one has none.
+func (s *session) walk(ctx context.Context, method string, optional bool) (all []json.RawMessage, _ error) {
+	member := wire.Methods[method].Member
+	pager := wire.NewPager(member)
 	for page := range maxPages {
 		params := object{}
 		if page > 0 {
 			params["cursor"] = pager.Cursor()
 		}
-		reply, err := s.call(ctx, wire.ListTools, params)
-		if refusal, ok := errors.AsType[rpcError](err); ok && (page > 0 || s.noTools) {
+		reply, err := s.call(ctx, method, params)
+		if refusal, ok := errors.AsType[rpcError](err); ok && (page > 0 || optional) {
 			reply = refusal.response
 		} else if err != nil {
 			return nil, err
 		}
-		if page == 0 && !rawjson.MayHave(reply.Result, "tools") {
-			if s.noTools {
+		if page == 0 && !rawjson.MayHave(reply.Result, member.String()) {
+			if optional {
 				return nil, nil
 			}
-			return nil, errors.New(`tools/list: the reply has no list of "tools"`)
+			return nil, fmt.Errorf("%s: the reply has no list of %q", method, member)
 		}
-		if s.room -= len(reply.Get(jsonrpc.Tools)); s.room < 0 {
+		if s.room -= len(reply.Get(member)); s.room < 0 {
 			return nil, errTooLarge
 		}
 		items, more, err := pager.Read(reply)
 		if err != nil {
-			return nil, fmt.Errorf("tools/list: %w", err)
+			return nil, fmt.Errorf("%s: %w", method, err)
 		}
-		for i, item := range items {
-			tool, err := policy.ParseDefinition(item)
-			if err != nil {
-				return nil, fmt.Errorf("tools/list: tool %d: %w", i+1, err)
-			}
-			if names[tool.Name()] {
-				return nil, fmt.Errorf("tools/list: the server lists %q twice", tool.Name())
-			}
-			names[tool.Name()], tools = true, append(tools, tool)
-		}
-		if !more {
-			return tools, nil
+		if all = append(all, items...); !more {
+			return all, nil
 		}
 	}
-	return nil, fmt.Errorf("tools/list: the list has more than %d pages", maxPages)
+	return nil, fmt.Errorf("%s: the list has more than %d pages", method, maxPages)
 }

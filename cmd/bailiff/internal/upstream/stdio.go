@@ -50,7 +50,7 @@ func (s *session) converse(ctx context.Context) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
-	listing.Tools, err = s.list(ctx)
+	err = s.list(ctx, &listing)
 	return listing, err
 }
 

@@ -36,6 +36,11 @@ type Listing struct {
 	Name, Version string
 	Tools         []*policy.Definition
 
+	// Resources and Templates hold URIs, and Prompts names. Unlisted says why any
+	// of the three could not be listed.
+	Resources, Templates, Prompts []string
+	Unlisted                      []error
+
 	// DemandedAuth says whether it refused a client with no credentials. It is
 	// nil unless the server was reached over HTTP.
 	DemandedAuth *bool
@@ -67,10 +72,11 @@ type session struct {
 	transport transport
 	client    object
 	lastID    int64
-	room      int    // bytes of definitions still accepted
-	revision  string // of the protocol, once known
-	noTools   bool   // the server has declared its capabilities, and tools are not among them
-	noise     tail   // what came that is no message, such as a banner
+	room      int           // bytes of definitions still accepted
+	revision  string        // of the protocol, once known
+	noTools   bool          // the server has declared its capabilities, and tools are not among them
+	offers    []policy.Kind // which of resources and prompts it has declared
+	noise     tail          // what came that is no message, such as a banner
 }
 
 func newSession(clientVersion string) *session {
@@ -104,6 +110,11 @@ func (s *session) discover(ctx context.Context) (Listing, error) {
 func (s *session) opened(reply *jsonrpc.Message, infoPath ...string) Listing {
 	capabilities, serverInfo := reply.Get(jsonrpc.Capabilities), rawjson.Member(reply.Result, infoPath...)
 	s.noTools = rawjson.IsObject(capabilities) && !rawjson.MayHave(capabilities, "tools")
+	for _, kind := range []policy.Kind{policy.KindResource, policy.KindPrompt} {
+		if rawjson.MayHave(capabilities, string(kind)+"s") {
+			s.offers = append(s.offers, kind)
+		}
+	}
 	return Listing{Name: textAt(serverInfo, "name"), Version: textAt(serverInfo, "version")}
 }
 

@@ -85,7 +85,9 @@ func TestSizeLimit(t *testing.T) {
 	list := func(limit int) error {
 		s := newSession("")
 		s.transport, s.room = &script{page: pages(2, "")}, limit
-		_, err := s.list(t.Context())
+		var listing Listing
+		err := s.list(t.Context(), &listing)
+		tools := listing.Tools
 		return err
 	}
 	size := 2 * len(`[{"name":"t1"}]`)
