@@ -71,10 +71,11 @@ type admission struct {
 	held    *heldMessage // what is judged in place of the call, once that has run
 	recount bool         // held is a further copy of the result, and is not charged again
 
-	policy    *policy.Policy
-	facts     policy.Facts
-	decision  policy.Decision
-	throttled []policy.Bucket // those that this call has already paid
+	policy      *policy.Policy
+	facts       policy.Facts
+	decision    policy.Decision
+	timeOnFacts time.Duration
+	throttled   []policy.Bucket // those that this call has already paid
 
 	state   *callState // what an earlier round trip left, if any
 	consent *consent
@@ -117,16 +118,22 @@ func (a *admission) judge(ctx context.Context) (refusal *Violation) {
 func (a *admission) evaluate(ctx context.Context) (refusal *Violation) {
 	g := a.guard
 	if a.held == nil {
+		earlier := a.policy
 		if a.policy, refusal = g.policyOf(ctx, a.call.Caller); refusal != nil {
 			return refusal
 		}
+		if a.facts.Values != nil && a.policy.Digest() != earlier.Digest() {
+			a.facts.Values = nil // Another policy may find other calls in the request.
+		}
 	}
+	a.supplyTime()
+	a.facts.ReservesValues = true
 	a.facts.Server, a.facts.MaxArgumentBytes, a.facts.Detectors = g.server, g.maxArgumentBytes, g.detectors
 	for {
 		if refusal := a.decide(ctx); refusal != nil {
 			return refusal
 		}
-		if len(a.decision.MissingTools)+len(a.decision.MissingHistory) == 0 {
+		if len(a.decision.MissingTools)+len(a.decision.MissingHistory)+len(a.decision.MissingFacts) == 0 {
 			return nil
 		}
 		if refusal := a.supplyFacts(ctx); refusal != nil {
@@ -158,44 +165,6 @@ func (a *admission) ask(done <-chan struct{}) {
 	} else {
 		a.decision = a.policy.Evaluate(a.call, facts)
 	}
-}
-
-// supplyFacts adds at least one missing fact, or refuses.
-func (a *admission) supplyFacts(ctx context.Context) *Violation {
-	before := len(a.facts.History) + len(a.facts.Definitions)
-	for _, name := range a.decision.MissingHistory {
-		a.setHistory(name, 0)
-	}
-	if names := a.decision.MissingTools; len(names) > 0 {
-		tools, err := a.guard.findTools(ctx, a.call.Caller, &a.adapter, names)
-		if err != nil {
-			refusal := a.guard.unavailable("The tool's definition, which the policy needs, cannot be fetched.", err)
-			refusal.Rule = a.decision.Rule
-			return refusal
-		}
-		for _, name := range names {
-			tool, listed := tools[name]
-			if !listed {
-				return &Violation{Code: policy.NotListed, Tool: name, Reason: fmt.Sprintf("The server does not list the tool %q.", name)}
-			}
-			tool.addTo(&a.facts)
-		}
-	}
-	if len(a.facts.History)+len(a.facts.Definitions) == before {
-		refusal := violationOf(&a.decision)
-		refusal.cause = errNoDefinition
-		return refusal
-	}
-	return nil
-}
-
-var errNoDefinition = errors.New("the server lists no usable definition of the tool")
-
-func (a *admission) setHistory(name string, count int64) {
-	if a.facts.History == nil {
-		a.facts.History = map[string]int64{}
-	}
-	a.facts.History[name] = count
 }
 
 // checkAdapter refuses a call whose result would reach the agent unjudged.

@@ -26,6 +26,8 @@ type config struct {
 	policyFor        func(context.Context, policy.Caller, *policy.Policy) (*policy.Policy, error)
 	maxArgumentBytes int
 	detectors        map[string]policy.Detector
+	hostFacts        map[string]FactFunc
+	factTimeout      time.Duration
 	shadow           bool
 	rpcCode          int
 	budget           pools
@@ -61,6 +63,7 @@ func newConfig(opts []Option) (config, error) {
 		maxArgumentBytes: policy.DefaultMaxArgumentBytes,
 		onError:          logSometimes(),
 		budget:           Budget{}.pools(),
+		factTimeout:      2 * time.Second,
 		storeTimeout:     2 * time.Second,
 		catalogueTTL:     30 * time.Second,
 		approvalTimeout:  2 * time.Minute,

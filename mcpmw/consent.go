@@ -47,7 +47,7 @@ func (a *admission) seekConsent(ctx context.Context) *Violation {
 }
 
 func (a *admission) askApprover(ctx context.Context) *Violation {
-	request := a.approvalRequest()
+	request := a.approvalRequest(ctx)
 	request.ID, request.Status, request.Created = rand.Text(), approval.Pending, a.guard.now()
 	request.Expires = request.Created.Add(a.guard.approvalTimeout)
 	request.Scopes, request.Claims = a.call.Caller.Scopes, a.call.Caller.Claims
@@ -88,7 +88,7 @@ func (a *admission) wait(ctx context.Context, ask func(context.Context) (approva
 func (a *admission) askQueue(ctx context.Context) *Violation {
 	ctx, cancel := context.WithTimeout(ctx, a.guard.storeTimeout)
 	defer cancel()
-	request, err := a.guard.queue.Submit(ctx, a.approvalRequest())
+	request, err := a.guard.queue.Submit(ctx, a.approvalRequest(ctx))
 	switch {
 	case errors.Is(err, approval.ErrFull):
 		return a.pending("The approval queue has no room for it.")
@@ -107,7 +107,7 @@ func (a *admission) askQueue(ctx context.Context) *Violation {
 	return a.accept(verdict, consent{id: request.ID, lifetime: lifetime, queued: true})
 }
 
-func (a *admission) approvalRequest() approval.Request {
+func (a *admission) approvalRequest(ctx context.Context) approval.Request {
 	return approval.Request{
 		Server:    a.guard.server,
 		Grant:     a.call.Caller.Grant,
@@ -116,7 +116,7 @@ func (a *admission) approvalRequest() approval.Request {
 		Arguments: a.argumentsToShow(),
 		Digest:    a.digest(),
 		Rule:      a.decision.Rule,
-		Reason:    a.decision.Reason,
+		Reason:    a.reasonForApprover(ctx),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/toolbailiff/bailiff/mcpmw/internal/seal"
 	"github.com/toolbailiff/bailiff/policy"
@@ -26,6 +27,7 @@ type Guard struct {
 
 	mu        sync.Mutex
 	listeners map[*func()]struct{}
+	zones     map[string]*time.Location
 }
 
 // New returns a guard that enforces p. With no options its counters live in
@@ -44,6 +46,10 @@ func New(p *policy.Policy, opts ...Option) (*Guard, error) {
 		throttle:  ratelimit.NewThrottle(),
 		sealer:    seal.New[callState](cfg.stateKey),
 		listeners: map[*func()]struct{}{},
+		zones:     map[string]*time.Location{},
+	}
+	if _, err := g.zone(p.Timezone()); err != nil {
+		return nil, fmt.Errorf("mcpmw: %w", err)
 	}
 	g.policy.Store(p)
 	return g, nil

@@ -38,11 +38,11 @@ func (a *admission) askClient(ctx context.Context) (refusal *Violation, answered
 		}
 		refusal = a.pending("The user is being asked.")
 		refusal.requestState = state
-		refusal.inputRequests = fmt.Appendf(nil, `{%q:{"method":"elicitation/create","params":%s}}`, questionID, a.question())
+		refusal.inputRequests = fmt.Appendf(nil, `{%q:{"method":"elicitation/create","params":%s}}`, questionID, a.question(ctx))
 		return refusal, true
 
 	case a.adapter.elicit != nil:
-		elicit, question := a.adapter.elicit, a.question()
+		elicit, question := a.adapter.elicit, a.question(ctx)
 		verdict, err := a.wait(ctx, func(ctx context.Context) (approval.Verdict, error) {
 			result, err := elicit(ctx, question)
 			return verdictOf(result), err
@@ -58,9 +58,9 @@ func (a *admission) askClient(ctx context.Context) (refusal *Violation, answered
 // question returns the parameters of elicitation/create. It shows the arguments
 // whole, since the part that is cut off could be the one that matters, and laid
 // out anew, since the agent could bury that part in white space or escapes.
-func (a *admission) question() json.RawMessage {
+func (a *admission) question(ctx context.Context) json.RawMessage {
 	labels := map[policy.Kind]string{policy.KindTool: "Tool", policy.KindResource: "Resource", policy.KindPrompt: "Prompt"}
-	heading := fmt.Sprintf("Approve this call?\n\n%s: %q\nReason: %s\nArguments: ", labels[a.call.Kind], a.call.Tool, a.decision.Reason)
+	heading := fmt.Sprintf("Approve this call?\n\n%s: %q\nReason: %s\nArguments: ", labels[a.call.Kind], a.call.Tool, a.reasonForApprover(ctx))
 	message := display.Block(heading) + jsonview.Join(jsonview.JSON(a.argumentsToShow()))
 	return fmt.Appendf(nil, `{"message":%s,"requestedSchema":%s}`, rawjson.Quote(message), answerSchema)
 }

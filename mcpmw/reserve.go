@@ -12,7 +12,7 @@ import (
 )
 
 func (a *admission) needsStore() bool {
-	return len(a.decision.Charges) > 0 || a.state != nil || a.consent != nil
+	return len(a.decision.Charges)+len(a.decision.Values) > 0 || a.state != nil || a.consent != nil
 }
 
 // reserve settles everything that the call needs of the store in one
@@ -23,14 +23,19 @@ func (a *admission) reserve(ctx context.Context, dryRun bool) (refusal *Violatio
 	}
 	now := a.guard.now()
 	charges := a.storeCharges(now)
-	if len(charges) == 0 {
+	values := a.storeValues()
+	if len(charges)+len(values) == 0 {
 		return nil, false
 	}
 
-	request := ratelimit.Request{Now: now, Owner: a.call.Caller.Grant, DryRun: dryRun, Charges: charges}
+	request := ratelimit.Request{Now: now, Owner: a.call.Caller.Grant, DryRun: dryRun, Charges: charges, Values: values}
 	ok, err := a.guard.reserve(ctx, request)
 	if err != nil {
 		return a.storeFailed(ctx, request, err), false
+	}
+	if !ok && a.correctValues(values) {
+		a.correctHistory(charges, now)
+		return nil, true
 	}
 	if !ok {
 		return a.explainRejection(ctx, charges, now)
@@ -151,6 +156,9 @@ func (a *admission) storeFailed(ctx context.Context, request ratelimit.Request, 
 	if errors.Is(err, errNoTurn) {
 		return &Violation{Code: policy.RateLimited, Reason: "Too many calls are waiting to be counted. Send fewer at once.", cause: err}
 	}
+	if errors.Is(err, ratelimit.ErrNoValues) {
+		return a.guard.unavailable("The policy needs remembered values, which the store does not keep.", err)
+	}
 	if errors.Is(err, ratelimit.ErrFull) {
 		a.guard.report(fmt.Errorf("refusing a call of grant %q: %w", a.call.Caller.Grant, err))
 		return &Violation{Code: policy.RateLimited, Reason: "Too many counters are in use to start another.", cause: err}
@@ -167,5 +175,6 @@ func (a *admission) storeFailed(ctx context.Context, request ratelimit.Request, 
 
 func (a *admission) needsOnlyLimits() bool {
 	usesHistory := slices.ContainsFunc(a.decision.Charges, func(c policy.Charge) bool { return c.History != "" })
-	return a.decision.Allowed() && a.state == nil && a.consent == nil && !usesHistory && len(a.decision.OnSuccess) == 0
+	return a.decision.Allowed() && a.state == nil && a.consent == nil && !usesHistory &&
+		len(a.decision.OnSuccess)+len(a.decision.Values) == 0
 }

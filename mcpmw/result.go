@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
@@ -18,6 +19,7 @@ import (
 
 // An awaitedResult is what a ticket keeps of a call whose result a rule reads.
 type awaitedResult struct {
+	policy   *policy.Policy
 	call     policy.Call
 	decision policy.Decision // that admitted the call
 	facts    policy.Facts
@@ -140,10 +142,11 @@ func (t *Ticket) judgeMessage(ctx context.Context, held *heldMessage) (json.RawM
 	r := t.awaited
 	held.decision = &r.decision
 	r.mu.Lock()
-	a := admission{guard: t.guard, call: r.call, facts: r.facts, held: held, recount: r.counted}
+	a := admission{guard: t.guard, policy: r.policy, call: r.call, facts: r.facts, held: held, recount: r.counted}
 	r.mu.Unlock()
 
-	a.facts.History = nil // It has moved on since the call was admitted.
+	a.facts.History, a.facts.Seen = nil, nil // They have moved on since the call was admitted.
+	a.facts.Values = maps.Clone(a.facts.Values)
 	if refusal := a.judge(context.WithoutCancel(ctx)); refusal != nil {
 		return nil, t.withheld(refusal)
 	}

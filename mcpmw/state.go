@@ -109,7 +109,7 @@ func (s *callState) continues() bool { return s != nil && s.Admitted != nil }
 func (a *admission) spendsState() bool {
 	d := &a.decision
 	mayRun := d.Allowed() || d.Code == policy.ApprovalRequired
-	return a.state.continues() && mayRun && (len(d.Charges) > 0 || len(d.OnSuccess) > 0 || !d.Allowed())
+	return a.state.continues() && mayRun && (len(d.Charges)+len(d.OnSuccess)+len(d.Values) > 0 || !d.Allowed())
 }
 
 // checkReplica refuses a call that would spend a state of which this guard's

@@ -13,31 +13,57 @@ import (
 var errNoTurn = errors.New("the grant's turn at the store did not come in time")
 
 func (g *Guard) reserve(ctx context.Context, request ratelimit.Request) (ok bool, err error) {
-	err = g.useStore(ctx, request.Owner, len(request.Charges), func(ctx context.Context) (err error) {
+	err = g.useStore(ctx, request.Owner, weightOf(request), func(ctx context.Context) (err error) {
 		if !g.storeIsLocal {
-			request.Now = g.now() // The turn may have been long in coming.
+			request.Now, request.Clock = g.now(), g.now // The turn, and the store, may be long in coming.
 		}
-		ok, err = g.store.Reserve(ctx, request)
+		ok, err = ratelimit.Reserve(ctx, g.store, request)
 		return err
 	})
 	return ok, err
 }
 
-// undo gives back all that a reservation took.
+// weightOf returns how much of the store's time a request takes, in charges.
+func weightOf(request ratelimit.Request) int {
+	weight := len(request.Charges)
+	for _, set := range request.Values {
+		weight += 1 + len(set.Lookups) + len(set.Keep)
+	}
+	return weight
+}
+
+// record adds to histories outside a call's own reservation.
+func (g *Guard) record(ctx context.Context, grant string, counts []ratelimit.Charge, values []ratelimit.ValueSet) error {
+	ok, err := g.reserve(ctx, ratelimit.Request{Now: g.now(), Owner: grant, Charges: counts, Values: values})
+	if err == nil && !ok {
+		err = errors.New("the history is full")
+	}
+	return err
+}
+
+// undo gives back all that a reservation took. It works even if ctx has ended.
 func (g *Guard) undo(ctx context.Context, made ratelimit.Request) {
-	g.refund(ctx, made.Owner, slices.DeleteFunc(made.Charges, func(c ratelimit.Charge) bool { return c.Amount == 0 }))
+	store, keepsValues := g.store.(ratelimit.ValueStore)
+	if !keepsValues || len(made.Values) == 0 {
+		g.refund(ctx, made.Owner, slices.DeleteFunc(made.Charges, func(c ratelimit.Charge) bool { return c.Amount == 0 }))
+		return
+	}
+	g.giveBack(ctx, made.Owner, weightOf(made), func(ctx context.Context) error {
+		made.Now = g.now()
+		return store.Undo(ctx, made)
+	})
 }
 
 // refund gives charges back. It works even if ctx has ended.
 func (g *Guard) refund(ctx context.Context, grant string, charges []ratelimit.Charge) {
-	if len(charges) == 0 {
-		return
+	if len(charges) > 0 {
+		g.giveBack(ctx, grant, len(charges), func(ctx context.Context) error { return g.store.Refund(ctx, g.now(), charges) })
 	}
+}
+
+func (g *Guard) giveBack(ctx context.Context, grant string, charges int, use func(context.Context) error) {
 	defer g.reportPanic("refunding a call")
-	err := g.useStore(context.WithoutCancel(ctx), grant, len(charges), func(ctx context.Context) error {
-		return g.store.Refund(ctx, g.now(), charges)
-	})
-	if err != nil {
+	if err := g.useStore(context.WithoutCancel(ctx), grant, charges, use); err != nil {
 		g.report(fmt.Errorf("refunding a call of grant %q: %w", grant, err))
 	}
 }

@@ -3,7 +3,6 @@ package mcpmw
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -43,10 +42,11 @@ type Ticket struct {
 	settled     atomic.Bool
 	awaited     *awaitedResult // nil unless a rule reads the result
 
-	charges   []policy.Charge
-	reserved  []ratelimit.Charge // all that this request was charged
-	onSuccess []ratelimit.Charge
-	chargedAt time.Time
+	charges                 []policy.Charge
+	reserved                []ratelimit.Charge // all that this request was charged
+	onSuccess               []ratelimit.Charge
+	values, valuesOnSuccess []ratelimit.ValueSet
+	chargedAt               time.Time
 
 	state     *callState // what an earlier round trip left, if any
 	toolState string
@@ -61,9 +61,9 @@ func (a *admission) ticket(admitted bool) *Ticket {
 		record: a.record, state: a.state, consent: a.consent,
 	}
 	if admitted {
-		t.onSuccess = a.decision.OnSuccess
+		t.onSuccess, t.values, t.valuesOnSuccess = a.decision.OnSuccess, a.reserved.Values, a.decision.ValuesOnSuccess
 		if a.decision.JudgesResult() {
-			t.awaited = &awaitedResult{call: a.call, decision: a.decision, facts: a.facts}
+			t.awaited = &awaitedResult{policy: a.policy, call: a.call, decision: a.decision, facts: a.facts}
 			t.awaited.call.Arguments = bytes.Clone(a.call.Arguments) // A task's result may come long after.
 		}
 		if !a.chargedAt.IsZero() {
@@ -110,7 +110,7 @@ func (t *Ticket) settle(ctx context.Context, outcome Outcome, resultBytes int, w
 			t.guard.refund(ctx, t.grant, t.refundsOnError())
 		}
 	case NotRun:
-		t.guard.undo(ctx, ratelimit.Request{Owner: t.grant, Charges: t.reserved})
+		t.guard.undo(ctx, ratelimit.Request{Owner: t.grant, Charges: t.reserved, Values: t.values})
 	default:
 		outcome = Unknown
 	}
@@ -163,11 +163,7 @@ func (t *Ticket) recordSuccess(ctx context.Context) {
 	}
 	g := t.guard
 	defer g.reportPanic("recording a success")
-	ok, err := g.reserve(context.WithoutCancel(ctx), ratelimit.Request{Now: g.now(), Owner: t.grant, Charges: t.onSuccess})
-	if err == nil && !ok {
-		err = errors.New("the history is full")
-	}
-	if err != nil {
+	if err := g.record(context.WithoutCancel(ctx), t.grant, t.onSuccess, t.valuesOnSuccess); err != nil {
 		g.report(fmt.Errorf("recording a success of %q: %w", t.tool, err))
 	}
 }

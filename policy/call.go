@@ -3,6 +3,8 @@ package policy
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
 // A Call is one request to run a tool, read a resource or get a prompt.
@@ -57,6 +59,12 @@ type Facts struct {
 
 	// History holds this caller's counts, by the names that the policy declares.
 	History map[string]int64
+
+	// ReservesValues promises that the host reserves [Decision.Values] along with
+	// the charges. Without it, a call that reads or keeps a value is [Unavailable].
+	// Seen holds the store's answers so far; any other value is guessed.
+	ReservesValues bool
+	Seen           map[ratelimit.Key]map[ratelimit.Hash]ratelimit.Presence
 
 	// Definitions and Categories describe the server's tools, by name.
 	Definitions map[string]*Definition

@@ -60,8 +60,9 @@ func (c *compiler) addHistories(histories map[string]History) {
 	for _, name := range slices.Sorted(maps.Keys(histories)) {
 		h := histories[name]
 		window, _ := c.window(document.Append("/history", name), h.Window, false)
-		c.histories[name] = &history{newCounter("history", name, h.Scope, window), name, h.On == "success"}
+		c.histories[name] = &history{newCounter("history", name, h.Scope, window), name, h.On == "success", h.IgnoreCase}
 	}
+	c.policy.histories = c.histories
 }
 
 func (c *compiler) history(pointer, name string) *history {
@@ -160,7 +161,9 @@ func (c *compiler) rule(pointer, place string, source *Rule) *rule {
 	for i, name := range source.Records {
 		r.records = append(r.records, c.history(pointer+"/records/"+strconv.Itoa(i), name))
 	}
-	r.result = b.result(source.Result)
+	var fromResult []rememberItem
+	r.remembers, fromResult = b.remembers(source.Remembers)
+	r.result = b.result(source.Result, fromResult)
 	r.shape = b.shape()
 	c.rules++
 	c.policy.needsDefinitions = c.policy.needsDefinitions || r.pin != "" || r.validateArgs

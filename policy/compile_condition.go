@@ -89,7 +89,7 @@ func (cond *condition) cost() int {
 	switch {
 	case cond.path.Root == jsonpath.Facts || cond.from != nil && cond.from.Root == jsonpath.Facts:
 		return 2
-	case cond.history != nil || cond.fromHistory != nil:
+	case cond.history != nil || cond.fromHistory != nil || cond.op.Histories != nil:
 		return 1
 	}
 	return 0
@@ -159,6 +159,9 @@ func (c *compiler) condition(pointer string, source *Condition) *condition {
 		cond.fromHistory = c.history(pointer+"/value_from", cond.from.Steps[0].Key)
 		ok = cond.fromHistory != nil
 	}
+	for _, name := range cond.op.Histories {
+		ok = c.history(pointer+"/value", name) != nil && ok
+	}
 	if !ok || !c.checkTimeCondition(pointer, cond, source) {
 		return nil
 	}
@@ -208,7 +211,7 @@ func (c *compiler) sourcePath(text string) (*jsonpath.Path, error) {
 // findFlips works out the counts at which a condition on history changes its
 // outcome. They can only be next to the numbers in its value.
 func (c *compiler) findFlips(pointer string, cond *condition, source *Condition) bool {
-	if cond.from != nil || cond.find != nil || cond.op.Schema != nil {
+	if cond.from != nil || cond.find != nil || cond.op.Schema != nil || cond.op.Histories != nil {
 		return true
 	}
 	var encoder arguments.Encoder

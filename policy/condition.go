@@ -14,6 +14,7 @@ type entry struct {
 	conditions []*condition // in the document's order, but those on history and facts last
 	any        bool         // one true condition makes it true
 	every      bool         // under [*] every element must satisfy a condition, not just one
+	grants     bool         // it adds to a history that permits, so being true is in the call's favour
 	pointer    string
 	onDeny     string
 }
@@ -67,6 +68,9 @@ func (c *judgement) weigh(en *entry) (outcome operator.Outcome, cause *condition
 	outcome = settled.Not()
 	reads := len(c.e.reads)
 	for _, cond := range en.conditions {
+		if cond.op.Histories != nil {
+			c.e.values.caller, c.e.values.against = c.number, operator.Of((en.every || en.grants) == cond.not)
+		}
 		result := c.test(cond, en.every)
 		if c.missesFact {
 			return operator.Undecidable, cond // and no other fact is asked for before its answer

@@ -67,6 +67,12 @@ type Decision struct {
 	// OnSuccess is the history to record once the tool has succeeded.
 	OnSuccess []ratelimit.Charge `json:"-"`
 
+	// Values are reserved with the charges: the lookups that the decision rests on,
+	// and the values that the call keeps. If a lookup does not hold, put the answers
+	// into [Facts.Seen] and evaluate again. ValuesOnSuccess go with OnSuccess.
+	Values          []ratelimit.ValueSet `json:"-"`
+	ValuesOnSuccess []ratelimit.ValueSet `json:"-"`
+
 	// Inner names the forwarded calls, as far as they were judged.
 	Inner []string `json:"inner,omitempty"`
 

@@ -68,6 +68,7 @@ type Rule struct {
 	Throttle     *Throttle   `json:"throttle,omitempty"`
 	Forwards     *Forwards   `json:"forwards,omitempty"`
 	Records      []string    `json:"records,omitempty"`
+	Remembers    []Remember  `json:"remembers,omitempty"`
 	Result       *ResultRule `json:"result,omitempty"`
 }
 
@@ -139,11 +140,15 @@ type Forwards struct {
 	Prefix    string `json:"prefix,omitempty"` // put before each name
 }
 
-// A History counts the recent calls that name it in [Rule.Records].
+// A History counts the recent calls that name it in [Rule.Records] or
+// [Rule.Remembers], and keeps the values of the latter.
 type History struct {
 	Window Window `json:"window"`
 	Scope  string `json:"scope,omitempty"` // as in [Limit]
 	On     string `json:"on,omitempty"`    // "call" or "success"
+
+	// IgnoreCase compares the values that it keeps without regard to ASCII case.
+	IgnoreCase bool `json:"ignore_case,omitempty"`
 }
 
 // A Window is a length of time: a name ("minute"), a duration ("15m") or a

@@ -29,7 +29,7 @@ type placedName struct {
 type placedCondition struct {
 	Condition
 	pointer string
-	field   string // "require", "deny_if", "approval_if", "withhold_if" or "when"
+	field   string // "require", "deny_if", "approval_if", "withhold_if", "remembers", or "when" in a limit
 }
 
 // placedRules returns every rule of the document.
@@ -109,6 +109,9 @@ func (r placedRule) conditions() []placedCondition {
 	}
 	for i, limit := range r.Limits {
 		add("when", itemPointer(r.pointer+"/limits", i)+"/when", limit.When)
+	}
+	for i, item := range r.Remembers {
+		add("remembers", itemPointer(r.pointer+"/remembers", i)+"/when", item.When)
 	}
 	return all
 }

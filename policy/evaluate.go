@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/work"
@@ -72,7 +73,7 @@ func (c *judgement) judge(args rawArguments) bool {
 		c.checkSchemas() &&
 		c.checkConditions() &&
 		c.awaitResult(args) &&
-		(c.e.checkOnly || c.recordHistory()) &&
+		(c.e.checkOnly || c.recordHistory() && c.rememberCall()) &&
 		c.judgeForwards() &&
 		(c.e.checkOnly || c.chargeLimits()) &&
 		c.checkApproval()
@@ -156,7 +157,7 @@ func (c *judgement) refuseEntry(en *entry, outcome operator.Outcome, cause *cond
 	return c.refuse(ConditionFailed, en.pointer, en.refusalReason(cause))
 }
 
-// checkApproval notes the first need for approval. It goes on to the end, since
+// checkApproval notes each need for approval. It goes on to the end, since
 // an entry that cannot be decided refuses the call whatever an approver says.
 func (c *judgement) checkApproval() bool {
 	for _, r := range c.rules {
@@ -177,16 +178,20 @@ func (c *judgement) checkApproval() bool {
 }
 
 func (c *judgement) askApproval(r *rule, pointer string, because *entry) {
-	if c.e.approval.code != "" {
-		return
-	}
 	reason := r.reason
 	if because != nil && because.onDeny != "" {
 		reason = because.onDeny
 	} else if reason == "" {
 		reason = fmt.Sprintf("The %s %q needs approval%s.", c.e.kind.noun(), c.tool, because.when())
 	}
-	c.e.approval = verdict{ApprovalRequired, pointer, reason, c.tool}
+	// The approver hears every reason, or a harmless one could hide the rest.
+	const mostReasonBytes = 4096
+	switch first := &c.e.approval; {
+	case first.code == "":
+		*first = verdict{ApprovalRequired, pointer, reason, c.tool}
+	case len(first.reason) < mostReasonBytes && !strings.Contains(first.reason, reason):
+		first.reason += " " + reason
+	}
 }
 
 // refuse records the refusal, unless one came before it, and returns false.

@@ -47,6 +47,7 @@ type request struct {
 	missesTime        bool
 	inner             []string
 	onSuccess         []ratelimit.Charge
+	values            usedValues
 	deepest           int
 	throttlesOnly     bool // only the throttles of the calls are wanted
 }
@@ -86,7 +87,7 @@ func newEvaluation(p *Policy, caller *Caller, facts *Facts, trace *tracer) *eval
 	e.caller = *caller
 	e.facts = *facts
 	e.meter.Quick, e.meter.Done, e.scratch.Meter = facts.Quick, facts.Done, &e.meter
-	e.scratch.Detectors = facts.Detectors
+	e.scratch.Detectors, e.scratch.Memory = facts.Detectors, e
 	return e
 }
 
@@ -139,6 +140,9 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 	case d.MissingHistory != nil:
 		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs the history of earlier calls, which is not available.", e.calls[0].tool
 		return
+	case len(e.values.sets)+len(e.values.onSuccess) > 0 && !e.facts.ReservesValues:
+		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs remembered values, which are not available.", e.calls[0].tool
+		return
 	case e.missesTime:
 		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs the time of the call, which is not available.", e.calls[0].tool
 		return
@@ -153,6 +157,7 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 		e.ledger.reset()
 	}
 	d.Code, d.Rule, d.Reason, d.Tool = outcome.code, outcome.rule, outcome.reason, outcome.tool
+	e.values.conclude(passed, d)
 	if usesHistory {
 		e.chargeHistory(passed)
 	}

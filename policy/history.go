@@ -12,8 +12,9 @@ const maxCount = int64(ratelimit.MaxAmount / ratelimit.Unit)
 // A history is a compiled [History].
 type history struct {
 	counter
-	declared  string // its name in the document
-	onSuccess bool
+	declared   string // its name in the document
+	onSuccess  bool
+	ignoreCase bool
 }
 
 // A historyRead is a range of stored counts over which a condition comes out as
@@ -73,15 +74,25 @@ func (c *judgement) recordHistory() bool {
 			switch {
 			case !h.onSuccess && !slices.Contains(e.recorded[c.sees:], h):
 				e.recorded = append(e.recorded, h)
-			case h.onSuccess && c.depth == 0:
-				record := ratelimit.Charge{Key: h.key(e), Amount: ratelimit.Unit, Max: ratelimit.MaxAmount}
-				if !slices.Contains(e.onSuccess, record) {
-					e.onSuccess = append(e.onSuccess, record)
-				}
+			case h.onSuccess && c.depth == 0 && e.onSuccessIndex(h) < 0:
+				e.recordOnSuccess(h)
 			}
 		}
 	}
 	return true
+}
+
+func (e *evaluation) onSuccessIndex(h *history) int {
+	key := h.key(e)
+	return slices.IndexFunc(e.onSuccess, func(record ratelimit.Charge) bool { return record.Key == key })
+}
+
+func (e *evaluation) recordOnSuccess(h *history) {
+	if i := e.onSuccessIndex(h); i >= 0 {
+		e.onSuccess[i].Amount += ratelimit.Unit
+	} else {
+		e.onSuccess = append(e.onSuccess, ratelimit.Charge{Key: h.key(e), Amount: ratelimit.Unit, Max: ratelimit.MaxAmount})
+	}
 }
 
 func (e *evaluation) missingHistory() (names []string) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
 func (l *linter) lintConditions(rule *placedRule) {
@@ -94,10 +95,30 @@ func hasFirmLimit(rule *placedRule) bool {
 }
 
 func (l *linter) lintHistory() {
-	recorded := make(map[string]bool)
+	recorded, keepsValues := map[string]bool{}, map[string]bool{}
+	for name, history := range l.doc.History {
+		recorded[name] = history.Scope == "caller" // Another server's policy may add to it.
+		keepsValues[name] = recorded[name]
+	}
 	for _, rule := range l.rules {
 		for _, name := range rule.Records {
 			recorded[name] = true
+		}
+		for _, item := range rule.Remembers {
+			recorded[item.History], keepsValues[item.History] = true, keepsValues[item.History] || item.Value != ""
+		}
+	}
+	for _, rule := range l.rules {
+		for _, c := range rule.conditions() {
+			if c.Op != "seen_in" {
+				continue
+			}
+			op, _ := operator.Compile(c.Op, c.Value, operator.Options{}) // The policy has loaded.
+			for _, name := range op.Histories {
+				if recorded[name] = true; !keepsValues[name] {
+					l.warn(CheckNoEffect, c.pointer+"/value", `no rule of this policy remembers a "value" in %s, so only what the host remembers is ever seen there`, document.Quote(name))
+				}
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.doc.History)) {

@@ -53,5 +53,5 @@ func (c *judgement) mayBe(en *entry, wanted operator.Outcome) bool {
 // varies reports whether the condition can differ between two calls that one
 // caller makes of one tool.
 func (cond *condition) varies() bool {
-	return !cond.path.Root.Constant() || cond.from != nil && !cond.from.Root.Constant()
+	return cond.op.Histories != nil || !cond.path.Root.Constant() || cond.from != nil && !cond.from.Root.Constant()
 }

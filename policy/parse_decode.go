@@ -54,6 +54,7 @@ func decodeRule(n *document.Node) Rule {
 		Throttle:     decodeOptional(n.Get("throttle"), decodeThrottle),
 		Forwards:     decodeOptional(n.Get("forwards"), decodeForwards),
 		Records:      decodeList(n.Get("records"), decodeText[string]),
+		Remembers:    decodeList(n.Get("remembers"), decodeRemember),
 		Result:       decodeOptional(n.Get("result"), decodeResultRule),
 	}
 }
@@ -131,6 +132,8 @@ func decodeHistory(n *document.Node) History {
 		Window: decodeWindow(n.Get("window")),
 		Scope:  decodeText[string](n.Get("scope")),
 		On:     decodeText[string](n.Get("on")),
+
+		IgnoreCase: decodeFlag(n.Get("ignore_case")),
 	}
 }
 

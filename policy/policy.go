@@ -17,6 +17,7 @@ type Policy struct {
 	timezone         string
 	readFacts        map[string]bool // those of factNames that a rule reads
 	factNames        []string
+	histories        map[string]*history
 	hasThrottles     bool
 
 	sections      map[Kind]*ruleIndex
@@ -41,10 +42,11 @@ type rule struct {
 
 	require, denyIf, approvalIf []entry
 
-	limits   []*limit
-	records  []*history
-	forwards *forwarding
-	throttle *Bucket
+	limits    []*limit
+	records   []*history
+	remembers []rememberItem // those that read only the call
+	forwards  *forwarding
+	throttle  *Bucket
 
 	result    *resultRule
 	detectors []string // the host's, which it needs

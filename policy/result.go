@@ -28,7 +28,8 @@ type Reply struct {
 type Delivery struct {
 	// Decision is read like that of [Policy.Evaluate]: it may name missing facts,
 	// or be unfinished. Otherwise it allows, or its Code is [Withheld]. If it
-	// allows, its Charges are what the result costs, and fit past any limit's max.
+	// allows, its Charges and Values are what the result records and costs; a cost
+	// fits past its limit's max.
 	Decision Decision
 
 	// JSON is what to send instead of what was given, and the same slice if
@@ -55,7 +56,7 @@ func (d Decision) JudgesResult() bool { return d.pending != nil }
 func (d Decision) JudgeResult(call Call, facts Facts, reply Reply) Delivery {
 	result := viewOf(reply)
 	return d.deliver(&call.Caller, &facts, result, func(c *judgement) bool {
-		return c.checkSizes() && c.readResult() && c.checkWithholding(&call) && c.chargeResult() && c.redactResult()
+		return c.checkSizes() && c.readResult() && c.checkWithholding(&call) && c.chargeResult() && c.rememberResult(&call) && c.redactResult()
 	})
 }
 
@@ -84,9 +85,9 @@ func (d Decision) deliver(caller *Caller, facts *Facts, result *resultView, judg
 	} else {
 		e.conclude(passed, &delivery.Decision)
 	}
-	// The call has run, so the history that was read is not checked again.
-	if delivery.Decision.Charges = nil; delivery.Decision.Allowed() {
-		delivery.JSON, delivery.Redactions, delivery.Decision.Charges = result.redacted, result.redactions, result.charges
+	if delivery.Decision.Allowed() {
+		delivery.JSON, delivery.Redactions = result.redacted, result.redactions
+		delivery.Decision.Charges = append(delivery.Decision.Charges, result.charges...)
 	}
 	return delivery
 }

@@ -49,6 +49,7 @@ func decodeRedaction(n *document.Node) Redaction {
 type resultRule struct {
 	maxBytes   int // 0 for no limit
 	withholdIf []entry
+	remembers  []rememberItem
 	redact     redact.Rules
 	shape      *arguments.Shape // what it reads of result.data
 
@@ -58,8 +59,8 @@ type resultRule struct {
 
 // result compiles the rule's result. It comes after the rule's other parts,
 // since any that reads the result makes the rule wait for one.
-func (b *ruleBuilder) result(source *ResultRule) *resultRule {
-	r, pointer := new(resultRule), b.rule.pointer+"/result"
+func (b *ruleBuilder) result(source *ResultRule, remembers []rememberItem) *resultRule {
+	r, pointer := &resultRule{remembers: remembers}, b.rule.pointer+"/result"
 	if source != nil {
 		r.maxBytes = b.maxBytes(pointer+"/max_bytes", source.MaxBytes)
 		r.withholdIf = b.entries("/result/withhold_if/", source.WithholdIf, false)
@@ -156,7 +157,7 @@ func checkResultPaths(rule placedRule, report func(pointer, message string)) {
 		}
 	}
 	for _, c := range rule.conditions() {
-		if c.field != "withhold_if" {
+		if c.field != "withhold_if" && c.field != "remembers" {
 			check(c.pointer+"/path", c.Path)
 			check(c.pointer+"/value_from", c.ValueFrom)
 		}
@@ -175,6 +176,9 @@ func (t *callTrace) resultChecks(r *rule) Trace {
 	}
 	for _, en := range r.result.withholdIf {
 		checks.Parts = append(checks.Parts, Trace{Rule: en.pointer, Text: "withheld" + en.when()})
+	}
+	for _, item := range r.result.remembers {
+		checks.Parts = append(checks.Parts, Trace{Rule: item.pointer, Text: item.describe() + item.when.when()})
 	}
 	for i, words := range r.result.redactions {
 		checks.Parts = append(checks.Parts, Trace{Rule: itemPointer(pointer+"/redact", i), Text: words})

@@ -108,7 +108,8 @@ func TestWithholdIfAsksForHistory(t *testing.T) {
 	assert.Equal(t, []string{"h"}, deliver(t, p, callOf("t", ""), policy.Facts{}, "{}").Decision.MissingHistory)
 	d := deliver(t, p, callOf("t", ""), policy.Facts{History: map[string]int64{"h": 0}}, "{}").Decision
 	assert.True(t, d.Allowed())
-	assert.Empty(t, d.Charges)
+	require.Len(t, d.Charges, 1)
+	assert.Equal(t, []ratelimit.Amount{0, 0}, []ratelimit.Amount{d.Charges[0].Amount, d.Charges[0].Max}, "it checks that the count is still 0")
 	assert.Contains(t, deliver(t, p, callOf("t", ""), policy.Facts{History: map[string]int64{"h": 1}}, "{}").Decision.Reason, "Not now.")
 }
 

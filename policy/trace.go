@@ -73,14 +73,15 @@ func (t *callTrace) refused(pointer string) {
 }
 
 func (t *callTrace) record(r *rule, index int, applies bool) {
-	if t == nil {
-		return
+	if t != nil {
+		t.applies(r.pointer+"/records/"+strconv.Itoa(index), applies)
 	}
-	result := resultSkipped
-	if applies {
-		result = resultApplies
+}
+
+func (t *callTrace) applies(pointer string, applies bool) {
+	if t.note(pointer, "", resultSkipped); applies {
+		t.note(pointer, "", resultApplies)
 	}
-	t.note(r.pointer, "/records/"+strconv.Itoa(index), result)
 }
 
 func (t *callTrace) entry(en *entry, outcome operator.Outcome) {
@@ -143,6 +144,9 @@ func (t *callTrace) checksOf(r *rule) (checks []Trace) {
 	}
 	for i, h := range r.records {
 		checks = append(checks, t.check(r.pointer+"/records/"+strconv.Itoa(i), h.declared, nil))
+	}
+	for _, item := range r.remembers {
+		checks = append(checks, t.check(item.pointer, item.describe(), item.when))
 	}
 	if r.forwards != nil {
 		checks = append(checks, t.check(r.pointer+"/forwards", r.forwards.describe(), nil))

@@ -19,25 +19,28 @@ func (f *callerFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.claims, "claim", nil, "a claim of the caller, as `name=text` or name:=JSON; repeatable")
 }
 
-func (f *callerFlags) parseClaims() (map[string]any, error) {
-	claims := map[string]any{}
-	for _, claim := range f.claims {
-		name, text, ok := strings.Cut(claim, "=")
+func (f *callerFlags) parseClaims() (map[string]any, error) { return parseValues("--claim", f.claims) }
+
+// parseValues reads the values of a flag that takes name=text or name:=JSON.
+func parseValues(flag string, given []string) (map[string]any, error) {
+	values := map[string]any{}
+	for _, pair := range given {
+		name, text, ok := strings.Cut(pair, "=")
 		name, isJSON := strings.CutSuffix(name, ":")
 		if !ok || name == "" {
-			return nil, fmt.Errorf("--claim %q is not name=text or name:=JSON", claim)
+			return nil, fmt.Errorf("%s %q is not name=text or name:=JSON", flag, pair)
 		}
-		if _, repeated := claims[name]; repeated {
-			return nil, fmt.Errorf("--claim %q is given twice", name)
+		if _, repeated := values[name]; repeated {
+			return nil, fmt.Errorf("%s %q is given twice", flag, name)
 		}
-		claims[name] = text
+		values[name] = text
 		if isJSON {
 			value, faults := document.Parse([]byte(text))
 			if len(faults) > 0 {
-				return nil, fmt.Errorf("--claim %q: %s", name, faults[0].Message)
+				return nil, fmt.Errorf("%s %q: %s", flag, name, faults[0].Message)
 			}
-			claims[name] = value.Value()
+			values[name] = value.Value()
 		}
 	}
-	return claims, nil
+	return values, nil
 }

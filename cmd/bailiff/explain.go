@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/document/textenc"
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw"
@@ -21,6 +23,7 @@ import (
 type explainFlags struct {
 	policy, tools, name string
 	grant, session      string
+	facts               []string
 	caller              callerFlags
 	state               stateFlag
 	resource, prompt    bool
@@ -66,6 +69,7 @@ The exit status is 0 if the call is allowed, and 1 if it is refused or held.`,
 	flags.StringVar(&f.grant, "grant", "", "the caller's `label` (default anonymous)")
 	flags.StringVar(&f.session, "session", "", "the caller's session `id`")
 	flags.StringVar(&f.name, "name", "", "read the counters and history of the server with this `name`")
+	flags.StringArrayVar(&f.facts, "fact", nil, "what the host would know, as `name=text` or name:=JSON; repeatable")
 	f.caller.addTo(cmd)
 	f.state.addTo(cmd)
 	addJSONFlag(cmd, &f.asJSON)
@@ -129,6 +133,23 @@ func (f *explainFlags) explain(ctx context.Context, call policy.Call) (explanati
 			}
 			return tools, nil
 		}),
+	}
+	facts, err := parseValues("--fact", f.facts)
+	if err != nil {
+		return explanation, err
+	}
+	for name := range facts {
+		if !slices.Contains(p.FactNames(), name) {
+			return explanation, fmt.Errorf("--fact: the policy declares no fact %q%s", name, match.Hint(name, p.FactNames()))
+		}
+	}
+	for _, name := range p.FactNames() {
+		options = append(options, mcpmw.WithFact(name, func(context.Context, policy.Call) (any, error) {
+			if value, given := facts[name]; given {
+				return value, nil
+			}
+			return nil, fmt.Errorf("give it with --fact %s:=JSON", name)
+		}))
 	}
 	if f.trustAnnotations {
 		options = append(options, mcpmw.WithTrustedAnnotations())

@@ -8,6 +8,7 @@ package main
 import (
 	"context"
 	"os"
+	_ "time/tzdata" // A policy's timezone must work on systems that have no zones.
 
 	"github.com/redis/go-redis/v9"
 )

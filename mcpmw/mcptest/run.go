@@ -32,19 +32,31 @@ func (t *Test) Name() string { return t.name }
 
 // Run takes the test's steps through a new guard, with fresh counters, and
 // returns a fault for each step that did not go as expected.
-func (t *Test) Run(ctx context.Context) []Fault {
+func (t *Test) Run(ctx context.Context) []Fault { return t.RunWith(ctx) }
+
+// RunWith is [Test.Run] with further options for the guard, such as the host's
+// detectors or an empty store.
+func (t *Test) RunWith(ctx context.Context, more ...mcpmw.Option) []Fault {
 	r := runner{tools: t.tools, clock: NewClock(t.start)}
 	options := []mcpmw.Option{
 		mcpmw.WithClock(r.clock.Now),
 		mcpmw.WithErrorHandler(func(err error) { r.trouble = err }),
 		mcpmw.WithDefinitions(func(context.Context, policy.Caller) ([]*policy.Definition, error) { return t.tools, nil }),
 	}
+	for _, name := range t.policy.FactNames() {
+		options = append(options, mcpmw.WithFact(name, func(context.Context, policy.Call) (any, error) {
+			if value, given := r.facts[name]; given {
+				return value, nil
+			}
+			return nil, errors.New(`the step's "facts" lack it`)
+		}))
+	}
 	// The runner answers as a client would, since only that way can differ from call to call.
 	if slices.ContainsFunc(t.steps, func(s step) bool { return s.approve != nil }) {
 		options = append(options, mcpmw.WithClientApproval())
 	}
 	var err error
-	if r.guard, err = mcpmw.New(t.policy, options...); err != nil {
+	if r.guard, err = mcpmw.New(t.policy, append(options, more...)...); err != nil {
 		return []Fault{{File: t.file, Line: 1, Column: 1, Message: err.Error()}}
 	}
 
@@ -61,12 +73,13 @@ type runner struct {
 	guard   *mcpmw.Guard
 	clock   *Clock
 	tools   []*policy.Definition
-	trouble error // what the guard reported during this step
+	facts   map[string]any // of this step
+	trouble error          // what the guard reported during this step
 }
 
 func (r *runner) take(ctx context.Context, s step) error {
 	r.clock.Advance(s.after)
-	r.trouble = nil
+	r.trouble, r.facts = nil, s.facts
 	if s.isList {
 		return r.list(ctx, s)
 	}

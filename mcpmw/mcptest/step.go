@@ -22,6 +22,7 @@ type step struct {
 
 	repeat  int
 	result  json.RawMessage // nil if the call ends without one
+	facts   map[string]any
 	approve *bool
 	expect  expectation
 }
@@ -41,7 +42,7 @@ const allow = "allow"
 var (
 	refusalFields = []string{"rule", "message", "retry_after"}
 	callFields    = slices.Concat([]string{
-		"tool", "resource", "prompt", "arguments", "raw_arguments", "repeat", "outcome", "result", "approve", "expect", "expect_result",
+		"tool", "resource", "prompt", "arguments", "raw_arguments", "repeat", "outcome", "result", "facts", "approve", "expect", "expect_result",
 	}, refusalFields)
 	resultsByOutcome = map[string]json.RawMessage{
 		"": []byte(`{"content":[]}`), "success": []byte(`{"content":[]}`), "error": []byte(`{"content":[],"isError":true}`),
@@ -86,6 +87,9 @@ func (l *loader) step(node *document.Node) step {
 	}
 	if repeat, err := strconv.ParseFloat(document.TextOf(node.Get("repeat")), 64); err == nil {
 		s.repeat = max(int(repeat), 1)
+	}
+	if facts := node.Get("facts"); facts != nil {
+		s.facts, _ = facts.Value().(map[string]any)
 	}
 	if approve := node.Get("approve"); approve != nil {
 		s.approve = new(approve.Text == "true")

@@ -39,6 +39,7 @@ type Operator struct {
 	Schema   *schema.Schema // the operand of schema
 
 	Detectors []string // the host's that it needs
+	Histories []string // those that seen_in looks in
 }
 
 // Options change how an operator reads strings.
@@ -75,6 +76,7 @@ var definitions = map[string]definition{
 	"host_in":     {phrase: "a URL on", compile: compileHosts},
 	"schema":      {phrase: "a fit for the schema", compile: compileSchema},
 	"detects":     {phrase: "one that holds any of", compile: compileDetects},
+	"seen_in":     {phrase: "among the values remembered in", compile: compileSeenIn},
 }
 
 // Known reports whether there is an operator of this name.
@@ -143,6 +145,7 @@ type Scratch struct {
 	Meter *work.Meter
 
 	Detectors map[string]redact.Detector // the host's
+	Memory    Memory
 
 	value, operand buffers
 	checker        *schema.Checker

@@ -87,7 +87,6 @@ func TestSizeLimit(t *testing.T) {
 		s.transport, s.room = &script{page: pages(2, "")}, limit
 		var listing Listing
 		err := s.list(t.Context(), &listing)
-		tools := listing.Tools
 		return err
 	}
 	size := 2 * len(`[{"name":"t1"}]`)
