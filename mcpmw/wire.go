@@ -78,27 +78,17 @@ type relayGuard struct {
 func (g *relayGuard) Admit(ctx context.Context, r relay.Request) (relay.Ticket, *relay.Refusal) {
 	ticket, refusal := g.admit(ctx, r.Call, adapter{
 		requestID: r.ID.Key(), catalogue: &g.catalogue, list: r.List, elicit: r.Elicit, roundTrip: r.RoundTrip,
-		waitSlots: r.WaitSlots, requestState: r.State, inputResponses: r.InputResponses,
+		waitSlots: r.WaitSlots, requestState: r.State, inputResponses: r.InputResponses, judgesResults: true,
 	})
 	return relayTicket{ticket}, refusal.forRelay()
 }
 
-func (g *relayGuard) Refuse(ctx context.Context, call policy.Call, code policy.Code, reason string) *relay.Refusal {
-	return g.Guard.Refuse(ctx, call, code, reason).forRelay()
+func (g *relayGuard) Refuse(ctx context.Context, call policy.Call, id jsonrpc.ID, code policy.Code, reason string) *relay.Refusal {
+	return g.refuse(ctx, call, id.Key(), code, reason).forRelay()
 }
 
 func (g *relayGuard) Violation(code policy.Code, reason string) *relay.Refusal {
 	return g.address(&Violation{Code: code, Reason: reason}, policy.KindTool, "").forRelay()
-}
-
-func (g *relayGuard) FilterList(ctx context.Context, caller policy.Caller, tools []json.RawMessage, current bool) ([]bool, *relay.Refusal) {
-	var catalogue *Catalogue
-	if current {
-		catalogue = &g.catalogue
-	}
-	keep, err := g.Guard.FilterList(ctx, caller, tools, catalogue)
-	refusal, _ := errors.AsType[*Violation](err)
-	return keep, refusal.forRelay()
 }
 
 func (g *relayGuard) FilterPage(ctx context.Context, caller policy.Caller, method string, items []json.RawMessage, current bool) ([]json.RawMessage, *relay.Refusal) {
@@ -115,6 +105,27 @@ func (g *relayGuard) JudgesResults(ctx context.Context, caller policy.Caller) bo
 	return !g.shadow && g.policyHolds(ctx, caller, (*policy.Policy).JudgesResults)
 }
 
+func (g *relayGuard) RedactUntied(ctx context.Context, caller policy.Caller, params []byte) (redacted []byte, _ *relay.Refusal) {
+	redacted, refusal := g.redactUntied(ctx, caller, params)
+	return redacted, refusal.forRelay()
+}
+
+func (g *relayGuard) redactUntied(ctx context.Context, caller policy.Caller, params []byte) (redacted []byte, refusal *Violation) {
+	defer g.refuseOnPanic(&refusal)
+	if g.shadow {
+		return params, nil
+	}
+	p, refusal := g.policyOf(ctx, caller)
+	if refusal != nil {
+		return nil, refusal
+	}
+	if !p.JudgesResults() {
+		return params, nil
+	}
+	anyCall := Ticket{guard: g.Guard, grant: caller.Grant, awaited: &awaitedResult{call: policy.Call{Caller: caller}, decision: p.UntiedDecision()}}
+	return anyCall.redact(ctx, params)
+}
+
 func (g *relayGuard) ToolsChanged()    { g.catalogue.Invalidate() }
 func (g *relayGuard) Report(err error) { g.report(err) }
 
@@ -122,6 +133,12 @@ type relayTicket struct{ *Ticket }
 
 func (t relayTicket) Done(ctx context.Context, outcome relay.Outcome) {
 	t.Ticket.Done(ctx, Outcome(outcome))
+}
+
+func (t relayTicket) JudgesResult() bool { return t.Ticket.JudgesResult() && !t.guard.shadow }
+
+func (t relayTicket) Withhold(ctx context.Context, cause error) *relay.Refusal {
+	return t.withholdUnread(ctx, cause).forRelay()
 }
 
 func (t relayTicket) Finish(ctx context.Context, response *jsonrpc.Message, outcome relay.Outcome) ([]byte, *relay.Refusal) {

@@ -25,7 +25,7 @@ func TestClientsAreToldThatListsCanChange(t *testing.T) {
 		{"initialize", `{"capabilities":{"tools":{},"logging":{}}}`, `{"capabilities":{"tools":{"listChanged":true},"logging":{}}}`},
 		{"server/discover", `{"capabilities":{"tools":{"listChanged":false}}}`, `{"capabilities":{"tools":{"listChanged":true}}}`},
 		{"initialize", `{"capabilities":{"logging":{}}}`, `{"capabilities":{"logging":{}}}`},
-		{"tools/list", `{"tools":[],"ttlMs":86400000}`, `{"tools":[],"ttlMs":0,"cacheScope":"private"}`},
+		{"tools/list", `{"tools":[],"ttlMs":86400000}`, `{"tools":[],"ttlMs":30000,"cacheScope":"private"}`},
 	} {
 		h := newWireGuard(t).HTTP(wireReplying(wireResult(1, c.result)))
 		assert.Equal(t, wireResult(1, c.want), wirePost(t.Context(), h, wireRequest(1, c.method, "{}")).Body.String())
@@ -90,7 +90,9 @@ func TestHTTPTellsASessionWithoutAStreamWithItsNextReply(t *testing.T) {
 			wireReplying(wireResult(wireID(string(data)), wireSuccess), "Mcp-Session-Id", "s")(w, r)
 		}
 	}))
-	call := func() string { return wirePost(t.Context(), h, wireCall(1, "echo"), "Mcp-Session-Id", "s").Body.String() }
+	call := func() string {
+		return wirePost(t.Context(), h, wireCall(1, "echo"), "Mcp-Session-Id", "s").Body.String()
+	}
 	wirePost(t.Context(), h, wireRequest(0, "initialize", "{}"))
 	wireSend(t.Context(), h, httptest.NewRecorder(), http.MethodGet, "", "Mcp-Session-Id", "s")
 	response := wireResult(1, wireSuccess)

@@ -3,6 +3,7 @@ package policy
 import (
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
+	"github.com/toolbailiff/bailiff/policy/internal/redact"
 )
 
 // A Policy is a compiled policy. It is immutable and safe for concurrent use.
@@ -24,6 +25,7 @@ type Policy struct {
 	canonicalURIs ruleIndex // the rules for resources, under the canonical form of their names
 
 	judgesResults, redactsTools bool
+	allRedactions               redact.Rules
 }
 
 // A rule is a compiled [Rule], or an entry of hide.

@@ -69,6 +69,16 @@ func (d Decision) Redact(facts Facts, message json.RawMessage) Delivery {
 	})
 }
 
+// UntiedDecision stands for whichever call a notification or a request of the server
+// belongs to, where that cannot be told. Its [Decision.Redact] applies the redactions
+// of every rule. It allows no call.
+func (p *Policy) UntiedDecision() Decision {
+	if p == nil || p.allRedactions.Empty() {
+		return Decision{}
+	}
+	return Decision{pending: &pendingResult{policy: p, redact: p.allRedactions}}
+}
+
 func (d Decision) deliver(caller *Caller, facts *Facts, result *resultView, judge func(*judgement) bool) Delivery {
 	delivery := Delivery{IsError: result.failed == operator.True}
 	if d.pending == nil {

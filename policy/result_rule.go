@@ -77,6 +77,7 @@ func (b *ruleBuilder) result(source *ResultRule, remembers []rememberItem) *resu
 	}
 	b.rule.detectors = append(b.rule.detectors, r.redact.HostKinds...)
 	b.policy.judgesResults = true
+	b.policy.allRedactions.Add(&r.redact)
 	b.policy.redactsTools = b.policy.redactsTools || b.kind == KindTool && !r.redact.Empty()
 	return r
 }

@@ -185,6 +185,16 @@ func TestTheOtherMessagesOfACallAreRedacted(t *testing.T) {
 	assert.Equal(t, "withheld", verdictOf(disguised.Decision))
 }
 
+func TestAnUntiedMessageGetsTheRedactionsOfEveryRule(t *testing.T) {
+	p, err := policy.Parse([]byte(`{"version": "1", "default": "allow",
+		"tools": {"t": {"result": {"max_bytes": 9, "redact": [{"detect": ["email"]}]}}},
+		"prompts": {"default": "allow", "rules": {"p": {"result": {"redact": [{"regex": "[0-9]+"}]}}}}}`))
+	require.NoError(t, err)
+	assert.False(t, p.UntiedDecision().Allowed())
+	delivery := p.UntiedDecision().Redact(policy.Facts{}, []byte(`{"data":"ann@example.com has 12"}`))
+	assert.JSONEq(t, `{"data":"[REDACTED:email] has [REDACTED:regex]"}`, string(delivery.JSON))
+}
+
 func TestJudgingAResultCanBeStopped(t *testing.T) {
 	p := ruleForT(t, `"result": {"redact": [{"detect": ["secret"]}]}`)
 	d := deliver(t, p, callOf("t", ""), policy.Facts{Quick: true}, textResult(strings.Repeat("word ", 1<<18))).Decision

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
@@ -41,6 +42,12 @@ var Methods = map[string]Method{
 	ListResources: {Lists, policy.KindResource, jsonrpc.Resources, "uri"},
 	ListTemplates: {Lists, policy.KindResource, jsonrpc.ResourceTemplates, "uriTemplate"},
 	ListPrompts:   {Lists, policy.KindPrompt, jsonrpc.Prompts, "name"},
+}
+
+// IsAboutTasks reports whether a method is a request or a notification about tasks,
+// and so may carry a part of what their calls return.
+func IsAboutTasks(method string) bool {
+	return strings.HasPrefix(method, "tasks/") || strings.HasPrefix(method, "notifications/tasks")
 }
 
 // maxSubscriptions bounds the resources that one request may listen to.

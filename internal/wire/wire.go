@@ -13,6 +13,8 @@ const (
 	GetPrompt        = "prompts/get"
 	ListPrompts      = "prompts/list"
 	Complete         = "completion/complete"
+	TaskResult       = "tasks/result"
+	ListTasks        = "tasks/list"
 	Initialize       = "initialize"
 	Listen           = "subscriptions/listen"
 	Discover         = "server/discover"
@@ -21,6 +23,7 @@ const (
 	Cancelled        = "notifications/cancelled"
 	ToolsChanged     = "notifications/tools/list_changed"
 	ResourcesChanged = "notifications/resources/list_changed"
+	ResourceUpdated  = "notifications/resources/updated"
 	PromptsChanged   = "notifications/prompts/list_changed"
 	Acknowledged     = "notifications/subscriptions/acknowledged"
 )
@@ -50,6 +53,10 @@ const (
 	MediaJSON   = "application/json"
 	MediaEvents = "text/event-stream"
 )
+
+// MaxListTTL is the longest that a client is told to keep a filtered list, in
+// milliseconds. One that does not listen for changes learns of a new policy by then.
+const MaxListTTL = 30_000
 
 // FirstModernRevision brought resultType and round trips, and took away the
 // handshake, sessions and the server's own requests. Revisions are dates, so

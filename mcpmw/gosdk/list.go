@@ -65,7 +65,7 @@ func filter[Item any](ctx context.Context, sender adapt.Sender, page adapt.Page[
 		return rpcError(err)
 	}
 	if *items = shown; filtered {
-		cache.CacheScope, cache.TTLMs = "private", min(cache.TTLMs, adapt.MaxListTTL)
+		cache.CacheScope, cache.TTLMs = "private", min(cache.TTLMs, wire.MaxListTTL)
 	}
 	return nil
 }

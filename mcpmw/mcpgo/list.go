@@ -87,7 +87,7 @@ func filterPage[Item any](ctx context.Context, sender adapt.Sender, page adapt.P
 		*items, result.NextCursor, result.Meta = []Item{}, "", violationMeta(adapt.Reply(err))
 	}
 	if ttl, set := result.TTL(); filtered && (set || server.IsModernRequest(ctx)) {
-		result.SetCacheHints(min(ttl, adapt.MaxListTTL), mcp.CacheScopePrivate)
+		result.SetCacheHints(min(ttl, wire.MaxListTTL), mcp.CacheScopePrivate)
 	}
 }
 

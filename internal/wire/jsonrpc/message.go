@@ -77,6 +77,7 @@ type Message struct {
 	Raw    []byte
 	ID     ID     // zero if absent, null or unusable
 	Method string // empty in a response
+	Params []byte
 	Result []byte
 	Error  []byte // nil if absent or null
 
@@ -158,7 +159,7 @@ func (m *Message) setEnvelope(e *[len(envelopeNames)][]byte) error {
 	if method, ok := rawjson.String(e[memberMethod]); ok {
 		m.Method = method
 	}
-	m.Result = e[memberResult]
+	m.Params, m.Result = e[memberParams], e[memberResult]
 	if !rawjson.IsNull(e[memberError]) {
 		m.Error = e[memberError]
 	}

@@ -15,6 +15,8 @@ func Message(data []byte) Event { return Event("event: message\n").WithData(data
 type Fields struct {
 	Type []byte
 	Data []byte // the data lines, joined by LF
+	// HasID is set if a client can resume the stream after it.
+	HasID bool
 	// Stray is set if a line is neither a comment nor a field of the standard.
 	Stray bool
 }
@@ -33,7 +35,9 @@ func (e Event) Fields() Fields {
 			}
 		case "event":
 			f.Type = value
-		case "", "id", "retry":
+		case "id":
+			f.HasID = true
+		case "", "retry":
 		default:
 			f.Stray = true
 		}

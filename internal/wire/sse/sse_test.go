@@ -54,7 +54,7 @@ func TestLimit(t *testing.T) {
 
 func TestFieldsAndWithData(t *testing.T) {
 	e := Event("\ufeffevent:note\r\nid: 7\r\ndata: a\r\n: hi\r\ndata\r\ndata:  b\r\nodd: x\r\n\r\n")
-	assert.Equal(t, Fields{Type: []byte("note"), Data: []byte("a\n\n b"), Stray: true}, e.Fields())
+	assert.Equal(t, Fields{Type: []byte("note"), Data: []byte("a\n\n b"), HasID: true, Stray: true}, e.Fields())
 	assert.Equal(t, "\ufeffevent:note\nid: 7\n: hi\ndata: x\ndata: y\n\n", string(e.WithData([]byte("x\r\ny\n"))))
 	assert.Equal(t, "event: message\ndata: {}\n\n", string(Message([]byte("{}"))))
 }

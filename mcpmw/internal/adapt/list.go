@@ -12,10 +12,6 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// MaxListTTL is the longest that a client is told to keep a filtered list, in
-// milliseconds. One that does not listen for changes learns of a new policy by then.
-const MaxListTTL = 30_000
-
 // Encode returns each item as it goes on the wire.
 func Encode[Item any](items []Item) ([]json.RawMessage, error) {
 	encoded := make([]json.RawMessage, len(items))

@@ -1,56 +1,14 @@
 package relay
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 )
-
-// A PendingRequest is a request of the client that has not been answered. Its
-// conversation's lock guards it until it ends.
-type PendingRequest struct {
-	ID     jsonrpc.ID
-	method string
-	abort  context.CancelFunc // stops a call's admission
-	Ticket Ticket
-	Hold   *Hold // released when a call is settled
-	meta   []byte
-
-	sent        bool // it has gone to the server
-	Cancelled   bool // it must not go to the server any more
-	Interrupted bool // the client may have made it fail, so it earns no refund
-	doubtful    bool // a response under its id may be another request's
-	// TurnedAway is set by its own goroutine if the transport shows that it did not run.
-	TurnedAway bool
-
-	wantsChanges bool        // it asks to hear of changes of the tool list
-	Subscribed   atomic.Bool // it is to hear of them
-	KeptOpen     atomic.Bool // it is served by the relay alone
-}
-
-// Is reports whether req, which may be nil, has that method.
-func (req *PendingRequest) Is(method string) bool { return req != nil && req.method == method }
-
-// Settle settles the ticket of an ended request, if it has one. Every call that
-// the relay has admitted ends here.
-func (req *PendingRequest) Settle(ctx context.Context, outcome Outcome) {
-	if req == nil || req.Ticket == nil {
-		return
-	}
-	switch {
-	case !req.sent, req.TurnedAway:
-		outcome = NotRun
-	case req.doubtful, req.Interrupted && outcome == Failed:
-		outcome = Unknown
-	}
-	req.Ticket.Done(ctx, outcome)
-	req.Hold.Release()
-}
 
 // A Conversation is one space of request ids: a stdio connection or an HTTP
 // session. It keeps a client from passing off one request's response as another's.
@@ -69,28 +27,34 @@ type Conversation struct {
 	interruptions int
 	abandoned     jsonrpc.IDSet // ids that a response may still come for, though no request waits
 	answered      jsonrpc.IDSet // ids under which the client has sent a response over stdio
+
+	judgedOpen       int
+	judgedUntil      time.Time     // until when one that has ended may still send notifications
+	judgedAtLarge    bool          // one may be running, though no request waits
+	judgedIDs        jsonrpc.IDSet // under which a server may replay a result that a rule reads
+	judgedUnanswered jsonrpc.IDSet // under which such a result may still come
+	kept             map[keptKey]*keptRequest
+	closed           bool
 }
 
-// Begin starts a request, unless limit requests of its kind (calls, or all other
-// requests) are open.
-func (c *Conversation) Begin(m *jsonrpc.Message, abort context.CancelFunc, limit int) (*PendingRequest, error) {
+func (c *Conversation) begin(req *PendingRequest, limit int) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	siblings := c.pending[m.ID.Key()]
-	if !c.Shared && len(siblings) > 0 {
-		return nil, errIDInUse
+	siblings := c.pending[req.ID.Key()]
+	if !c.Shared && len(siblings) > 0 || c.judgedUnanswered.MayHold(req.ID) {
+		return errIDInUse
 	}
-	if *c.count(m.Method) >= limit {
-		return nil, ErrTooManyOpen
+	if *c.count(req.method) >= limit {
+		return ErrTooManyOpen
 	}
 	beingCancelled := slices.ContainsFunc(siblings, func(req *PendingRequest) bool { return req.Is(wire.Cancelled) })
-	req := &PendingRequest{ID: m.ID, method: m.Method, abort: abort, Interrupted: beingCancelled || c.interruptions > 0, doubtful: c.abandoned.MayHold(m.ID)}
-	if IsCall(m.Method) {
-		req.meta = m.Get(jsonrpc.Meta)
+	req.Interrupted = beingCancelled || c.interruptions > 0
+	req.doubtful, req.untieable = c.abandoned.MayHold(req.ID), c.judgedIDs.MayHold(req.ID)
+	c.forget(keptKey{id: req.ID.Key()})
+	if c.add(req); req.judged {
+		c.markJudged(req)
 	}
-	req.wantsChanges = req.Is(wire.Listen) && isTrue(rawjson.Member(m.Get(jsonrpc.Notifications), toolsListChanged))
-	c.add(req)
-	return req, nil
+	return nil
 }
 
 func (c *Conversation) add(req *PendingRequest) {
@@ -108,11 +72,12 @@ func (c *Conversation) count(method string) *int {
 	return &c.others
 }
 
-// Admitted gives a call its ticket, and the hold that pays for its arguments.
-func (c *Conversation) Admitted(req *PendingRequest, ticket Ticket, hold *Hold) {
+func (c *Conversation) admitted(req *PendingRequest, call *jsonrpc.Message, ticket Ticket) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	req.Ticket, req.Hold = ticket, hold
+	if req.Ticket, req.call = ticket, call; ticket.JudgesResult() {
+		c.markJudged(req)
+	}
 }
 
 // MarkSent reports whether req may go to the server.
@@ -138,7 +103,7 @@ func (c *Conversation) Answered(id jsonrpc.ID) *PendingRequest {
 	defer c.mu.Unlock()
 	req := c.sentAs(id)
 	if req != nil {
-		c.remove(req)
+		c.remove(req, true)
 	}
 	return req
 }
@@ -152,8 +117,8 @@ func (c *Conversation) sentAs(id jsonrpc.ID) *PendingRequest {
 	return nil
 }
 
-// Abandon puts in doubt every response that comes under id for a later request.
-func (c *Conversation) Abandon(id jsonrpc.ID) {
+// abandon puts in doubt every response that comes under id for a later request.
+func (c *Conversation) abandon(id jsonrpc.ID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.Shared {
@@ -169,14 +134,17 @@ func (c *Conversation) End(req *PendingRequest, answered bool) bool {
 	if !slices.Contains(c.pending[req.ID.Key()], req) {
 		return false
 	}
-	c.remove(req)
+	c.remove(req, answered)
 	if req.sent && !answered && !c.Shared {
 		c.abandoned.Add(req.ID)
 	}
 	return true
 }
 
-func (c *Conversation) remove(req *PendingRequest) {
+func (c *Conversation) remove(req *PendingRequest, answered bool) {
+	if req.judged {
+		c.endJudged(req, answered)
+	}
 	key := req.ID.Key()
 	c.pending[key] = slices.DeleteFunc(c.pending[key], func(other *PendingRequest) bool { return other == req })
 	if len(c.pending[key]) == 0 {
@@ -201,6 +169,7 @@ func (c *Conversation) Cancel(id jsonrpc.ID) (notice *PendingRequest) {
 		c.add(notice)
 	} else {
 		c.abandoned.Add(id)
+		c.forget(keptKey{id: id.Key()})
 	}
 	return notice
 }
@@ -227,19 +196,6 @@ func (c *Conversation) noteError(id jsonrpc.ID) {
 	}
 }
 
-// Stop keeps req from going to the server.
-func (req *PendingRequest) Stop() {
-	req.Cancelled = true
-	req.StopAdmission()
-}
-
-// StopAdmission has a call that is still being judged give up.
-func (req *PendingRequest) StopAdmission() {
-	if req.abort != nil {
-		req.abort()
-	}
-}
-
 // Interrupt denies a refund to the requests that begin before resume is called.
 func (c *Conversation) Interrupt() (resume func()) {
 	c.mu.Lock()
@@ -256,9 +212,18 @@ func (c *Conversation) Interrupt() (resume func()) {
 func (c *Conversation) Each(visit func(*PendingRequest)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for req := range c.open {
+		visit(req)
+	}
+}
+
+// open yields the open requests. It needs the lock.
+func (c *Conversation) open(yield func(*PendingRequest) bool) {
 	for _, requests := range c.pending {
 		for _, req := range requests {
-			visit(req)
+			if !yield(req) {
+				return
+			}
 		}
 	}
 }

@@ -18,16 +18,17 @@ const MetaKey = "bailiff/violation"
 // A Guard is what a relay needs of mcpmw.Guard, for one server.
 type Guard interface {
 	Admit(context.Context, Request) (Ticket, *Refusal)
-	Refuse(ctx context.Context, call policy.Call, code policy.Code, reason string) *Refusal
+	Refuse(ctx context.Context, call policy.Call, id jsonrpc.ID, code policy.Code, reason string) *Refusal
 	// Violation is like Refuse for what is not audited as a refusal.
 	Violation(code policy.Code, reason string) *Refusal
-	// FilterList relies on the tools for later calls only if current is true.
-	FilterList(ctx context.Context, caller policy.Caller, tools []json.RawMessage, current bool) (keep []bool, refusal *Refusal)
-	// FilterPage is FilterList for any list. It returns the items to send, or nil in their place.
+	// FilterPage returns the items to send, or nil in their place. It relies on
+	// tools for later calls only if current is true.
 	FilterPage(ctx context.Context, caller policy.Caller, method string, items []json.RawMessage, current bool) ([]json.RawMessage, *Refusal)
 	Governs(context.Context, policy.Caller, policy.Kind) bool
 	// JudgesResults reports whether any rule of the caller's policy reads a result.
 	JudgesResults(context.Context, policy.Caller) bool
+	// RedactUntied applies the redactions of every rule, to what may be any call's.
+	RedactUntied(ctx context.Context, caller policy.Caller, params []byte) ([]byte, *Refusal)
 	ToolsChanged()
 	OnPolicyChange(notify func()) (stop func())
 	Report(error)
@@ -48,12 +49,14 @@ type Request struct {
 // A Ticket is an mcpmw.Ticket.
 type Ticket interface {
 	Resumed() (toolState string, keepResponses bool)
-	Continue(ctx context.Context, toolState string) (requestState string)
 	Done(context.Context, Outcome)
+	// JudgesResult reports whether a rule may change or withhold the result.
 	JudgesResult() bool
 	// Finish returns the whole response to send: response.Raw if nothing changes.
 	Finish(ctx context.Context, response *jsonrpc.Message, outcome Outcome) ([]byte, *Refusal)
 	Redact(ctx context.Context, params []byte) ([]byte, *Refusal)
+	// Withhold settles a call whose result cannot be read.
+	Withhold(ctx context.Context, cause error) *Refusal
 }
 
 // An Outcome is an mcpmw.Outcome.

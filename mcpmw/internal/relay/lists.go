@@ -5,53 +5,86 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
-// mayBeList goes by the shape of a result as well as by the request, since a
-// server may replay a list on another stream, or under an id that the client
-// has meanwhile given to something else.
-func mayBeList(m *jsonrpc.Message, req *PendingRequest) bool {
-	if req.Is(wire.ListTools) || req == nil && m.Unambiguous(jsonrpc.Tools) != nil {
-		return true
-	}
-	if m.Get(jsonrpc.Tools) == nil {
-		return false
-	}
-	tools, _ := rawjson.Elements(m.Get(jsonrpc.Tools))
-	return m.Unambiguous(jsonrpc.Tools) != nil ||
-		slices.ContainsFunc(tools, func(tool json.RawMessage) bool { return rawjson.MayHave(tool, "name") })
+var listMethods = [...]string{wire.ListTools, wire.ListResources, wire.ListTemplates, wire.ListPrompts}
+
+// Governs reports whether the caller's policy has a say in things of that kind.
+func (c *Client) Governs(ctx context.Context, kind policy.Kind) bool {
+	return kind == policy.KindTool || c.Guard.Governs(ctx, c.Caller, kind)
 }
 
-func (c *Client) filterPage(ctx context.Context, m *jsonrpc.Message, req *PendingRequest) []byte {
-	tools, err := wire.Items(m, jsonrpc.Tools)
-	if err = cmp.Or(err, m.Unambiguous(jsonrpc.CacheScope)); err != nil {
-		return c.Withhold(m.ID, err)
+// AsksForList reports whether req, which may be nil, is for a list that is filtered.
+func (c *Client) AsksForList(ctx context.Context, req *PendingRequest) bool {
+	return req != nil && wire.Methods[req.method].Role == wire.Lists && c.Governs(ctx, wire.Methods[req.method].Kind)
+}
+
+// listsIn returns the methods whose lists a result may hold, if they are filtered.
+func (c *Client) listsIn(ctx context.Context, m *jsonrpc.Message, req *PendingRequest) (methods []string) {
+	for _, method := range listMethods {
+		if list := wire.Methods[method]; m.Result != nil && (req.Is(method) || mayHold(m, list, req != nil)) && c.Governs(ctx, list.Kind) {
+			methods = append(methods, method)
+		}
 	}
-	keep, refusal := c.Guard.FilterList(ctx, c.Caller, tools, req.Is(wire.ListTools) && !req.doubtful)
-	if refusal != nil {
-		return errorReply(m.ID, cmp.Or(refusal.RPCCode, jsonrpc.CodeInternal), refusal)
+	return methods
+}
+
+// mayHold goes by the shape of a result, since a server may replay a list on another
+// stream, or under an id that the client has meanwhile given to something else.
+func mayHold(m *jsonrpc.Message, list wire.Method, tied bool) bool {
+	if m.Unambiguous(list.Member) != nil {
+		return !tied || m.Get(list.Member) != nil
+	}
+	if m.Get(list.Member) == nil {
+		return false
+	}
+	items, _ := rawjson.Elements(m.Get(list.Member))
+	return slices.ContainsFunc(items, func(item json.RawMessage) bool { return rawjson.MayHave(item, list.ItemName) })
+}
+
+// filterLists returns a response without the items that the caller may not see.
+func (c *Client) filterLists(ctx context.Context, m *jsonrpc.Message, req *PendingRequest, methods []string) []byte {
+	var edits []rawjson.Field
+	for _, method := range methods {
+		list := wire.Methods[method]
+		items, err := wire.Items(m, list.Member)
+		if err = cmp.Or(err, m.Unambiguous(jsonrpc.CacheScope)); err != nil {
+			return c.Withhold(m.ID, err)
+		}
+		shown, refusal := c.Guard.FilterPage(ctx, c.Caller, method, items, req.Is(method) && !req.doubtful)
+		if refusal != nil {
+			return errorReply(m.ID, cmp.Or(refusal.RPCCode, jsonrpc.CodeInternal), refusal)
+		}
+		if !slices.EqualFunc(shown, items, func(a, b json.RawMessage) bool { return isSame(a, b) }) {
+			shown = slices.DeleteFunc(shown, func(item json.RawMessage) bool { return item == nil })
+			edits = append(edits, jsonrpc.Set(list.Member, rawjson.Array(shown)))
+		}
+	}
+	if edits == nil && req != nil && !slices.Contains(methods, req.method) {
+		return m.Raw
 	}
 
 	// The list is this caller's, and holds only until the policy changes.
-	edits := []rawjson.Field{jsonrpc.Set(jsonrpc.CacheScope, rawjson.Quote("private"))}
-	if m.Get(jsonrpc.TTL) != nil {
-		edits = append(edits, jsonrpc.Set(jsonrpc.TTL, []byte("0")))
+	edits = append(edits, privateScope())
+	if ttl, _ := strconv.ParseFloat(string(m.Get(jsonrpc.TTL)), 64); ttl > wire.MaxListTTL {
+		edits = append(edits, jsonrpc.Set(jsonrpc.TTL, []byte(strconv.Itoa(wire.MaxListTTL))))
 	}
-	if !slices.Contains(keep, false) {
-		if req != nil && !req.Is(wire.ListTools) {
-			return m.Raw
-		}
-		return m.With(edits...)
+	return m.With(edits...)
+}
+
+func privateScope() rawjson.Field { return jsonrpc.Set(jsonrpc.CacheScope, rawjson.Quote("private")) }
+
+// mayHearOf reports whether the caller may learn of the resource that params names.
+func (c *Client) mayHearOf(ctx context.Context, params []byte) bool {
+	if !c.Governs(ctx, policy.KindResource) {
+		return true
 	}
-	visible := tools[:0]
-	for i, tool := range tools {
-		if keep[i] {
-			visible = append(visible, tool)
-		}
-	}
-	return m.With(append(edits, jsonrpc.Set(jsonrpc.Tools, rawjson.Array(visible)))...)
+	shown, refusal := c.Guard.FilterPage(ctx, c.Caller, wire.ListResources, []json.RawMessage{params}, false)
+	return refusal == nil && shown[0] != nil
 }

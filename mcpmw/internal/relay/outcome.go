@@ -12,7 +12,7 @@ import (
 // outcomeOf says how req has ended, going by its response m.
 func outcomeOf(req *PendingRequest, m *jsonrpc.Message) Outcome {
 	outcome := OutcomeOf(m)
-	if outcome == Failed && RejectsRevision(m, revisionIn(req.meta)) {
+	if outcome == Failed && RejectsRevision(m, revisionIn(req.call.Get(jsonrpc.Meta))) {
 		return NotRun
 	}
 	return outcome

@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
-	"github.com/toolbailiff/bailiff/policy"
 )
 
 // Requests are the client's requests that a message from the server may be about.
@@ -19,6 +16,9 @@ type Requests interface {
 	Pending(jsonrpc.ID) *PendingRequest
 	// Answered is like Pending, and ends the request.
 	Answered(jsonrpc.ID) *PendingRequest
+	// Source returns the request on whose own stream the message came, if any, and
+	// whether the stream may carry the messages of any call, however long ago.
+	Source() (own *PendingRequest, anyCall bool)
 }
 
 // FromServer returns what the client is to get of data from the server: data
@@ -56,7 +56,7 @@ func (c *Client) FromServer(ctx context.Context, data []byte, requests Requests,
 
 // paidFor returns out, unless it is a large copy of m for which there is no room.
 func (c *Client) paidFor(m *jsonrpc.Message, out []byte, hold *Hold) []byte {
-	if len(out) <= jsonrpc.SmallBytes || &out[0] == &m.Raw[0] || hold.Take(len(out)) {
+	if len(out) <= jsonrpc.SmallBytes || isSame(out, m.Raw) || hold.Take(len(out)) {
 		return out
 	}
 	if standIn := c.Withhold(m.ID, jsonrpc.ErrNoRoom); m.Method == "" {
@@ -68,69 +68,68 @@ func (c *Client) paidFor(m *jsonrpc.Message, out []byte, hold *Hold) []byte {
 func (c *Client) translate(ctx context.Context, m *jsonrpc.Message, requests Requests) []byte {
 	switch {
 	case m.Method != "":
-		return c.notice(m, requests)
+		return c.notice(ctx, m, requests)
 	case !m.ID.Valid():
-		return c.response(ctx, m, nil)
+		return c.response(ctx, m, nil, requests)
 	case c.Owns(m.ID):
 		c.Conversation.Fetches.Deliver(m)
 		return nil
 	}
 	if req := requests.Pending(m.ID); req.Is(wire.Listen) {
-		if instead, kept := keepOpen(req, m); kept {
+		if instead, kept := c.keepOpen(ctx, req, m); kept {
 			return instead
 		}
 	}
 	if m.Error != nil {
 		c.Conversation.noteError(m.ID)
 	}
-	return c.response(ctx, m, requests.Answered(m.ID))
+	req := requests.Answered(m.ID)
+	if req == nil {
+		req = c.Conversation.answeredLate(m.ID)
+	}
+	return c.response(ctx, m, req, requests)
 }
 
 // notice translates a notification or a request of the server.
-func (c *Client) notice(m *jsonrpc.Message, requests Requests) []byte {
-	switch m.Method {
-	case wire.ToolsChanged:
+func (c *Client) notice(ctx context.Context, m *jsonrpc.Message, requests Requests) []byte {
+	switch {
+	case m.Method == wire.ToolsChanged:
 		c.Guard.ToolsChanged()
-	case wire.Acknowledged:
-		return acknowledge(m, requests)
-	case wire.Cancelled:
+	case m.Method == wire.Acknowledged:
+		return c.acknowledge(ctx, m, requests)
+	case m.Method == wire.ResourceUpdated && !c.mayHearOf(ctx, m.Params):
+		return nil
+	case wire.IsAboutTasks(m.Method) && !m.IsRequest():
+		return c.judgeTaskNotice(ctx, m, requests)
+	case m.Method == wire.Cancelled:
 		// Of the client's requests, a server may cancel only a subscription.
 		if id, ok := jsonrpc.ParseID(m.Get(jsonrpc.RequestID)); ok && requests.Pending(id).Is(wire.Listen) {
-			c.Conversation.Abandon(id) // A response may still follow.
+			c.Conversation.abandon(id) // A response may still follow.
 			requests.Answered(id)
 		}
 	}
-	return m.Raw
+	return c.redactNotice(ctx, m, requests)
 }
 
 // response translates the response to req, which is nil if it is not known, and settles req.
-func (c *Client) response(ctx context.Context, m *jsonrpc.Message, req *PendingRequest) []byte {
+func (c *Client) response(ctx context.Context, m *jsonrpc.Message, req *PendingRequest, requests Requests) []byte {
+	out := c.judge(ctx, m, req, requests)
+	lists, handshake := c.listsIn(ctx, m, req), isHandshake(m, req)
+	// No cache may give other callers what the policy has let this one read.
+	private := req != nil && req.Ticket != nil && !req.Is(wire.CallTool) && m.Get(jsonrpc.CacheScope) != nil
+	if lists == nil && !handshake && !private {
+		return out
+	}
+	if !isSame(out, m.Raw) {
+		m, _ = jsonrpc.Parse(out) // It was encoded just now.
+	}
 	switch {
-	case m.Result != nil && mayBeList(m, req):
-		if req != nil {
-			req.Settle(ctx, outcomeOf(req, m))
-		}
-		return c.filterPage(ctx, m, req)
-	case isHandshake(m, req):
-		return declareListChanged(m)
-	case req == nil || req.Ticket == nil:
-		return m.Raw
+	case m.Result == nil:
+		return out
+	case lists != nil:
+		return c.filterLists(ctx, m, req, lists)
+	case handshake:
+		return c.declareListChanged(ctx, m)
 	}
-	defer req.Settle(ctx, outcomeOf(req, m)) // A ticket that is continued is settled already.
-	if kind, _ := rawjson.String(m.Get(jsonrpc.ResultType)); kind == wire.ResultInputRequired && !req.doubtful {
-		toolState, _ := rawjson.String(m.Get(jsonrpc.RequestState))
-		return m.With(jsonrpc.Set(jsonrpc.RequestState, rawjson.Quote(req.Ticket.Continue(ctx, toolState))))
-	}
-	return m.Raw
-}
-
-// Withhold reports a message from the server that cannot be passed on, and
-// returns the response that stands in for it.
-func (r *Relay) Withhold(id jsonrpc.ID, fault error) []byte {
-	r.Guard.Report(fmt.Errorf("withholding a message from the server: %w", fault))
-	text := "The server's reply was withheld: " + fault.Error() + "."
-	if errors.Is(fault, jsonrpc.ErrNoRoom) {
-		return errorReply(id, jsonrpc.CodeInternal, r.Guard.Violation(policy.RateLimited, text+" The server did get the request."))
-	}
-	return jsonrpc.ErrorResponse(id, jsonrpc.CodeInternal, text, nil)
+	return m.With(privateScope())
 }

@@ -2,9 +2,7 @@ package relay
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,7 +18,7 @@ import (
 
 var (
 	errNotUTF8    = errors.New("the message is not valid UTF-8")
-	errCallID     = errors.New("a tool call needs an id")
+	errCallID     = errors.New("a call needs an id")
 	errCallName   = errors.New("a tool call needs a name that is a string")
 	errCallState  = errors.New("requestState must be a string")
 	errReservedID = errors.New("the id is reserved")
@@ -29,38 +27,52 @@ var (
 	ErrTooManyOpen = errors.New("too many requests are in flight")
 )
 
-// IsCall reports whether a method is one that is judged.
-func IsCall(method string) bool { return method == wire.CallTool }
+// IsCall reports whether a method runs a tool, reads a resource or gets a prompt.
+func IsCall(method string) bool { return wire.Methods[method].Role == wire.Runs }
 
-// ReadRequest reads a message from the client. An error means that the server
-// might take it for something else than the relay does, so it must not go on.
-// Otherwise it is the message's Raw that goes on, not data.
-func (r *Relay) ReadRequest(data []byte) (*jsonrpc.Message, error) {
-	m, err := jsonrpc.Parse(jsonrpc.TrimBOM(data))
-	switch {
+// ReadRequest reads a message from the client, and returns it with the calls that
+// the policy must allow first. An error means that the server might take it for
+// something else than the relay does, so it must not go on. Otherwise it is the
+// message's Raw that goes on, not data.
+func (c *Client) ReadRequest(ctx context.Context, data []byte) (m *jsonrpc.Message, calls []policy.Call, err error) {
+	m, err = jsonrpc.Parse(jsonrpc.TrimBOM(data))
+	switch role := wire.Methods[m.Method].Role; {
 	case err != nil:
-		return m, err
+		return m, nil, err
 	case !utf8.Valid(data):
-		return m, errNotUTF8
-	case m.IsRequest() && r.Owns(m.ID):
-		return m, errReservedID
-	case IsCall(m.Method):
-		return m, checkCall(m)
+		return m, nil, errNotUTF8
+	case m.IsRequest() && c.Owns(m.ID):
+		return m, nil, errReservedID
+	case m.Method == wire.CallTool: // The parse has found all that it takes.
+		return m, []policy.Call{c.callOf(m)}, checkToolCall(m)
+	case role == wire.Runs, role == wire.Checks:
+		calls, err = wire.Calls(m.Method, m.Params, c.Caller, func(kind policy.Kind) bool { return c.Governs(ctx, kind) })
+		if err == nil && calls != nil {
+			err = checkCall(m)
+		}
+		return m, calls, err
 	case m.Method == wire.Cancelled:
-		return m, r.checkCancel(m)
+		return m, nil, c.checkCancel(m)
 	}
-	return m, checkSpelling(m.Method)
+	return m, nil, c.checkSpelling(ctx, m.Method)
+}
+
+func checkToolCall(m *jsonrpc.Message) error {
+	if err := m.Unambiguous(jsonrpc.Name, jsonrpc.Arguments); err != nil {
+		return err
+	}
+	if _, ok := rawjson.String(m.Get(jsonrpc.Name)); !ok && m.ID.Valid() {
+		return errCallName
+	}
+	return checkCall(m)
 }
 
 func checkCall(m *jsonrpc.Message) error {
-	if err := m.Unambiguous(wire.Methods[m.Method].Member, jsonrpc.Arguments, jsonrpc.Meta, jsonrpc.RequestState, jsonrpc.InputResponses, jsonrpc.Task); err != nil {
+	if err := m.Unambiguous(jsonrpc.Meta, jsonrpc.RequestState, jsonrpc.InputResponses, jsonrpc.Task); err != nil {
 		return err
 	}
 	if !m.ID.Valid() {
 		return errCallID
-	}
-	if _, ok := rawjson.String(m.Get(wire.Methods[m.Method].Member)); !ok {
-		return errCallName
 	}
 	if _, ok := rawjson.String(m.Get(jsonrpc.RequestState)); !ok && !rawjson.IsNull(m.Get(jsonrpc.RequestState)) {
 		return errCallState
@@ -82,87 +94,105 @@ func (r *Relay) checkCancel(m *jsonrpc.Message) error {
 
 // checkSpelling refuses a method that a lenient server would take for one that
 // the relay must see.
-func checkSpelling(method string) error {
+func (c *Client) checkSpelling(ctx context.Context, method string) error {
 	plain, _, _ := strings.Cut(method, "\x00")
 	plain = strings.TrimFunc(plain, unicode.IsSpace)
 	known := strings.ToLower(match.Fold(plain))
-	if method != known && (wire.Methods[known].Role != wire.Passes && wire.Methods[known].Kind == policy.KindTool || known == wire.Cancelled) {
+	if method == known {
+		return nil
+	}
+	row := wire.Methods[known]
+	if known == wire.Cancelled || row.Role != wire.Passes && c.Governs(ctx, row.Kind) ||
+		known == wire.Complete && c.Governs(ctx, policy.KindResource) || wire.IsAboutTasks(known) && c.JudgesResults(ctx) {
 		return fmt.Errorf("the method %q is spelt in another way", known)
 	}
 	return nil
 }
 
-// CallOf returns as much of a call as m holds.
-func (c *Client) CallOf(m *jsonrpc.Message) policy.Call {
-	call := policy.Call{Caller: c.Caller}
-	if IsCall(m.Method) {
-		call.Tool, _ = rawjson.String(m.Get(wire.Methods[m.Method].Member))
+// callOf returns as much of a call as m holds.
+func (c *Client) callOf(m *jsonrpc.Message) policy.Call {
+	row := wire.Methods[m.Method]
+	call := policy.Call{Kind: row.Kind, Caller: c.Caller}
+	if row.Role == wire.Runs {
+		call.Tool, _ = rawjson.String(m.Get(row.Member))
 		call.Arguments = m.Get(jsonrpc.Arguments)
 	}
 	return call
 }
 
-// Reject audits a message that will not be judged. It returns the reply, or nil
-// if the message is one that gets none.
-func (c *Client) Reject(ctx context.Context, m *jsonrpc.Message, fault error) []byte {
-	code := policy.InvalidCall
-	if errors.Is(fault, ErrTooManyOpen) || errors.Is(fault, jsonrpc.ErrNoRoom) {
-		code = policy.RateLimited
-	}
-	text := fault.Error()
-	refusal := c.Guard.Refuse(ctx, c.CallOf(m), code, strings.ToUpper(text[:1])+text[1:]+".")
-
-	var mismatch *HeaderMismatch
-	var size *jsonrpc.SizeError
+// Begin starts a request in the conversation, unless limit requests of its kind
+// (calls, or all other requests) are open.
+func (c *Client) Begin(ctx context.Context, m *jsonrpc.Message, abort context.CancelFunc, limit int) (*PendingRequest, error) {
+	req := &PendingRequest{ID: m.ID, method: m.Method, abort: abort}
 	switch {
-	case errors.As(fault, &mismatch) && m.IsRequest():
-		return errorReply(m.ID, jsonrpc.CodeHeaderMismatch, refusal)
-	case m.IsRequest() && IsCall(m.Method):
-		// What was cut off a message may have said that it is modern.
-		return refusalReply(m, refusal, isModern(m) || errors.As(fault, &size) || errors.Is(fault, jsonrpc.ErrSyntax))
-	case m.IsRequest():
-		return errorReply(m.ID, jsonrpc.CodeOf(fault), refusal)
-	case errors.Is(fault, jsonrpc.ErrSyntax), errors.Is(fault, jsonrpc.ErrBatch), errors.Is(fault, jsonrpc.ErrShape),
-		errors.Is(fault, jsonrpc.ErrID) && m.Method != wire.Cancelled:
-		return errorReply(jsonrpc.ID{}, jsonrpc.CodeOf(fault), refusal)
+	case m.Method == wire.Listen:
+		req.wanted = listsChosenIn(m.Get(jsonrpc.Notifications))
+	case wire.IsAboutTasks(m.Method):
+		req.task, _ = taskID(m.Params)
+		req.judged = c.JudgesResults(ctx)
 	}
-	return nil
+	return req, c.Conversation.begin(req, limit)
 }
 
-// Admit judges a call that ReadRequest has passed. It returns a ticket and the
-// message for the server, or no ticket and the reply for the client. list and
-// toClient are nil where the transport has no way for them.
-func (c *Client) Admit(ctx context.Context, m *jsonrpc.Message, list ListFunc, toClient SendFunc) (Ticket, []byte) {
-	call := c.CallOf(m)
+// Ways are a transport's ways to send the relay's own requests. One that it lacks is nil.
+type Ways struct {
+	List     ListFunc
+	ToClient SendFunc
+}
+
+// Admit judges the calls that ReadRequest has found in m, and gives req its ticket,
+// whose memory hold pays for. It returns the message for the server if they are
+// allowed, and else the reply for the client.
+func (c *Client) Admit(ctx context.Context, req *PendingRequest, m *jsonrpc.Message, calls []policy.Call, hold *Hold, ways Ways) (message []byte, allowed bool) {
+	request, tools := c.requestFor(m, ways)
+	var ticket Ticket
 	var edits []rawjson.Field
-	if string(call.Arguments) == "null" { // it crashes some servers
-		call.Arguments, edits = nil, append(edits, jsonrpc.Set(jsonrpc.Arguments, nil))
+	for _, request.Call = range calls {
+		if string(request.Call.Arguments) == "null" { // it crashes some servers
+			request.Call.Arguments, edits = nil, append(edits, jsonrpc.Set(jsonrpc.Arguments, nil))
+		}
+		var refusal *Refusal
+		switch ticket, refusal = c.Guard.Admit(ctx, request); {
+		case refusal != nil && tools.rejection != nil:
+			return jsonrpc.ResponseWithError(m.ID, tools.rejection), false
+		case refusal != nil:
+			return refusalReply(m.ID, refusal, isModern(m), asksForTask(m)), false
+		case m.Method == wire.Listen:
+			ticket.Done(ctx, Unknown) // A subscription has no end to wait for.
+		}
+	}
+	if m.Method == wire.Listen {
+		return m.Raw, true
 	}
 
-	request := Request{ID: m.ID, Call: call, WaitSlots: c.WaitSlots, InputResponses: m.Get(jsonrpc.InputResponses)}
-	request.State, _ = rawjson.String(m.Get(jsonrpc.RequestState))
-	tools := ownList{ids: c.ownIDs, call: m, send: list}
-	if list != nil {
+	if size := len(request.Call.Arguments); ticket.JudgesResult() && size > jsonrpc.SmallBytes && !hold.Take(size) { // It has a copy.
+		ticket.Done(ctx, NotRun)
+		return c.Reject(ctx, m, jsonrpc.ErrNoRoom), false
+	}
+	c.Conversation.admitted(req, m, ticket)
+	if request.State != "" {
+		edits = append(edits, resumedEdits(ticket)...)
+	}
+	return m.With(edits...), true
+}
+
+func (c *Client) requestFor(m *jsonrpc.Message, ways Ways) (Request, *ownList) {
+	request := Request{ID: m.ID, WaitSlots: c.WaitSlots}
+	if IsCall(m.Method) {
+		request.State, _ = rawjson.String(m.Get(jsonrpc.RequestState))
+		request.InputResponses = m.Get(jsonrpc.InputResponses)
+	}
+	tools := &ownList{ids: c.ownIDs, call: m, send: ways.List}
+	if ways.List != nil {
 		request.List = tools.page
 	}
 	switch meta := m.Get(jsonrpc.Meta); {
 	case bytes.Contains(meta, []byte(`"elicitation"`)) && isModern(m): // most calls are spared the parsing
-		request.RoundTrip = ShowsForms(rawjson.Member(meta, wire.MetaCapabilities))
-	case toClient != nil && c.Conversation.ShowsForms.Load() && !isModern(m):
-		request.Elicit = c.elicitBy(toClient)
+		request.RoundTrip = IsCall(m.Method) && ShowsForms(rawjson.Member(meta, wire.MetaCapabilities))
+	case ways.ToClient != nil && c.Conversation.ShowsForms.Load() && !isModern(m):
+		request.Elicit = c.elicitBy(ways.ToClient)
 	}
-
-	ticket, refusal := c.Guard.Admit(ctx, request)
-	switch {
-	case refusal != nil && tools.rejection != nil:
-		return nil, jsonrpc.ResponseWithError(m.ID, tools.rejection)
-	case refusal != nil:
-		return nil, refusalReply(m, refusal, isModern(m))
-	}
-	if request.State != "" {
-		edits = append(edits, resumedEdits(ticket)...)
-	}
-	return ticket, m.With(edits...)
+	return request, tools
 }
 
 // resumedEdits take the guard's part out of a repeated call.
@@ -177,40 +207,3 @@ func resumedEdits(ticket Ticket) []rawjson.Field {
 	}
 	return edits
 }
-
-// refusalReply encodes the response to a refused call.
-func refusalReply(call *jsonrpc.Message, reply *Refusal, modern bool) []byte {
-	id := call.ID
-	if reply.RequestState != "" {
-		return jsonrpc.Response(id, rawjson.Object(
-			jsonrpc.Set(jsonrpc.ResultType, rawjson.Quote(wire.ResultInputRequired)),
-			rawjson.Field{Name: "inputRequests", Value: reply.InputRequests},
-			jsonrpc.Set(jsonrpc.RequestState, rawjson.Quote(reply.RequestState)),
-		))
-	}
-	// A client that has asked for a task cannot read a tool's result.
-	if reply.RPCCode != 0 || !rawjson.IsNull(call.Get(jsonrpc.Task)) {
-		return errorReply(id, cmp.Or(reply.RPCCode, jsonrpc.CodeInvalidRequest), reply)
-	}
-	text := rawjson.Object(rawjson.Field{Name: "type", Value: rawjson.Quote("text")}, rawjson.Field{Name: "text", Value: rawjson.Quote(reply.Text)})
-	result := []rawjson.Field{
-		{Name: "content", Value: rawjson.Array([]json.RawMessage{text})},
-		jsonrpc.Set(jsonrpc.IsError, []byte("true")),
-		jsonrpc.Set(jsonrpc.Meta, rawjson.Object(rawjson.Field{Name: MetaKey, Value: reply.Details})),
-	}
-	if modern {
-		result = append(result, jsonrpc.Set(jsonrpc.ResultType, rawjson.Quote(wire.ResultComplete)))
-	}
-	return jsonrpc.Response(id, rawjson.Object(result...))
-}
-
-// errorReply encodes the refusal of a message that has no tool result.
-func errorReply(id jsonrpc.ID, code int, reply *Refusal) []byte {
-	return jsonrpc.ErrorResponse(id, code, reply.Text, reply.Details)
-}
-
-// A HeaderMismatch is a header that would route the request as something other
-// than what its body says.
-type HeaderMismatch struct{ Header string }
-
-func (e *HeaderMismatch) Error() string { return "the " + e.Header + " header does not match the body" }

@@ -13,6 +13,8 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
+const unknownSession = "The session is not known."
+
 // New returns the handler that stands in front of next.
 func New(r *relay.Relay, next http.Handler) http.Handler {
 	return &handler{Relay: r, next: next, clients: newClients(r), sessionless: relay.Conversation{Shared: true}}
@@ -39,12 +41,14 @@ type exchange struct {
 	grant   *grantState
 	session *session // nil without one, or if it is not known
 	message *jsonrpc.Message
+	calls   []policy.Call // that the policy must allow before the message goes on
 	pending *relay.PendingRequest
 	gaveUp  bool // a gateway has answered, and the tool may be running still
 
 	deletedBefore  int64 // deletions that had ended when the request went to the server
 	replyHeader    http.Header
 	unread         error // why an event was dropped that may have been the response
+	resumable      bool  // the client can ask for the rest of the stream on another
 	rejection      *serverRejection
 	stopAnnouncing func()
 	closeOldStream func()
@@ -89,11 +93,14 @@ func (x *exchange) identify() bool {
 
 func (x *exchange) joinSession() bool {
 	session, ok := x.h.clients.session(x.grant, x.request)
-	if !ok {
-		x.turnAway(http.StatusNotFound, "The session is not known.")
+	// In a session whose ids are not followed, a client could have a result that a rule
+	// reads come back as the response to another request. This makes it start a new one.
+	x.session = session
+	if !ok || x.inUnknownSession() && x.request.Method == http.MethodPost && x.JudgesResults(x.request.Context()) {
+		x.turnAway(http.StatusNotFound, unknownSession)
 		return false
 	}
-	x.session, x.Conversation, x.WaitSlots = session, &x.h.sessionless, x.grant.WaitSlots
+	x.Conversation, x.WaitSlots = &x.h.sessionless, x.grant.WaitSlots
 	if session != nil {
 		x.Conversation = &session.Conversation
 		if x.Caller.Session == "" {
@@ -107,8 +114,8 @@ func (x *exchange) joinSession() bool {
 // It has no hold, so it keeps only the start of a large one.
 func (x *exchange) turnAway(status int, reason string) {
 	if x.request.Method == http.MethodPost {
-		if m, _ := x.readPost(); relay.IsCall(m.Method) {
-			_ = x.Guard.Refuse(x.request.Context(), x.CallOf(m), policy.Denied, reason) // the status says it
+		if m, _ := x.readPost(); m.Method == wire.CallTool || x.calls != nil {
+			_ = x.Refuse(x.request.Context(), m, policy.Denied, reason) // the status says it
 		}
 	}
 	http.Error(x.out.w, reason, status)
@@ -171,34 +178,41 @@ func (x *exchange) post() {
 func (x *exchange) serveRequest(m *jsonrpc.Message) {
 	ctx, abort := context.WithCancel(x.request.Context())
 	defer abort()
-	if relay.IsCall(m.Method) {
+	if x.calls != nil && relay.IsCall(m.Method) {
 		defer x.grant.calls.Add(-1)
 		if x.grant.calls.Add(1) > int64(x.InFlight) {
 			x.refuse(m, relay.ErrTooManyOpen)
 			return
 		}
 	}
-	req, err := x.Conversation.Begin(m, abort, math.MaxInt)
+	req, err := x.Begin(ctx, m, abort, math.MaxInt)
 	if err != nil {
 		x.refuse(m, err)
 		return
 	}
 	x.pending = req
 	defer func() {
+		if x.resumable {
+			x.KeepForLater(x.request.Context(), req)
+		}
 		x.Conversation.End(req, false)
 		req.Settle(x.request.Context(), relay.Unknown) // unless the response has settled it
 	}()
 
 	message := m.Raw
-	if relay.IsCall(m.Method) {
-		var ticket relay.Ticket
-		ticket, message = x.Admit(ctx, m, x.wayToList(), x.wayToClient())
-		if ticket == nil {
+	if x.calls != nil {
+		var allowed bool
+		if message, allowed = x.Admit(ctx, req, m, x.calls, x.hold, relay.Ways{List: x.wayToList(), ToClient: x.wayToClient()}); !allowed {
 			x.Conversation.End(req, true)
 			x.answer(message)
 			return
 		}
-		x.Conversation.Admitted(req, ticket, nil)
+	}
+	if req.IsJudged() && x.session == nil && x.h.clients.mayNameOldStream(x.request) {
+		// Its result could come on that stream, under the id of a request that no rule reads.
+		req.Settle(ctx, relay.NotRun)
+		http.Error(x.out.w, unknownSession, http.StatusNotFound)
+		return
 	}
 	x.deletedBefore = x.h.deletions.ended.Load()
 	if !x.Conversation.MarkSent(req) {
@@ -224,9 +238,17 @@ func (x *exchange) Answered(id jsonrpc.ID) *relay.PendingRequest {
 		return nil
 	}
 	// In a session that is not known here, cancellations and ids cannot be followed.
-	unknownSession := x.session == nil && x.request.Header.Get(wire.HeaderSession) != ""
-	req.Interrupted = req.Interrupted || unknownSession || x.gaveUp || x.request.Context().Err() != nil
+	req.Interrupted = req.Interrupted || x.inUnknownSession() || x.gaveUp || x.request.Context().Err() != nil
 	return req
+}
+
+// Source serves [relay.Requests]. A GET stream may replay anything.
+func (x *exchange) Source() (own *relay.PendingRequest, anyCall bool) {
+	return x.pending, x.request.Method == http.MethodGet
+}
+
+func (x *exchange) inUnknownSession() bool {
+	return x.session == nil && x.request.Header.Get(wire.HeaderSession) != ""
 }
 
 func (x *exchange) onOldTransport() bool { return x.session != nil && x.session.stream != nil }

@@ -2,6 +2,7 @@ package httprelay
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/internal/wire/sse"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
 // forward sends the request to the server, with the given body, and its reply
@@ -47,37 +49,49 @@ func (x *exchange) followSession(status int) {
 	}
 }
 
-// announceTo makes this exchange a stream that carries list_changed from now on.
-func (x *exchange) announceTo(subscription jsonrpc.ID) {
+// announceTo makes this exchange a stream that tells of changes of the given lists
+// from now on: for a subscription, or for a legacy client if there is none.
+func (x *exchange) announceTo(subscription jsonrpc.ID, lists relay.Lists) {
 	if x.stopAnnouncing == nil {
 		x.out.becomeStream()
-		x.stopAnnouncing = x.AnnounceChanges(func() {
-			_ = x.out.send(x.request.Context(), relay.ListChangedNotice(subscription)) // a broken stream ends by itself
-		})
+		x.stopAnnouncing = x.AnnounceChanges(x.request.Context(), func(changed relay.Lists) { x.announce(subscription, changed&lists) })
+	}
+}
+
+func (x *exchange) announce(subscription jsonrpc.ID, changed relay.Lists) {
+	for _, notice := range changed.Notices(subscription) {
+		_ = x.out.send(x.request.Context(), notice) // a broken stream ends by itself
 	}
 }
 
 // announceMissedChange puts list_changed ahead of a response, if the session has no other way to hear of it.
 func (x *exchange) announceMissedChange(status int) {
 	if status == http.StatusOK && x.pending != nil && x.session != nil && acceptsEvents(x.request.Header) && x.session.missedChange.Swap(false) {
-		_ = x.out.send(x.request.Context(), relay.ListChangedNotice(jsonrpc.ID{})) // the client has gone
+		x.announce(jsonrpc.ID{}, x.GovernedLists(x.request.Context()))
 	}
 }
 
-// mentionsTools matches the member that holds a list, and any escaped letter that could spell it.
-var mentionsTools = regexp.MustCompile(`(?i)"tools"|\\u00[4-7]|\\u017f`)
+// These match a member that holds a list, and any escaped letter that could spell one.
+var (
+	mentionsTools  = regexp.MustCompile(`(?i)"tools"|\\u00[4-7]|\\u017f`)
+	mentionsOthers = regexp.MustCompile(`(?i)"(resources|resourceTemplates|prompts)"`)
+)
 
 // screen returns what the client is to get of one message, or nil. Data that is not
-// JSON-RPC, such as an error page, passes unless it could be a list.
-func (x *exchange) screen(data []byte, answersList bool, hold *relay.Hold) ([]byte, error) {
-	out, err := x.FromServer(x.request.Context(), data, x, hold)
+// JSON-RPC, such as an error page, passes unless it could be a list, or a result that
+// a rule reads. It is where a response is expected if mayAnswer is true.
+func (x *exchange) screen(data []byte, mayAnswer bool, hold *relay.Hold) ([]byte, error) {
+	ctx := x.request.Context()
+	out, err := x.FromServer(ctx, data, x, hold)
 	switch {
 	case err == nil:
-		if x.pending != nil && x.pending.Subscribed.Load() {
-			x.announceTo(x.pending.ID)
+		if x.pending != nil && x.pending.Subscribed() != 0 {
+			x.announceTo(x.pending.ID, x.pending.Subscribed())
 		}
 		return out, nil
-	case answersList || mentionsTools.Match(data):
+	case errors.Is(err, jsonrpc.ErrNoRoom), x.pending.IsJudged(), mayAnswer && x.AsksForList(ctx, x.pending), mentionsTools.Match(data),
+		mentionsOthers.Match(data) && (x.Governs(ctx, policy.KindResource) || x.Governs(ctx, policy.KindPrompt)),
+		(mayAnswer || x.out.isStreaming()) && x.JudgesResults(ctx):
 		return nil, err
 	}
 	return data, nil
@@ -93,11 +107,21 @@ func (x *exchange) body(status int, sent, plain []byte) {
 	out := plain
 	if len(plain) > 0 {
 		var fault error
-		answersList := x.pending.Is(wire.ListTools) && status < http.StatusMultipleChoices && status != http.StatusAccepted
-		if out, fault = x.screen(plain, answersList, x.hold); fault != nil {
+		mayAnswer := status < http.StatusMultipleChoices && status != http.StatusAccepted && (x.pending != nil || x.request.Method == http.MethodGet)
+		switch out, fault = x.screen(plain, mayAnswer, x.hold); {
+		case fault == nil:
+		case x.pending.IsJudged() && (turnedAway || status == http.StatusAccepted): // The status is all that the client needs.
+			out = nil
+		case x.pending.IsJudged() && !mayAnswer:
+			x.out.writeJSON(status, x.standIn(fault))
+			return
+		default:
 			x.failed(fault)
 			return
 		}
+	}
+	if x.pending != nil && status == http.StatusAccepted {
+		x.KeepForLater(x.request.Context(), x.pending)
 	}
 	unanswered := x.pending != nil && !x.pending.KeptOpen.Load() && x.Conversation.End(x.pending, turnedAway)
 	if unanswered {
@@ -134,8 +158,7 @@ func (x *exchange) standIn(fault error) []byte {
 		x.Withhold(jsonrpc.ID{}, fault)
 		return nil
 	}
-	x.pending.Settle(x.request.Context(), relay.Unknown)
-	return x.Withhold(x.pending.ID, fault)
+	return x.StandIn(x.request.Context(), x.pending, fault)
 }
 
 func (x *exchange) openStream(status int) {
@@ -143,25 +166,26 @@ func (x *exchange) openStream(status int) {
 	x.out.openStream(status)
 	x.announceMissedChange(status)
 	if x.request.Method == http.MethodGet && status == http.StatusOK {
-		x.announceTo(jsonrpc.ID{})
+		x.announceTo(jsonrpc.ID{}, relay.AllLists)
 	}
 }
 
 func (x *exchange) event(e sse.Event) error {
 	fields := e.Fields()
-	if string(fields.Type) == "endpoint" && x.request.Method == http.MethodGet && x.closeOldStream == nil {
-		x.closeOldStream = x.h.clients.openOld(x.grant, x.request, string(fields.Data), &x.out)
-	}
+	x.resumable = x.resumable || fields.HasID
 	hold := x.NewHold()
 	defer hold.Release()
 	data := fields.Data
-	if len(bytes.TrimSpace(data)) > 0 {
+	if len(bytes.TrimSpace(data)) > 0 && !x.opensOldStream(fields) {
 		isMessage := len(fields.Type) == 0 || string(fields.Type) == "message"
 		var fault error
-		if data, fault = x.screen(data, isMessage && x.pending.Is(wire.ListTools), hold); fault != nil {
-			return x.dropEvent(jsonrpc.Salvage(fields.Data), fault)
+		if data, fault = x.screen(data, isMessage, hold); fault != nil {
+			if jsonrpc.Salvage(fields.Data).IsResponse() {
+				return x.skippedEvent(fault)
+			}
+			x.unread = fault // It may be a keep-alive, and the response may yet come.
 		}
-		if data == nil {
+		if data == nil && !fields.HasID {
 			return nil
 		}
 	}
@@ -171,14 +195,16 @@ func (x *exchange) event(e sse.Event) error {
 	return x.out.write(e)
 }
 
-// dropEvent deals with an event that cannot be read. Unless it seems to be the
-// response, it may be a keep-alive, and the response may yet come.
-func (x *exchange) dropEvent(m *jsonrpc.Message, fault error) error {
-	if m.IsResponse() {
-		return x.skippedEvent(fault)
+// opensOldStream reports whether an event names the endpoint of HTTP+SSE, and takes note of it.
+func (x *exchange) opensOldStream(fields sse.Fields) bool {
+	if string(fields.Type) != "endpoint" || x.request.Method != http.MethodGet || x.closeOldStream != nil || bytes.ContainsAny(fields.Data, `{"`) {
+		return false
 	}
-	x.unread = fault
-	return nil
+	var s *session
+	if s, x.closeOldStream = x.h.clients.openOld(x.grant, x.request, string(fields.Data), &x.out); s != nil {
+		x.Conversation = &s.Conversation
+	}
+	return true
 }
 
 func (x *exchange) skippedEvent(fault error) error {
@@ -188,10 +214,10 @@ func (x *exchange) skippedEvent(fault error) error {
 	return nil
 }
 
+// closeStream fails a request whose response may have been an event that was dropped.
 func (x *exchange) closeStream() {
-	if x.unread != nil && x.pending != nil && x.Conversation.End(x.pending, false) {
-		x.pending.Settle(x.request.Context(), relay.Unknown)
-		_ = x.out.send(x.request.Context(), x.Withhold(x.pending.ID, x.unread)) // the client has gone
+	if x.unread != nil && !x.resumable && x.pending != nil && x.Conversation.End(x.pending, false) {
+		_ = x.out.send(x.request.Context(), x.StandIn(x.request.Context(), x.pending, x.unread)) // the client has gone
 	}
 }
 

@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
@@ -55,11 +54,11 @@ func (x *exchange) readPost() (*jsonrpc.Message, error) {
 	if err != nil {
 		return &jsonrpc.Message{}, err
 	}
-	m, err := x.ReadRequest(body)
-	if err != nil {
+	m, calls, err := x.ReadRequest(x.request.Context(), body)
+	if x.calls = calls; err != nil {
 		return m, err
 	}
-	return m, checkRoutingHeaders(header, m)
+	return m, x.checkRoutingHeaders(m)
 }
 
 func isPlainJSON(header http.Header) bool {
@@ -120,17 +119,18 @@ func headerBytes(r *http.Request) int {
 	return size
 }
 
-func checkRoutingHeaders(header http.Header, m *jsonrpc.Message) error {
+func (x *exchange) checkRoutingHeaders(m *jsonrpc.Message) error {
+	header := x.request.Header
 	for _, method := range header[wire.HeaderMethod] {
 		if method != m.Method {
 			return &relay.HeaderMismatch{Header: wire.HeaderMethod}
 		}
 	}
-	if !relay.IsCall(m.Method) {
+	if x.calls == nil || !relay.IsCall(m.Method) {
 		return nil
 	}
 	for _, value := range header[wire.HeaderName] {
-		if name, _ := rawjson.String(m.Get(wire.Methods[m.Method].Member)); decodeHeaderValue(value) != name {
+		if decodeHeaderValue(value) != x.calls[0].Tool {
 			return &relay.HeaderMismatch{Header: wire.HeaderName}
 		}
 	}

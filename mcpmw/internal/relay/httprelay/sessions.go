@@ -21,6 +21,8 @@ type clients struct {
 	grants   map[string]*grantState
 	sessions map[string]*session
 	byUse    list.List // of *session, the longest unused first
+	// Streams of the old transport, by the part of the URL that names their session.
+	oldByQuery, oldByPath int
 }
 
 // A grantState exists while its caller has a request open or a session.
@@ -156,6 +158,7 @@ func (c *clients) close(s *session) {
 
 func (c *clients) forget(s *session) {
 	s.denyRefunds()
+	s.Conversation.Close()
 	if s.stopListening != nil {
 		s.stopListening()
 	}
@@ -166,25 +169,40 @@ func (c *clients) forget(s *session) {
 }
 
 // openOld remembers a stream of the HTTP+SSE transport, which has just named the
-// endpoint for its messages, until the returned function is called.
-func (c *clients) openOld(g *grantState, r *http.Request, endpoint string, stream *responder) (closeOld func()) {
+// endpoint for its messages, until closeOld is called. The session may be nil.
+func (c *clients) openOld(g *grantState, r *http.Request, endpoint string, stream *responder) (s *session, closeOld func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	target, err := r.URL.Parse(strings.TrimSpace(endpoint))
 	if err != nil || g.oldStreams[endpointKey(target)] != nil {
-		return func() {}
+		return nil, func() {}
 	}
 	if g.oldStreams == nil {
 		g.oldStreams = map[string]*session{}
 	}
-	s := &session{id: endpointKey(target), grant: g, stream: stream}
+	s = &session{id: endpointKey(target), grant: g, stream: stream}
 	g.oldStreams[s.id] = s
-	return func() {
+	count := &c.oldByPath
+	if target.RawQuery != "" {
+		count = &c.oldByQuery
+	}
+	*count++
+	return s, func() {
 		s.Conversation.Questions.Close()
+		s.Conversation.Close()
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(g.oldStreams, s.id)
+		*count--
 	}
+}
+
+// mayNameOldStream reports whether a server might take the request's URL for
+// another spelling of the endpoint of a stream.
+func (c *clients) mayNameOldStream(r *http.Request) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.oldByPath > 0 || c.oldByQuery > 0 && r.URL.RawQuery != ""
 }
 
 // endpointKey prefers the query, where servers put the session, since a router

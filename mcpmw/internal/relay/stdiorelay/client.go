@@ -9,6 +9,7 @@ import (
 	"github.com/toolbailiff/bailiff/internal/wire"
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
 var errBareCR = errors.New("the line holds a carriage return, which some servers take for its end")
@@ -50,7 +51,7 @@ func (c *connection) refuseNotKept(size *jsonrpc.SizeError) {
 // handle deals with one line, and sees to it that hold is released. It reports
 // whether this goroutine is still the reader.
 func (c *connection) handle(line []byte, hold *relay.Hold) (reading bool) {
-	m, err := c.ReadRequest(line)
+	m, calls, err := c.ReadRequest(c.ctx, line)
 	if err == nil && bytes.IndexByte(jsonrpc.TrimLineEnd(line), '\r') >= 0 {
 		err = errBareCR
 	}
@@ -60,8 +61,8 @@ func (c *connection) handle(line []byte, hold *relay.Hold) (reading bool) {
 		c.Conversation.Questions.Deliver(m)
 		hold.Release()
 		return true
-	case relay.IsCall(m.Method):
-		if reading, err = c.call(m, hold); err == nil {
+	case calls != nil:
+		if reading, err = c.call(m, calls, hold); err == nil {
 			return reading
 		}
 	default:
@@ -74,7 +75,7 @@ func (c *connection) handle(line []byte, hold *relay.Hold) (reading bool) {
 	return true
 }
 
-// pass forwards a message that is not a call.
+// pass forwards a message that the policy has no say in.
 func (c *connection) pass(m *jsonrpc.Message, hold *relay.Hold) error {
 	if id, ok := jsonrpc.ParseID(m.Get(jsonrpc.RequestID)); ok && m.Method == wire.Cancelled {
 		c.Conversation.Cancel(id)
@@ -96,33 +97,34 @@ func (c *connection) pass(m *jsonrpc.Message, hold *relay.Hold) error {
 		c.server.post(outgoing{message: m.Raw, done: func(error) { hold.Release() }}) // readServer learns why the server has gone
 		return nil
 	}
-	req, err := c.Conversation.Begin(m, nil, c.InFlight)
+	req, err := c.Begin(c.ctx, m, nil, c.InFlight)
 	if err == nil {
-		c.forward(req, nil, m.Raw, hold)
+		c.forward(req, m.Raw, hold)
 	}
 	return err
 }
 
-// call judges a call, unless it returns an error.
-func (c *connection) call(m *jsonrpc.Message, hold *relay.Hold) (reading bool, err error) {
+// call judges a request, unless it returns an error.
+func (c *connection) call(m *jsonrpc.Message, calls []policy.Call, hold *relay.Hold) (reading bool, err error) {
 	if !hold.Take(relay.Cost(m)) {
 		return true, jsonrpc.ErrNoRoom
 	}
 	ctx, abort := context.WithCancel(c.ctx)
 	defer abort()
-	req, err := c.Conversation.Begin(m, abort, c.InFlight)
+	req, err := c.Begin(ctx, m, abort, c.InFlight)
 	if err != nil {
 		return true, err
 	}
 
+	req.Hold = hold
 	c.admissions.Add(1)
 	defer c.admissions.Done()
 	stillReading := c.fromClient.handOverIfSlow(c.readClient)
-	ticket, message := c.Admit(ctx, m, c.list, c.client.send)
+	message, allowed := c.Admit(ctx, req, m, calls, hold, relay.Ways{List: c.list, ToClient: c.client.send})
 	reading = stillReading()
 
-	if ticket != nil {
-		c.forward(req, ticket, message, hold)
+	if allowed {
+		c.forward(req, message, hold)
 		return reading, nil
 	}
 	// The request keeps its place until the client reads, which bounds the goroutines that wait here.
@@ -134,11 +136,10 @@ func (c *connection) call(m *jsonrpc.Message, hold *relay.Hold) (reading bool, e
 // forward queues a request for the server. Its cancellation either stops it there
 // or reaches the server after it. A call keeps hold until it is settled, since its
 // ticket keeps the arguments.
-func (c *connection) forward(req *relay.PendingRequest, ticket relay.Ticket, message []byte, hold *relay.Hold) {
+func (c *connection) forward(req *relay.PendingRequest, message []byte, hold *relay.Hold) {
 	untilWritten := hold
-	if ticket != nil {
+	if req.Ticket != nil {
 		untilWritten = nil
-		c.Conversation.Admitted(req, ticket, hold)
 	}
 	c.work.Add(1)
 	c.server.post(outgoing{message, func() bool { return c.Conversation.MarkSent(req) }, func(err error) {

@@ -58,6 +58,8 @@ type reply struct {
 
 func (r *reply) Pending(id jsonrpc.ID) *relay.PendingRequest { return r.Conversation.Pending(id) }
 
+func (r *reply) Source() (own *relay.PendingRequest, anyCall bool) { return nil, false }
+
 func (r *reply) Answered(id jsonrpc.ID) *relay.PendingRequest {
 	req := r.Conversation.Answered(id)
 	if req != nil && req.Ticket != nil && r.stillReading == nil {
@@ -71,7 +73,6 @@ func (r *reply) Answered(id jsonrpc.ID) *relay.PendingRequest {
 // withhold drops a line of the server, and fails the request that it seems to be
 // or to answer, which would otherwise wait for ever. It returns what the client gets.
 func (r *reply) withhold(m *jsonrpc.Message, fault error) []byte {
-	standIn := r.Withhold(m.ID, fault)
 	if _, notKept := errors.AsType[*jsonrpc.SizeError](fault); notKept && m.IsRequest() {
 		r.Conversation.NoteResponse(m.ID)
 		// The server may not read until more of its output has been read.
@@ -79,15 +80,13 @@ func (r *reply) withhold(m *jsonrpc.Message, fault error) []byte {
 		defer cancel()
 		_ = r.server.send(ctx, undelivered(m.ID, fault)) // The next read learns why the server has gone.
 	}
-	if !m.IsResponse() {
-		return nil
-	}
-	if r.Owns(m.ID) {
+	if m.IsResponse() {
 		r.Conversation.Fetches.Fail(m.ID, fault)
-	} else if req := r.Answered(m.ID); req != nil {
-		req.Settle(r.ctx, relay.Unknown)
-		return standIn
+		if req := r.Answered(m.ID); req != nil {
+			return r.StandIn(r.ctx, req, fault)
+		}
 	}
+	r.Withhold(m.ID, fault)
 	return nil
 }
 

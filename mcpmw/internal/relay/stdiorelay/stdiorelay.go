@@ -35,7 +35,7 @@ func Run(ctx context.Context, r *relay.Relay, client, server Peer) error {
 	}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 
-	stopAnnouncing := r.AnnounceChanges(c.announce)
+	stopAnnouncing := c.AnnounceChanges(c.ctx, c.announce)
 	go c.readServer()
 	go c.readClient()
 	<-c.ctx.Done()
@@ -85,6 +85,7 @@ func (c *connection) enter() bool {
 // interrupt holds it up, and settles the calls that got no answer.
 func (c *connection) finish() {
 	c.Conversation.Fetches.Close()
+	defer c.Conversation.Close()
 	c.enter() // Taking the lock waits for any addition to c.work that is under way.
 	idle := make(chan struct{})
 	go func() {
@@ -132,24 +133,22 @@ func (c *connection) toClient(message []byte, check func() bool) {
 	if message == nil {
 		return
 	}
-	if err := c.client.write(c.ctx, message, check); err != nil && !errors.Is(err, errNotWritten) {
+	if err := c.client.writeNow(message, check); err != nil && !errors.Is(err, errNotWritten) {
 		c.fail("writing to the client", err)
 	}
 }
 
-// announce tells the client that the tool list may have changed.
-func (c *connection) announce() {
-	var listeners []jsonrpc.ID
+// announce tells the client that lists may have changed.
+func (c *connection) announce(changed relay.Lists) {
+	var notices [][]byte
 	if c.initialized.Load() {
-		listeners = append(listeners, jsonrpc.ID{})
+		notices = changed.Notices(jsonrpc.ID{})
 	}
 	c.Conversation.Each(func(req *relay.PendingRequest) {
-		if req.Subscribed.Load() {
-			listeners = append(listeners, req.ID)
-		}
+		notices = append(notices, (changed & req.Subscribed()).Notices(req.ID)...)
 	})
-	for _, id := range listeners {
-		if err := c.client.send(c.ctx, relay.ListChangedNotice(id)); err != nil {
+	for _, notice := range notices {
+		if err := c.client.send(c.ctx, notice); err != nil {
 			c.fail("writing to the client", err)
 		}
 	}

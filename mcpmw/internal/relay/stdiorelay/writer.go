@@ -48,15 +48,20 @@ func (l *lineWriter) post(o outgoing) {
 		o.done(io.ErrClosedPipe)
 		return
 	}
-	l.queue = append(l.queue, o)
-	if l.emptied == nil {
-		l.emptied, l.lastStep = make(chan struct{}), time.Now()
-		go l.drain()
+	if l.emptied != nil {
+		l.queue = append(l.queue, o)
+		return
 	}
+	l.emptied, l.lastStep = make(chan struct{}), time.Now()
+	go l.drain(o)
 }
 
-// write posts a message, and waits until it is written or ctx ends.
-func (l *lineWriter) write(ctx context.Context, message []byte, wanted func() bool) error {
+// send posts a message, and waits until it is written or ctx ends.
+func (l *lineWriter) send(ctx context.Context, message []byte) error {
+	return l.await(ctx, message, nil)
+}
+
+func (l *lineWriter) await(ctx context.Context, message []byte, wanted func() bool) error {
 	written := make(chan error, 1)
 	l.post(outgoing{message, wanted, func(err error) { written <- err }})
 	select {
@@ -68,8 +73,22 @@ func (l *lineWriter) write(ctx context.Context, message []byte, wanted func() bo
 	}
 }
 
-func (l *lineWriter) send(ctx context.Context, message []byte) error {
-	return l.write(ctx, message, nil)
+// writeNow is for a caller that can wait as long as the peer makes it. If nothing
+// else is being written, it spares the message the way through another goroutine.
+func (l *lineWriter) writeNow(message []byte, wanted func() bool) error {
+	l.mu.Lock()
+	if l.emptied != nil || l.closed {
+		l.mu.Unlock()
+		return l.await(context.Background(), message, wanted)
+	}
+	l.emptied = make(chan struct{})
+	l.mu.Unlock()
+
+	err := l.writeIfWanted(message, wanted)
+	if o, ok := l.next(); ok {
+		go l.drain(o)
+	}
+	return err
 }
 
 func (l *lineWriter) withdraw(message []byte) {
@@ -102,13 +121,9 @@ func (l *lineWriter) progress() (emptied <-chan struct{}, patience time.Duration
 	return l.emptied, relay.Grace - time.Since(l.lastStep)
 }
 
-func (l *lineWriter) drain() {
-	for o, ok := l.next(); ok; o, ok = l.next() {
-		if o.wanted == nil || o.wanted() {
-			o.done(l.writeLine(o.message))
-		} else {
-			o.done(errNotWritten)
-		}
+func (l *lineWriter) drain(o outgoing) {
+	for ok := true; ok; o, ok = l.next() {
+		o.done(l.writeIfWanted(o.message, o.wanted))
 	}
 }
 
@@ -125,7 +140,10 @@ func (l *lineWriter) next() (o outgoing, ok bool) {
 	return o, true
 }
 
-func (l *lineWriter) writeLine(rest []byte) error {
+func (l *lineWriter) writeIfWanted(rest []byte, wanted func() bool) error {
+	if wanted != nil && !wanted() {
+		return errNotWritten
+	}
 	for ; len(rest) > stepBytes; rest = rest[stepBytes:] {
 		if _, err := l.w.Write(rest[:stepBytes]); err != nil {
 			return err
