@@ -30,6 +30,8 @@ type ClientConfig struct {
 	Manual bool
 	// ListChanged is called for each notification that the tool list has changed.
 	ListChanged func()
+	// Progress is called with the message of each progress notification.
+	Progress func(string)
 }
 
 // As describes a plain client of the given grant.
@@ -68,6 +70,9 @@ func (s *Server) Connect(config ClientConfig) *Client {
 	options := &mcp.ClientOptions{ElicitationHandler: config.Elicit, MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: config.Manual}}
 	if config.ListChanged != nil {
 		options.ToolListChangedHandler = func(context.Context, *mcp.ToolListChangedRequest) { config.ListChanged() }
+	}
+	if config.Progress != nil {
+		options.ProgressNotificationHandler = func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { config.Progress(r.Params.Message) }
 	}
 	var transport mcp.Transport
 	if s.Transport == HTTP {

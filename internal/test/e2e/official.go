@@ -22,10 +22,14 @@ type official struct {
 }
 
 func newOfficial(s *Server) backend {
-	o := official{s, mcp.NewServer(&mcp.Implementation{Name: "e2e", Version: "1"}, &mcp.ServerOptions{
+	options := &mcp.ServerOptions{
 		PageSize:     s.config.PageSize,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
-	})}
+	}
+	if s.config.OfficialOptions != nil {
+		s.config.OfficialOptions(options)
+	}
+	o := official{s, mcp.NewServer(&mcp.Implementation{Name: "e2e", Version: "1"}, options)}
 	o.sdk.AddReceivingMiddleware(o.listByCaller)
 	if s.config.Official != nil {
 		s.config.Official(o.sdk)

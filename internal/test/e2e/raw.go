@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -158,8 +159,8 @@ func (r *Raw) NewPost(ctx context.Context, message string) *http.Request {
 	if r.server.Era == Modern {
 		head := peek(message)
 		request.Header.Set("Mcp-Method", head.Method)
-		if head.Params.Name != "" {
-			request.Header.Set("Mcp-Name", head.Params.Name)
+		if name := cmp.Or(head.Params.Name, head.Params.URI); name != "" {
+			request.Header.Set("Mcp-Name", name)
 		}
 	}
 	maps.Copy(request.Header, r.Header)
@@ -168,7 +169,7 @@ func (r *Raw) NewPost(ctx context.Context, message string) *http.Request {
 
 type messageHead struct {
 	Method string
-	Params struct{ Name string }
+	Params struct{ Name, URI string }
 }
 
 // peek reads what it can of a message that may be malformed on purpose.

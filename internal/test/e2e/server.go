@@ -36,6 +36,8 @@ type Config struct {
 	// The one for the stack's SDK is called before the guard is put in place.
 	Official func(*mcp.Server)
 	MCPGo    func(*mcpgoserver.MCPServer)
+
+	OfficialOptions func(*mcp.ServerOptions)
 }
 
 // A Server is a running stack. It stops when the test ends.

@@ -16,6 +16,23 @@ import (
 )
 
 func TestTypeScriptClientReadsARefusalAndGoesOn(t *testing.T) {
+	config := Config{Policy: worldPolicy(`"default":"allow","hide":["wipe"],"tools":{` + smallPayments + `}`), Tools: Tools("pay", "wipe")}
+	eachTypeScriptReport(t, "refusal.mjs", config, func(t *testing.T, s *Server, report string) {
+		assert.JSONEq(t, `{
+				"revision": "`+string(s.Era)+`",
+				"tools": ["pay"],
+				"refused": {
+					"isError": true, "text": "Policy violation: Ten at most.",
+					"violation": {"code": "condition", "tool": "pay", "rule": "/tools/pay/require/0"}
+				},
+				"allowed": {"isError": false, "text": "{\"amount\":5}"}
+			}`, report)
+		assert.Equal(t, 1, s.Runs("pay"))
+	})
+}
+
+// eachTypeScriptReport runs a script against every stack, and checks the line that it prints for each.
+func eachTypeScriptReport(t *testing.T, script string, config Config, check func(t *testing.T, s *Server, report string)) {
 	testenv.NodeDir(t)
 	type target struct {
 		Modern bool   `json:"modern"`
@@ -25,10 +42,7 @@ func TestTypeScriptClientReadsARefusalAndGoesOn(t *testing.T) {
 	var servers []*Server
 	var targets []target
 	for _, stack := range Stacks() {
-		s := Start(t, stack, Config{
-			Policy: worldPolicy(`"default":"allow","hide":["wipe"],"tools":{` + smallPayments + `}`),
-			Tools:  Tools("pay", "wipe"),
-		})
+		s := Start(t, stack, config)
 		to := target{Modern: stack.Era == Modern, URL: s.URL}
 		if stack.Transport == Stdio {
 			to.Port = typeScriptBridge(t, s)
@@ -38,7 +52,7 @@ func TestTypeScriptClientReadsARefusalAndGoesOn(t *testing.T) {
 	encoded, err := json.Marshal(targets)
 	require.NoError(t, err)
 
-	node := testenv.Node(t, "refusal.mjs", string(encoded))
+	node := testenv.Node(t, script, string(encoded))
 	var stderr strings.Builder
 	node.Stderr = &stderr
 	output, err := node.Output()
@@ -48,16 +62,7 @@ func TestTypeScriptClientReadsARefusalAndGoesOn(t *testing.T) {
 
 	for i, s := range servers {
 		t.Run(s.String(), func(t *testing.T) {
-			assert.JSONEq(t, `{
-				"revision": "`+string(s.Era)+`",
-				"tools": ["pay"],
-				"refused": {
-					"isError": true, "text": "Policy violation: Ten at most.",
-					"violation": {"code": "condition", "tool": "pay", "rule": "/tools/pay/require/0"}
-				},
-				"allowed": {"isError": false, "text": "{\"amount\":5}"}
-			}`, reports[i])
-			assert.Equal(t, 1, s.Runs("pay"))
+			check(t, s, reports[i])
 		})
 	}
 }

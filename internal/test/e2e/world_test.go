@@ -24,12 +24,13 @@ type scenario struct {
 	options  []mcpmw.Option
 	tools    []Tool // By default, worldTools.
 	pageSize int
-	only     Era // For what the other era has no words for.
+	library  bool // The server also has what a library has.
+	only     Era  // For what the other era has no words for.
 	run      func(*world)
 }
 
 func TestScenarios(t *testing.T) {
-	for _, sc := range slices.Concat(callScenarios, listScenarios, roundTripScenarios, definitionScenarios) {
+	for _, sc := range slices.Concat(callScenarios, listScenarios, roundTripScenarios, definitionScenarios, resultScenarios, resourceScenarios) {
 		t.Run(sc.name, func(t *testing.T) {
 			Each(t, sc.play, func(stack Stack) bool { return sc.only == "" || sc.only == stack.Era })
 		})
@@ -41,12 +42,16 @@ func (sc scenario) play(t *testing.T, stack Stack) {
 	if sc.tools == nil {
 		sc.tools = worldTools
 	}
-	w.Server = Start(t, stack, Config{
+	config := Config{
 		Policy:   worldPolicy(sc.policy),
 		Options:  append([]mcpmw.Option{mcpmw.WithClock(w.clock.Now), mcpmw.WithAudit(w.audit)}, sc.options...),
 		Tools:    sc.tools,
 		PageSize: sc.pageSize,
-	})
+	}
+	if sc.library {
+		config.OfficialOptions, config.Official, config.MCPGo = w.library.officialOptions, w.library.addToOfficial, w.library.addToMCPGo
+	}
+	w.Server = Start(t, stack, config)
 	w.as("alice")
 	sc.run(w)
 }
@@ -77,9 +82,10 @@ func worldTry(ctx context.Context, call Call) (Result, error) {
 type world struct {
 	*testing.T
 	*Server
-	client *Client
-	clock  *mcptest.Clock
-	audit  *mcptest.Recorder
+	library library
+	client  *Client
+	clock   *mcptest.Clock
+	audit   *mcptest.Recorder
 }
 
 func (w *world) connect(config ClientConfig) { w.client = w.Connect(config) }
