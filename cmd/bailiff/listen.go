@@ -24,9 +24,9 @@ const (
 	// pageGrace is how long the approval page's requests get to finish at shutdown.
 	pageGrace = time.Second
 
-	// Once parsed, headers can take twenty times their size. These keep what
-	// clients with no token can make a server hold to a fifth of a gigabyte.
-	maxIdleBytes    = 8 << 20
+	// These bound what clients with no token can make a server hold. They are
+	// small because a header of many short fields grows tenfold and more when parsed.
+	maxIdleBytes    = 4 << 20
 	maxHeaderBytes  = 64 << 10
 	maxHeaderFields = 200
 )

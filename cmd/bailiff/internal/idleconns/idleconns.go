@@ -16,7 +16,7 @@ import (
 )
 
 // MinBytes is what a connection counts for before it has sent anything.
-const MinBytes = 2 << 10
+const MinBytes = 1 << 10
 
 // Limit sets up server so that its idle connections count for at most maxBytes:
 // [MinBytes] each, and what each has sent since its last reply was complete.
