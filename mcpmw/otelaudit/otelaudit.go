@@ -5,6 +5,9 @@
 // tool, the decision, the code and the outcome. The span in the call's context,
 // if there is one, gets those and the caller, the rule and the approver too. No
 // argument value is ever exported.
+//
+// A prompt is counted by its name, as a tool is, and a resource by its kind
+// alone: a URI is as various and as private as an argument.
 package otelaudit
 
 import (
@@ -19,6 +22,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
 // Clients choose tool names, and each name starts a time series for each way in
@@ -62,11 +66,15 @@ type sink struct {
 	realSeries, unprovenSeries int
 }
 
-type series struct{ tool, decision, code, outcome, server string }
+type series struct{ kind, tool, decision, code, outcome, server string }
 
 func (s *sink) Audit(ctx context.Context, r mcpmw.Record) error {
-	of := series{r.Tool, decisionOf(r), string(r.Code), string(r.Outcome), r.Server}
+	of := series{string(r.Kind), r.Tool, decisionOf(r), string(r.Code), string(r.Outcome), r.Server}
+	if r.Kind == policy.KindResource {
+		of.tool = ""
+	}
 	common := present(
+		attribute.String("bailiff.kind", of.kind),
 		attribute.String("bailiff.decision", of.decision),
 		attribute.String("bailiff.code", of.code),
 		attribute.String("bailiff.outcome", of.outcome),
@@ -82,7 +90,7 @@ func (s *sink) Audit(ctx context.Context, r mcpmw.Record) error {
 	}
 	span.SetAttributes(common...)
 	span.SetAttributes(present(
-		attribute.String("bailiff.tool", r.Tool),
+		attribute.String("bailiff.tool", of.tool),
 		attribute.String("bailiff.grant", r.Grant),
 		attribute.String("bailiff.rule", r.Rule),
 		attribute.String("bailiff.policy_digest", r.PolicyDigest),
@@ -109,11 +117,14 @@ func decisionOf(r mcpmw.Record) string {
 // provesTool reports whether a record shows that its tool is no invention of the
 // client's: it succeeded, or the policy has a rule under its name.
 func provesTool(r mcpmw.Record) bool {
-	return r.Outcome == mcpmw.Succeeded || strings.HasPrefix(r.Rule+"/", "/tools/"+r.Tool+"/")
+	return r.Outcome == mcpmw.Succeeded && !r.CheckOnly || strings.HasPrefix(r.Rule+"/", "/tools/"+r.Tool+"/")
 }
 
 // label returns the name under which a series' tool is counted.
 func (s *sink) label(of series, proven bool) string {
+	if of.tool == "" {
+		return ""
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if proven && len(s.real) < maxRealTools {

@@ -121,9 +121,7 @@ func TestToolsThatSucceedHaveACapOfTheirOwn(t *testing.T) {
 	for i := range 510 {
 		require.NoError(t, sink.Audit(t.Context(), mcpmw.Record{Tool: fmt.Sprint("tool", i), Allowed: true, Outcome: mcpmw.Succeeded}))
 	}
-	var collected metricdata.ResourceMetrics
-	require.NoError(t, reader.Collect(t.Context(), &collected))
-	assert.Len(t, collected.ScopeMetrics[0].Metrics[0].Data.(metricdata.Sum[int64]).DataPoints, 500+1)
+	assert.Len(t, callSeries(t, reader), 500+1)
 }
 
 func TestMadeUpNamesThatEndInManyWaysLeaveRoomForRealTools(t *testing.T) {
@@ -147,10 +145,8 @@ func TestMadeUpNamesThatEndInManyWaysLeaveRoomForRealTools(t *testing.T) {
 	require.NoError(t, sink.Audit(t.Context(), mcpmw.Record{Tool: "pay", Code: policy.Denied, Rule: "/tools/pay/deny_if/0"}))
 	endInEveryWay("echo")
 
-	var collected metricdata.ResourceMetrics
-	require.NoError(t, reader.Collect(t.Context(), &collected))
 	seriesOf := map[string]int{}
-	points := collected.ScopeMetrics[0].Metrics[0].Data.(metricdata.Sum[int64]).DataPoints
+	points := callSeries(t, reader)
 	for _, point := range points {
 		tool, _ := point.Attributes.Value("bailiff.tool")
 		seriesOf[tool.AsString()]++
@@ -158,4 +154,22 @@ func TestMadeUpNamesThatEndInManyWaysLeaveRoomForRealTools(t *testing.T) {
 	assert.Equal(t, 1+len(endings), seriesOf["echo"])
 	assert.Equal(t, 1, seriesOf["pay"])
 	assert.Less(t, len(points), 2000, "the SDK's default limit")
+}
+
+func TestResourcesAreCountedWithoutTheirURIs(t *testing.T) {
+	reader := sdkmetric.NewManualReader()
+	sink, err := otelaudit.New(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)))
+	require.NoError(t, err)
+	for _, uri := range []string{"user://dana", "user://lee"} {
+		require.NoError(t, sink.Audit(t.Context(), mcpmw.Record{Kind: policy.KindResource, Tool: uri, Allowed: true, Outcome: mcpmw.Succeeded}))
+	}
+	points := callSeries(t, reader)
+	require.Len(t, points, 1)
+	assert.Equal(t, "bailiff.decision=allowed,bailiff.kind=resource,bailiff.outcome=succeeded", points[0].Attributes.Encoded(attribute.DefaultEncoder()))
+}
+
+func callSeries(t *testing.T, reader sdkmetric.Reader) []metricdata.DataPoint[int64] {
+	var collected metricdata.ResourceMetrics
+	require.NoError(t, reader.Collect(t.Context(), &collected))
+	return collected.ScopeMetrics[0].Metrics[0].Data.(metricdata.Sum[int64]).DataPoints
 }
