@@ -64,9 +64,8 @@ func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config) (_ *proxy
 	if p.guard, p.closeGuard, err = setup.Open(cmd.Context(), config); err != nil {
 		return nil, err
 	}
-
-	if names := p.guard.Policy().FactNames(); len(names) > 0 {
-		return nil, errors.Join(needsFacts(f.policy, names), p.closeGuard())
+	if err := policyfile.CheckNoFacts(p.guard.Policy()); err != nil {
+		return nil, errors.Join(err, p.closeGuard())
 	}
 
 	if os.Getenv("GOMEMLIMIT") == "" {
@@ -78,10 +77,6 @@ func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config) (_ *proxy
 		p.page.Go(func() { p.logFailure(page.serve(serving, pageGrace)) })
 	}
 	return p, nil
-}
-
-func needsFacts(file string, names []string) error {
-	return fmt.Errorf("%s needs the facts %q, which only a Go host can supply, with mcpmw.WithFact", file, names)
 }
 
 // memoryLimit is the soft limit for the Go runtime, which would otherwise let

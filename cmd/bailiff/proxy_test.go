@@ -194,7 +194,9 @@ func TestProxyMisuse(t *testing.T) {
 	t.Chdir(t.TempDir())
 	overwrite(t, "p.json", payPolicy)
 	overwrite(t, "typo.json", "{\"version\": \"1\",\n\"default\": \"dney\"}")
+	overwrite(t, "facts.json", `{"version": "1", "default": "allow", "facts": ["order"]}`)
 	succeed(t, "grant", "add", "ci")
+	succeed(t, "grant", "add", "ci", "--policy", "facts.json", "--grants", "own.json")
 	upstream := httptest.NewServer(http.NotFoundHandler())
 	defer upstream.Close()
 	to := " --listen 0 --upstream " + upstream.URL + " "
@@ -222,6 +224,8 @@ func TestProxyMisuse(t *testing.T) {
 		gateway + "--upstream-header X-Key:${NO_SUCH_NAME}": "${NO_SUCH_NAME} is not set",
 		gateway + "--max-held-bytes 0":                      "must be positive",
 		gateway + "--tools gone.json":                       "gone.json",
+		"--policy facts.json -- server":                     `needs the facts ["order"]`,
+		gateway + "--grants own.json":                       `needs the facts ["order"]`,
 		gateway + "--tls-cert p.json":                       "tls-key",
 	} {
 		got := bailiff(t, append([]string{"proxy"}, strings.Fields(args)...)...)
@@ -311,4 +315,11 @@ func TestHeaderFieldsAreBounded(t *testing.T) {
 		handler.ServeHTTP(reply, &http.Request{Header: http.Header{"A": make([]string, fields-1), "B": {""}}})
 		assert.Equal(t, want, reply.Code)
 	}
+}
+
+func TestHeldBytesFlag(t *testing.T) {
+	session, _ := openStdioProxy(t, nil, "--policy", tempFile(t, "p.json", payPolicy), "--state", "memory", "--max-held-bytes", "1000000")
+	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "echo", Arguments: map[string]any{"a": strings.Repeat("x", 1_500_000)}})
+	assert.True(t, err != nil || result.IsError)
+	assert.Equal(t, "[echo]", callTool(t, session, "echo", "a", strings.Repeat("x", 100_000)))
 }

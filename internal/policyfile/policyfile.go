@@ -44,6 +44,15 @@ func Load(path string) (*policy.Policy, error) {
 	return Parser(path)(data)
 }
 
+// CheckNoFacts returns an error for a policy that the command cannot enforce,
+// since it needs facts that only a host program can supply.
+func CheckNoFacts(p *policy.Policy) error {
+	if p != nil && len(p.FactNames()) > 0 {
+		return fmt.Errorf("the policy needs the facts %q, which only a Go program can supply, with mcpmw.WithFact", p.FactNames())
+	}
+	return nil
+}
+
 // LoadTools reads a saved tool list.
 func LoadTools(path string) ([]*policy.Definition, error) {
 	data, err := document.ReadFile(path)

@@ -1,12 +1,14 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/grants"
+	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -29,7 +31,7 @@ func (g *Gateway) withGrant(ctx context.Context, grant grants.Grant) (context.Co
 	if p == nil && err == nil {
 		err = errors.New("it has no policy of its own, and the gateway has no --policy")
 	}
-	if err != nil {
+	if err = cmp.Or(err, policyfile.CheckNoFacts(p)); err != nil {
 		return nil, fmt.Errorf("grant %q: %w", grant.Label, err)
 	}
 	return ctx, nil
