@@ -2,6 +2,8 @@ package mcpmw_test
 
 import (
 	"context"
+	"fmt"
+	"log"
 	"strings"
 	"sync"
 	"testing"
@@ -89,4 +91,14 @@ func TestACostlyCheckEndsWhenItsCallerLeaves(t *testing.T) {
 	leave()
 	_, err := r.Admit(ctx, aliceCalls("scan", slowArguments))
 	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func ExampleWithBudget() {
+	p, err := policy.Parse([]byte(`{"version": "1", "default": "allow"}`))
+	if err != nil {
+		log.Fatal(err)
+	}
+	guard, err := mcpmw.New(p, mcpmw.WithBudget(mcpmw.Budget{Bytes: 1 << 30, Checks: 16}))
+	fmt.Println(guard != nil, err)
+	// Output: true <nil>
 }

@@ -7,6 +7,7 @@ require (
 	github.com/cedar-policy/cedar-go v1.9.3
 	github.com/go-json-experiment/json v1.27.2
 	github.com/open-policy-agent/opa v1.22.4
+	github.com/stretchr/testify v1.12.1
 	github.com/toolbailiff/bailiff v0.0.0
 	golang.org/x/time v0.16.0
 )

@@ -74,10 +74,11 @@ func checkSnippet(t *testing.T, fence, snippet string, sources []string) {
 	assert.NoError(t, err, snippet)
 }
 
-// goSources returns the module's Go files, and those of the hosts that CI builds.
+// goSources returns the module's Go files, and those that CI builds in other modules.
 func goSources(t *testing.T) (sources []string) {
 	paths, err := filepath.Glob(filepath.Join(testenv.Root(t), "testdata", "hosts", "*", "*.go"))
 	require.NoError(t, err)
+	paths = append(paths, filepath.Join(testenv.Root(t), "internal", "test", "benchmarks", "engines_test.go"))
 	for _, p := range goList(t, "./...") {
 		for _, name := range slices.Concat(p.GoFiles, p.TestGoFiles, p.XTestGoFiles) {
 			paths = append(paths, filepath.Join(p.Dir, name))

@@ -28,9 +28,15 @@ import (
 
 const document = `{
 	"version": "1", "default": "deny",
-	"history": {"private": {"window": "hour"}},
+	"history": {"private": {"window": "hour"}, "repositories": {"window": "day", "scope": "session"}},
 	"tools": {
 		"echo": {},
+		"get_file": {
+			"remembers": [{"history": "repositories", "value": "args.repo"}],
+			"require": [{"match": "any", "conditions": [
+				{"path": "history.repositories", "op": "eq", "value": 0}, {"path": "args.repo", "op": "seen_in", "value": "repositories"}
+			]}]
+		},
 		"pay": {"limits": [
 			{"counter": "spend", "window": "day", "max": 100, "increment_from": "args.amount", "refund": "on_error"},
 			{"counter": "payments", "window": "hour", "max": 1000000, "scope": "server"}
@@ -43,10 +49,12 @@ const document = `{
 // ran is what the tool answers, where a refusal answers with its code.
 const ran = "ran"
 
-// A location is where replicas find their store. One field is set.
+// A location is where replicas find their store. One of its first three fields is set.
 type location struct {
 	File, Node string
 	Cluster    []string
+
+	FakeClock bool // Redis goes by the guard's clock
 }
 
 type store interface {
@@ -65,7 +73,11 @@ func (l location) open() (store, io.Closer, error) {
 	default:
 		client = redis.NewClusterClient(&redis.ClusterOptions{Addrs: l.Cluster})
 	}
-	s, err := redisstore.New(client)
+	var options []redisstore.Option
+	if l.FakeClock {
+		options = append(options, redisstore.WithCallerClock())
+	}
+	s, err := redisstore.New(client, options...)
 	return s, client, err
 }
 
@@ -115,8 +127,12 @@ func newGuard(s store, opts ...mcpmw.Option) (*mcpmw.Guard, error) {
 
 // call makes one call, and returns ran or the code of its refusal.
 func call(guard *mcpmw.Guard, tool, amount string, outcome mcpmw.Outcome) string {
+	return callWith(guard, tool, `{"amount":`+amount+`}`, outcome)
+}
+
+func callWith(guard *mcpmw.Guard, tool, arguments string, outcome mcpmw.Outcome) string {
 	ctx := context.Background()
-	ticket, err := guard.Admit(ctx, policy.Call{Tool: tool, Arguments: []byte(`{"amount":` + amount + `}`), Caller: policy.Caller{Grant: "ci"}})
+	ticket, err := guard.Admit(ctx, policy.Call{Tool: tool, Arguments: []byte(arguments), Caller: policy.Caller{Grant: "ci"}})
 	if v, ok := errors.AsType[*mcpmw.Violation](err); ok {
 		return string(v.Code)
 	}
@@ -171,7 +187,7 @@ func serve(text string) error {
 		wg.Go(func() {
 			for range j.Calls {
 				if j.OwnRepository {
-					fmt.Println(useRepository(s, rand.Text()))
+					fmt.Println(callWith(guard, "get_file", `{"repo":"`+rand.Text()+`"}`, mcpmw.Succeeded))
 				} else {
 					fmt.Println(call(guard, "pay", j.Amount, mcpmw.Succeeded))
 				}

@@ -1,7 +1,9 @@
 package storee2e
 
 import (
+	"context"
 	"math"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -11,8 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/internal/test/redistest"
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/mcptest"
+	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
 // tiny is small enough that a test's payments never reach the cap.
@@ -142,4 +146,35 @@ func TestAStalledRedisFailsOpenOnlyForLimits(t *testing.T) {
 	assert.True(t, audit.Records()[0].FailedOpen)
 	assert.Equal(t, "unavailable", call(open, "read_inbox", "0", mcpmw.Succeeded))
 	assert.Equal(t, "unavailable", call(open, "post", "0", mcpmw.Succeeded))
+}
+
+func TestTheFormatsCasesPassOnEveryStore(t *testing.T) {
+	eachStore(t, func(t *testing.T, l location) {
+		l.FakeClock = true
+		s := &laterStore{store: l.store(t)}
+		for _, file := range []string{"rules.json", "results.json"} {
+			tests, err := mcptest.Load(filepath.Join(testenv.Root(t), "testdata", "cases", file))
+			require.NoError(t, err)
+			for _, test := range tests {
+				s.by += 4 * 7 * 24 * time.Hour
+				assert.Empty(t, test.RunWith(t.Context(), mcpmw.WithStore(s), mcpmw.WithServerName("shop"), mcpmw.WithStoreTimeout(time.Minute)), test.Name())
+			}
+		}
+	})
+}
+
+// A laterStore moves every request on, to a time at which all that earlier tests
+// stored has expired.
+type laterStore struct {
+	store
+	by time.Duration
+}
+
+func (s *laterStore) Reserve(ctx context.Context, req ratelimit.Request) (bool, error) {
+	req.Now, req.Clock = req.Now.Add(s.by), nil
+	return s.store.Reserve(ctx, req)
+}
+
+func (s *laterStore) Refund(ctx context.Context, now time.Time, charges []ratelimit.Charge) error {
+	return s.store.Refund(ctx, now.Add(s.by), charges)
 }

@@ -1,7 +1,6 @@
 package storee2e
 
 import (
-	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
@@ -33,26 +32,6 @@ func reserve(tb testing.TB, s store, req ratelimit.Request) bool {
 	ok, err := ratelimit.Reserve(tb.Context(), s, req)
 	require.NoError(tb, err)
 	return ok
-}
-
-// useRepository asks the store what a guard asks under "one repository a
-// session": first on the guess that the call is the first, then that its
-// repository is the known one.
-func useRepository(s store, name string) string {
-	for _, guess := range []struct {
-		most     ratelimit.Amount
-		presence ratelimit.Presence
-	}{{ratelimit.Unit, ratelimit.Absent}, {ratelimit.MaxAmount, ratelimit.Present}} {
-		req := ratelimit.Request{Now: time.Now(), Values: keeping(name)}
-		req.Charges = []ratelimit.Charge{{Key: contacts, Amount: ratelimit.Unit, Max: guess.most}}
-		req.Values[0].Lookups = []ratelimit.Lookup{{Value: hash(name), Expect: guess.presence}}
-		if ok, err := ratelimit.Reserve(context.Background(), s, req); err != nil {
-			return err.Error()
-		} else if ok {
-			return ran
-		}
-	}
-	return "condition"
 }
 
 func TestTwoProcessesRaceForOneRepository(t *testing.T) {
