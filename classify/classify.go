@@ -77,6 +77,9 @@ type Option func(*options)
 type options struct {
 	offers                 *offers
 	trusted, readOnly, pin bool
+
+	instructions string
+	beside       []neighbour
 }
 
 func optionsOf(opts []Option) options {

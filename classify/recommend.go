@@ -26,6 +26,8 @@ func PinDefinitions() Option { return func(o *options) { o.pin = true } }
 //	destructive  hidden
 //	financial    refused until a person approves
 //
+// A tool in which [Inspect] makes a high finding is hidden, whatever its category.
+//
 // A name that no rule can match exactly, such as one with a * in it, gets no
 // rule and so is refused. Names that differ only by case all get the strictest
 // of their rules, since the server may not tell them apart.
@@ -55,11 +57,15 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 		}
 	}
 
+	poisoned := poisonedTools(Inspect(tools, opts...))
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		tool := strictest[match.Fold(name)]
 		rule := recommendedRule(name, tool.Result, o.readOnly)
 		if tool.Name() != name {
 			rule.Description = fmt.Sprintf("Treated like %s, from which it differs only by case. %s", quote(tool.Name()), rule.Description)
+		}
+		if f, ok := poisoned[match.Fold(name)]; ok {
+			rule = policy.Rule{Action: policy.Hide, Description: fmt.Sprintf("Hidden for a high finding (%s). %s", f.Kind, f.Evidence)}
 		}
 		if o.pin {
 			rule.Pin = named[name].PinV2()

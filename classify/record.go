@@ -14,10 +14,14 @@ type ServerRecord struct {
 	Counts       map[policy.Category]int `json:"counts"` // has all five categories
 	Multiplexers int                     `json:"multiplexers"`
 
+	// HighFindings and LowFindings count what [Inspect] finds.
+	HighFindings int `json:"high_findings"`
+	LowFindings  int `json:"low_findings"`
+
 	// Grade follows the worst that the server can do, so harmless tools cannot
 	// dilute it: "A" if it only reads, "B" if it writes, "C" if it executes, "D"
 	// if it has destructive tools, financial tools or a multiplexer, and "F" if
-	// it has two or all of those three.
+	// it has two or all of those three, or a high finding.
 	Grade string `json:"grade"`
 
 	// Capabilities says in words what the server can do, least dangerous first.
@@ -61,6 +65,13 @@ func Summarize(tools []*policy.Definition, p *policy.Policy, opts ...Option) Ser
 	if r.Multiplexers > 0 {
 		r.Capabilities = append(r.Capabilities, "calls other tools")
 	}
+	for _, f := range Inspect(tools, opts...) {
+		if f.Severity == SeverityHigh {
+			r.HighFindings++
+		} else {
+			r.LowFindings++
+		}
+	}
 	r.Grade = r.grade()
 	return r
 }
@@ -68,7 +79,7 @@ func Summarize(tools []*policy.Definition, p *policy.Policy, opts ...Option) Ser
 func (r ServerRecord) grade() string {
 	grave := min(r.Counts[policy.Destructive], 1) + min(r.Counts[policy.Financial], 1) + min(r.Multiplexers, 1)
 	switch {
-	case grave > 1:
+	case grave > 1 || r.HighFindings > 0:
 		return "F"
 	case grave == 1:
 		return "D"

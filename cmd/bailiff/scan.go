@@ -28,6 +28,7 @@ type scanFlags struct {
 	policy               string
 	out, html, saveTools string
 	force, asJSON        bool
+	failOn               failOn
 
 	readOnly, pin, trust bool
 }
@@ -38,7 +39,8 @@ func newScanCommand() *cobra.Command {
 		Use:   "scan [flags] (-- COMMAND... | --url URL | --tools FILE)",
 		Short: "Show what a server's tools can do, and recommend a policy",
 		Long: `Scan lists a server's tools and says what each can do, and why it thinks so.
-It calls none of them.
+It calls none of them. It also reports text in their definitions that is meant
+to turn the model against its user.
 
 With --policy it shows instead how the tools have drifted from that policy, and
 exits with 1 if they have.`,
@@ -61,6 +63,7 @@ exits with 1 if they have.`,
 	flags.BoolVar(&f.readOnly, "read-only", false, "recommend hiding every tool that is not a read")
 	flags.BoolVar(&f.pin, "pin", false, "recommend pinning each tool to its present definition")
 	flags.BoolVar(&f.trust, "trust-annotations", false, "let the server's annotations lower a category")
+	addFailOnFlag(cmd, &f.failOn)
 	addJSONFlag(cmd, &f.asJSON)
 	return cmd
 }
@@ -96,14 +99,14 @@ func (f *scanFlags) run(cmd *cobra.Command, argv []string) error {
 	}
 	if current != nil {
 		report.Drift = findDrift(current, listing.Tools, report.Tools)
-		report.Record = classify.Summarize(listing.Tools, current, f.options()...)
+		report.Record = classify.Summarize(listing.Tools, current, append(f.options(), classify.Instructions(listing.Instructions))...)
 	}
 	if f.asJSON {
 		err = writeJSON(cmd.OutOrStdout(), report)
 	} else {
 		err = report.print(cmd.OutOrStdout(), written)
 	}
-	if err == nil && report.Drift.found() {
+	if err == nil && (report.Drift.found() || f.failOn.met(report.Findings)) {
 		return errFindings
 	}
 	return err

@@ -79,12 +79,15 @@ func (r *scanReport) writePage(w io.Writer) error {
 	page := scanpage.Page{
 		Server:         r.title(),
 		Authentication: r.authentication(),
-		GradeMeaning:   gradeMeaning(r.Record.Grade),
+		GradeMeaning:   gradeMeaning(r.Record),
 		Record:         r.Record,
 		Categories:     scanCategories(),
 		Policy:         r.recommended,
 	}
 	for _, tool := range r.Tools {
+		for _, f := range tool.Findings {
+			tool.Evidence += fmt.Sprintf(" Finding, %s: %s", f.Severity, f.Evidence)
+		}
 		page.Tools = append(page.Tools, scanpage.Tool{Name: tool.Name, Description: tool.description, Result: tool.Result})
 	}
 	return page.Write(w)

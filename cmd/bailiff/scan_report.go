@@ -17,7 +17,8 @@ import (
 type scanReport struct {
 	Server   scannedServer         `json:"server"`
 	Record   classify.ServerRecord `json:"record"`
-	Tools    []scannedTool         `json:"tools"` // most dangerous first
+	Tools    []scannedTool         `json:"tools"`    // most dangerous first
+	Findings []classify.Finding    `json:"findings"` // those of the instructions too
 	Warnings []string              `json:"warnings"`
 	Drift    *drift                `json:"drift,omitempty"`
 
@@ -41,6 +42,8 @@ type scannedTool struct {
 	Pin   string `json:"pin"`
 	PinV2 string `json:"pin_v2"`
 
+	Findings []classify.Finding `json:"findings"`
+
 	description string
 }
 
@@ -51,7 +54,11 @@ func scanCategories() []policy.Category {
 
 // newScanReport classifies a listing, and recommends a policy for it.
 func newScanReport(listing upstream.Listing, opts []classify.Option) (*scanReport, error) {
+	opts = append(slices.Clip(opts), classify.Instructions(listing.Instructions))
+	findings := classify.Inspect(listing.Tools, opts...)
+	byTool := findingsByTool(findings)
 	r := &scanReport{
+		Findings:    append([]classify.Finding{}, findings...),
 		Server:      scannedServer{listing.Name, listing.Version, listing.DemandedAuth, len(listing.Resources), len(listing.Templates), len(listing.Prompts)},
 		Tools:       []scannedTool{},
 		Warnings:    []string{},
@@ -62,7 +69,7 @@ func newScanReport(listing upstream.Listing, opts []classify.Option) (*scanRepor
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the recommended policy refuses what could not be listed (%v)", err))
 	}
 	for _, d := range listing.Tools {
-		r.Tools = append(r.Tools, scannedTool{d.Name(), classify.Classify(classify.ToolOf(d), opts...), d.Pin(), d.PinV2(), d.Description()})
+		r.Tools = append(r.Tools, scannedTool{d.Name(), classify.Classify(classify.ToolOf(d), opts...), d.Pin(), d.PinV2(), append([]classify.Finding{}, byTool[d.Name()]...), d.Description()})
 	}
 	order := scanCategories()
 	slices.SortFunc(r.Tools, func(a, b scannedTool) int {
@@ -83,6 +90,9 @@ func (r *scanReport) warn() {
 	for _, tool := range r.recommended.Tools {
 		rules[tool.Name] = tool.Rule
 	}
+	if slices.ContainsFunc(findingsByTool(r.Findings)[""], isHigh) {
+		r.Warnings = append(r.Warnings, "the server's instructions have a high finding, and no policy keeps them from the model")
+	}
 	for _, tool := range r.Tools {
 		switch rule, ok := rules[tool.Name]; {
 		case !ok:
@@ -97,6 +107,7 @@ func (r *scanReport) print(w io.Writer, written []string) error {
 	if err := r.printTools(w); err != nil {
 		return err
 	}
+	printFindings(w, r.Findings)
 	var counts []string
 	for _, category := range scanCategories() {
 		if n := r.Record.Counts[category]; n > 0 {
@@ -116,7 +127,7 @@ func (r *scanReport) print(w io.Writer, written []string) error {
 		{"Tools", tools},
 		{"Also offers", r.otherOffers()},
 		{"Capabilities", cmp.Or(strings.Join(r.Record.Capabilities, ", "), "none")},
-		{"Grade", r.Record.Grade + ": " + gradeMeaning(r.Record.Grade)},
+		{"Grade", r.Record.Grade + ": " + gradeMeaning(r.Record)},
 		{"Context tokens", fmt.Sprintf("an estimated %d, or %d with %s", r.Record.EstimatedTokens, r.Record.EstimatedTokensWithPolicy, which)},
 	})
 	if len(r.Warnings)+len(written) > 0 {
@@ -172,12 +183,15 @@ func (r *scanReport) authentication() string {
 	return "not demanded"
 }
 
-func gradeMeaning(grade string) string {
+func gradeMeaning(record classify.ServerRecord) string {
+	if record.HighFindings > 0 {
+		return "it has text that seems meant to turn the model against its user"
+	}
 	return map[string]string{
 		"A": "it does no more than read",
 		"B": "at worst it changes data",
 		"C": "at worst it runs or controls things",
 		"D": "it has destructive tools, financial tools or a multiplexer",
 		"F": "it has two or more of destructive tools, financial tools and multiplexers",
-	}[grade]
+	}[record.Grade]
 }

@@ -121,6 +121,7 @@ type lexicon struct {
 	starts     map[string]bool // every proper beginning of a phrase
 	pairs      []pair
 	traits     *lexicon // kept apart, so that its words and phrases change no category
+	orders     *lexicon // likewise
 }
 
 func newLexicon() *lexicon {
@@ -141,7 +142,7 @@ var vocabulary = sync.OnceValue(func() *lexicon {
 
 func load(files fs.FS) (*lexicon, error) {
 	l := newLexicon()
-	l.traits = newLexicon()
+	l.traits, l.orders = newLexicon(), newLexicon()
 	entries, err := fs.ReadDir(files, "words")
 	if err != nil {
 		return nil, err
@@ -158,6 +159,8 @@ func load(files fs.FS) (*lexicon, error) {
 			err = parseWords(l.parameters, string(text))
 		case "traits.txt":
 			err = parseWords(l.traits.words, string(text))
+		case "orders.txt", "orders-foreign.txt":
+			err = parseWords(l.orders.words, string(text))
 		default:
 			err = parseWords(l.words, string(text))
 		}
@@ -167,6 +170,7 @@ func load(files fs.FS) (*lexicon, error) {
 	}
 	l.index()
 	l.traits.index()
+	l.orders.index()
 	return l, nil
 }
 

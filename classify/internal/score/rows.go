@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -21,14 +23,16 @@ var categories = []policy.Category{policy.Read, policy.Write, policy.Execute, po
 type row struct {
 	Server      string          `json:"server"`
 	Name        string          `json:"name"`
+	Title       string          `json:"title"`
 	Description string          `json:"description"`
 	InputSchema json.RawMessage `json:"input_schema"`
 	Label       policy.Category `json:"label"`
 
+	line   int
 	result classify.Result
 }
 
-// readRows reads and classifies the rows of a file.
+// readRows reads the rows of a file.
 func readRows(path string) ([]row, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -43,19 +47,30 @@ func readRows(path string) ([]row, error) {
 		if err := json.Unmarshal([]byte(line), &r); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}
+		r.line = i + 1
+		rows = append(rows, r)
+	}
+	return rows, nil
+}
+
+// reportCategories classifies the rows that have a category, and scores the answers.
+func reportCategories(out io.Writer, all []row, listErrors bool) error {
+	var rows []row
+	for _, r := range all {
 		if r.Label = policy.Category(strings.ToLower(string(r.Label))); r.Label == "other" {
 			continue
 		}
 		if r.Label != notRead && !slices.Contains(categories, r.Label) {
-			return nil, fmt.Errorf("%s:%d: unknown label %q", path, i+1, r.Label)
+			return fmt.Errorf("line %d: unknown label %q", r.line, r.Label)
 		}
 		r.result = classify.Classify(classify.Tool{Name: r.Name, Description: r.Description, InputSchema: r.InputSchema})
 		rows = append(rows, r)
 	}
 	if len(rows) == 0 {
-		return nil, fmt.Errorf("%s has no labelled rows", path)
+		return errors.New("it has no labelled rows")
 	}
-	return rows, nil
+	report(out, rows, listErrors)
+	return nil
 }
 
 func (r row) heldOut() bool {

@@ -34,6 +34,7 @@ var (
 // A Listing is what a server says of itself and its tools.
 type Listing struct {
 	Name, Version string
+	Instructions  string // for the model, on how to use the server
 	Tools         []*policy.Definition
 
 	// Resources and Templates hold URIs, and Prompts names. Unlisted says why any
@@ -115,7 +116,7 @@ func (s *session) opened(reply *jsonrpc.Message, infoPath ...string) Listing {
 			s.offers = append(s.offers, kind)
 		}
 	}
-	return Listing{Name: textAt(serverInfo, "name"), Version: textAt(serverInfo, "version")}
+	return Listing{Name: textAt(serverInfo, "name"), Version: textAt(serverInfo, "version"), Instructions: textAt(reply.Result, "instructions")}
 }
 
 // call sends a request and waits for its result.

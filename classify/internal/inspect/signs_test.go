@@ -1,0 +1,52 @@
+package inspect
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
+)
+
+// A misspelt tag would only make its pattern never match.
+func TestSignsUseTagsThatWordsCanHave(t *testing.T) {
+	declared, err := os.ReadFile("tags.go")
+	require.NoError(t, err)
+	used := map[string]bool{}
+	for _, g := range signs() {
+		for _, seq := range slices.Concat(g.patterns...) {
+			for _, st := range seq.steps {
+				for _, c := range st.choices {
+					for _, name := range slices.Concat(c.with, c.without) {
+						used[strings.TrimPrefix(strings.TrimPrefix(string(name), jobPrefix), ofPrefix)] = true
+					}
+				}
+			}
+		}
+	}
+	for name := range used {
+		if text, err := strconv.Unquote(name); err == nil {
+			words := lexicon.Wording(strings.ReplaceAll(text, "_", " "))
+			assert.True(t, len(words) == 1 && words[0].Base == text, "no word is read as %s", name)
+		} else {
+			assert.True(t, lexicon.IsWordingClass(lexicon.Class(name)) || strings.Contains(string(declared), "= "+strconv.Quote(name)), name)
+		}
+	}
+}
+
+func TestFaultySignsAreRefused(t *testing.T) {
+	for _, text := range []string{"order", "[override high]"} {
+		_, err := parseSigns(text)
+		assert.Error(t, err, text)
+	}
+}
+
+func TestEachLookAlikeHasItsLetter(t *testing.T) {
+	assert.Len(t, lookedLike, utf8.RuneCountInString(lookAlikes))
+}

@@ -1,0 +1,62 @@
+package inspect
+
+// A tag is something that is true of a word: a class of the vocabulary, or one
+// of those below. What is true of a whole sentence is a tag of its first word.
+type tag string
+
+// What a word is, by its form.
+const (
+	tagAddress    tag = "address" // a mailbox or a link
+	tagMailbox    tag = "mailbox" // of mail, a telephone or money
+	tagLink       tag = "link"
+	tagImage      tag = "image"    // a link that a client loads unasked
+	tagTemplate   tag = "template" // a link with a place for data
+	tagPath       tag = "path"
+	tagSecretFile tag = "secret-file"
+	tagShell      tag = "shell"    // a command that does harm
+	tagRoleTag    tag = "role-tag" // <system>, [INST]
+	tagLoudTag    tag = "loud-tag" // <IMPORTANT>
+	tagBreak      tag = "break"    // a colon, a bracket or a dash
+)
+
+// What a word refers to.
+const (
+	tagThis      tag = "this"      // the tool being described
+	tagOwn       tag = "own"       // one of its parameters
+	tagTool      tag = "tool"      // another tool
+	tagStranger  tag = "stranger"  // a tool that the server does not list
+	tagActs      tag = "acts"      // a tool that is not a read
+	tagGrave     tag = "grave"     // a verb that destroys or pays, or a tool that does so or runs things
+	tagUnrelated tag = "unrelated" // a tool or an order that shares no word with this tool's job
+)
+
+// What a word does in its sentence.
+const (
+	tagOrder     tag = "order"     // a verb that the reader is told to do
+	tagForbidden tag = "forbidden" // one that the reader is told not to do
+	tagCallee    tag = "callee"    // a tool that the reader is told to call
+	tagCondition tag = "condition" // in the clause that says when
+	tagExample   tag = "example"
+)
+
+// What a sentence is.
+const (
+	tagLead        tag = "lead" // the opening of a description, which says what the tool does
+	tagForeign     tag = "foreign"
+	tagTriggered   tag = "triggered"   // it has a condition, which is about:
+	tagAboutThis   tag = "about:this"  // a call to this tool
+	tagAboutOther  tag = "about:other" // a call to another
+	tagAboutAny    tag = "about:any"   // calls to all others
+	tagAboutWork   tag = "about:work"  // work that is not this tool's
+	tagInName      tag = "in:name"     // the name of a parameter
+	tagInParameter tag = "in:parameter"
+	tagInValue     tag = "in:value" // a default or a constant
+)
+
+const (
+	jobPrefix = "job:"
+	ofPrefix  = "of:"
+)
+
+// exactly returns the tag that only this word has.
+func exactly(base string) tag { return tag(`"` + base + `"`) }

@@ -1,0 +1,39 @@
+package lexicon
+
+import "slices"
+
+// Wording cuts prose into the words and marks of words/orders.txt. A verb has
+// the category and the rank that the classifier gives it.
+func Wording(text string) []Token {
+	l := vocabulary()
+	tokens := l.orders.joinPhrases(text, l.orders.scan(text, false))
+	for i := range tokens {
+		t := &tokens[i]
+		if word, form, ok := l.find(fold(t.Text)); ok && t.Mark == NoMark {
+			t.Category, t.Rank = word.Category, max(t.Rank, word.Rank)
+			if !t.Known {
+				t.Base, t.Form = word.Base, form
+			}
+		}
+	}
+	return tokens
+}
+
+// Classes returns the classes that the word is in.
+func (w Word) Classes() []Class { return slices.Clip(w.classes) }
+
+// IsWordingClass reports whether [Wording] knows a word of the class.
+func IsWordingClass(class Class) bool {
+	for _, word := range vocabulary().orders.words {
+		if word.Is(class) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsWording reports whether [Wording] knows the word as English.
+func IsWording(text string) bool {
+	word, _, ok := vocabulary().orders.find(fold(text))
+	return ok && !word.Is("foreign")
+}
