@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -164,8 +165,14 @@ func (c *compiler) rule(pointer, place string, source *Rule) *rule {
 	var fromResult []rememberItem
 	r.remembers, fromResult = b.remembers(source.Remembers)
 	r.result = b.result(source.Result, fromResult)
-	r.shape = b.shape()
+	r.shape, r.simple = b.shape(), onlyConditions(*source) && r.schemas == nil && r.detectors == nil
 	c.rules++
 	c.policy.needsDefinitions = c.policy.needsDefinitions || r.pin != "" || r.validateArgs
 	return r
+}
+
+// onlyConditions names the fields that may be set, so that a new one counts as a check.
+func onlyConditions(r Rule) bool {
+	r.Description, r.Require, r.DenyIf, r.Throttle = "", nil, nil, nil
+	return reflect.ValueOf(r).IsZero()
 }

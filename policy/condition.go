@@ -106,7 +106,7 @@ func join(a, b operator.Outcome, both bool) operator.Outcome {
 
 func (c *judgement) test(cond *condition, every bool) operator.Outcome {
 	if cond.key != "" && c.args.place == nil && !c.args.unreadable {
-		if value := c.args.value.Member(cond.key); value.Kind() != arguments.Null && !value.MayHoldJSON() && c.e.scratch.Read(value) {
+		if value := c.args.value.Member(cond.key); value.Plain() {
 			return cond.op.Test(value, &c.e.scratch)
 		}
 	}

@@ -62,6 +62,9 @@ func (c *judgement) judge(args rawArguments) bool {
 		forwards := slices.ContainsFunc(c.rules, func(r *rule) bool { return r.forwards != nil })
 		return !forwards || c.refusesName() || c.readArguments(args) && c.judgeForwards()
 	}
+	if c.e.kind == KindTool && !slices.ContainsFunc(c.rules, func(r *rule) bool { return !r.simple }) {
+		return c.checkName() && c.checkListed() && c.readArguments(args) && c.checkConditions()
+	}
 	return c.checkName() &&
 		c.checkURI() &&
 		c.checkHidden() &&

@@ -32,6 +32,7 @@ type Policy struct {
 type rule struct {
 	rank   int          // orders the rules in force
 	covers bool         // it takes its tools out of the policy's default
+	simple bool         // it has no check but require and deny_if
 	except []match.Glob // the names that it leaves out
 	exact  bool         // it is under a tool's exact name
 

@@ -20,6 +20,13 @@ func (v Value) MayHoldJSON() bool {
 	return false
 }
 
+// Plain reports whether v is a short string, number or boolean with no JSON in
+// it. Such a value has one reading, and costs too little to count.
+func (v Value) Plain() bool {
+	const short = 256
+	return v.kind != Null && v.kind < Array && len(v.Raw()) <= short && !v.MayHoldJSON()
+}
+
 // constants has the words that Python reads as numbers.
 var constants = strings.NewReplacer("NaN", "0", "Infinity", "0")
 

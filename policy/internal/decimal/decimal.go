@@ -123,15 +123,15 @@ func (n Number) Scale(places int, limit int64) (scaled int64, exact bool) {
 // Float returns the JSON number text as a Go server would read it into a
 // float64. It fails if the number is too large or too small for one.
 func Float(text []byte) (f float64, ok bool) {
-	if whole, ok := smallInteger(text); ok {
+	if whole, ok := SmallInteger(text); ok {
 		return float64(whole), true
 	}
 	f, err := strconv.ParseFloat(string(text), 64)
 	return f, err == nil && (f != 0 || Parse(text).Sign() == 0)
 }
 
-// smallInteger reads a number of so few digits that a float64 holds it exactly.
-func smallInteger(text []byte) (whole int64, ok bool) {
+// SmallInteger reads a JSON value that is so few digits that every parser agrees on it.
+func SmallInteger(text []byte) (whole int64, ok bool) {
 	for _, c := range text {
 		if c < '0' || c > '9' {
 			return 0, false

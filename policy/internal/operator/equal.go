@@ -58,7 +58,13 @@ func ordering(phrase string, holds func(order int) bool) definition {
 		if !ok {
 			return Operator{}, errRange
 		}
-		test := func(v arguments.Value, _ *Scratch) Outcome { return against(v, &bound) }
+		smallBound, isSmall := decimal.SmallInteger(operand.Raw())
+		test := func(v arguments.Value, _ *Scratch) Outcome {
+			if whole, small := decimal.SmallInteger(v.Raw()); small && isSmall {
+				return Of(holds(cmp.Compare(whole, smallBound)))
+			}
+			return against(v, &bound)
+		}
 		return Operator{Test: test, Needs: "a number", Kinds: numbers}, nil
 	}
 	compare := func(v, operand arguments.Value, _ *Scratch) Outcome {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // maxPathBytes is more than any system takes. A longer path is not respelled.
@@ -39,7 +40,24 @@ func isPlainPath(text []byte) bool {
 	if hasDrive(text) {
 		text = text[2:]
 	}
-	return plainOnWindows(text) && bytes.IndexByte(text, '%') < 0 && len(bytes.TrimFunc(text, isWrapping)) == len(text)
+	for i, c := range text {
+		switch last := i == len(text)-1; {
+		case c > '9' && c != ':' && c < utf8.RuneSelf || c >= '/' && c <= '9':
+		case c == '%' || c == ':':
+			return false
+		case (i == 0 || last) && len(bytes.TrimFunc(text, isWrapping)) < len(text):
+			return false
+		case (c == '.' || c == ' ') && (last || text[i+1] == '/' || text[i+1] == '\\') && !endsInDots(text[:i+1]):
+			return false
+		}
+	}
+	return true
+}
+
+// endsInDots reports whether the last name of a path is "." or "..".
+func endsInDots(text []byte) bool {
+	name := string(text[bytes.LastIndexAny(text, `/\`)+1:])
+	return name == "." || name == ".."
 }
 
 func isWrapping(r rune) bool {
