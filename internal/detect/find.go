@@ -3,7 +3,6 @@ package detect
 import (
 	"bytes"
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -36,44 +35,67 @@ func alsoUnescaped(text []byte, search func(text []byte, yield func([]byte) bool
 	}
 }
 
-var escape = regexp.MustCompile(`^(?:\\u([[:xdigit:]]{4})|&#[xX]([[:xdigit:]]+);?|&#(\d+);?|(\\[nrt]|&(?:colon|sol|bsol|period|commat|Tab|NewLine);)|\\([[:punct:]]))`)
-
-var namedEscapes = map[string]string{
-	`\n`: "\n", `\r`: "\r", `\t`: "\t", "&colon;": ":", "&sol;": "/", "&bsol;": `\`, "&period;": ".", "&commat;": "@", "&Tab;": "\t", "&NewLine;": "\n",
+var namedEscapes = [...]struct {
+	text string
+	is   rune
+}{
+	{`\n`, ' '}, {`\r`, ' '}, {`\t`, ' '},
+	{"&colon;", ':'}, {"&sol;", '/'}, {"&bsol;", '\\'}, {"&period;", '.'}, {"&commat;", '@'}, {"&Tab;", '\t'}, {"&NewLine;", '\n'},
 }
 
 // unescaped resolves the escapes that can spell a part of a link or an address.
+// An escaped tab or line break goes, as it does from a link in a browser.
 func unescaped(text []byte) (shown []byte) {
-	for {
-		at := bytes.IndexAny(text, `\&`)
-		if at < 0 {
-			return append(shown, text...)
+	for len(text) > 0 {
+		r, size := escapeAt(text)
+		if size == 0 {
+			shown, size = append(shown, text[0]), 1
+		} else if r != '\t' && r != '\n' && r != '\r' {
+			shown = utf8.AppendRune(shown, r)
 		}
-		shown, text = append(shown, text[:at]...), text[at:]
-		parts := escape.FindSubmatch(text)
-		switch {
-		case parts == nil:
-			shown, text = append(shown, text[0]), text[1:]
-			continue
-		case parts[3] != nil:
-			shown = appendCode(shown, string(parts[3]), 10)
-		case parts[1] != nil || parts[2] != nil:
-			shown = appendCode(shown, string(parts[1])+string(parts[2]), 16)
-		default:
-			shown = append(append(shown, namedEscapes[string(parts[4])]...), parts[5]...)
-		}
-		text = text[len(parts[0]):]
+		text = text[size:]
 	}
+	return shown
 }
 
-// appendCode appends a character by its number. A browser drops tabs and line
-// breaks from a link, and an author has no other use for them in this form.
-func appendCode(text []byte, digits string, base int) []byte {
-	code, _ := strconv.ParseInt(digits, base, 32) // too large a number is no character
-	if code == '\t' || code == '\n' || code == '\r' {
-		return text
+// escapeAt reads the escape that text starts with. Its size is 0 if there is none.
+func escapeAt(text []byte) (r rune, size int) {
+	switch {
+	case text[0] != '\\' && text[0] != '&' || len(text) == 1:
+		return 0, 0
+	case hasPrefix(text, `\u`) && len(text) >= 6 && hex.hasAll(text[2:6]):
+		return character(text[2:6], 16), 6
+	case hasPrefix(text, "&#"):
+		return numberedAt(text)
+	case text[0] == '\\' && text[1] > ' ' && text[1] <= '~' && !alnum.has(text[1]):
+		return rune(text[1]), 2
 	}
-	return utf8.AppendRune(text, rune(code))
+	for _, named := range &namedEscapes {
+		if hasPrefix(text, named.text) {
+			return named.is, len(named.text)
+		}
+	}
+	return 0, 0
+}
+
+// numberedAt reads &#64; or &#x40;, which browsers take without the semicolon too.
+func numberedAt(text []byte) (r rune, size int) {
+	start, digits, base := len("&#"), digit, 10
+	if startsFolded(text, "&#x") {
+		start, digits, base = len("&#x"), hex, 16
+	}
+	if size = skip(text, start, digits); size == start {
+		return 0, 0
+	}
+	if r = character(text[start:size], base); hasPrefix(text[size:], ";") {
+		size++
+	}
+	return r, size
+}
+
+func character(digits []byte, base int) rune {
+	code, _ := strconv.ParseInt(string(digits), base, 32) // too large a number is no character
+	return rune(code)
 }
 
 func eachLink(text []byte, yield func([]byte) bool) bool {
