@@ -53,7 +53,7 @@ func (l *linter) lintPath(rule *placedRule, path, pointer string, eachNeedsIt bo
 
 // lintOptional warns of a condition that a caller gets past by leaving its argument out.
 func (l *linter) lintOptional(rule *placedRule, c placedCondition) {
-	if c.Op == "exists" || c.Find != "" || holdsWhenAbsent(c.Condition) {
+	if c.Op == "exists" || c.Optional || c.Find != "" || holdsWhenAbsent(c.Condition) {
 		return
 	}
 	steps := argumentSteps(c.Path)

@@ -70,7 +70,7 @@ var wholeNumber = regexp.MustCompile(`^(?:\+|(-))?0*([1-9]\d*)(?:\.0*)?$`)
 // or JavaScript can read it as a number, as that number is written.
 func convert(folded []byte, meter *work.Meter) []byte {
 	trimmed := bytes.TrimSpace(folded)
-	if len(trimmed) == 0 || !strings.Contains("0123456789+-.", string(trimmed[0])) || len(bytes.Trim(trimmed, "0123456789")) == 0 && trimmed[0] != '0' {
+	if len(trimmed) == 0 || !bytes.ContainsAny(trimmed[:1], "0123456789+-.") || len(bytes.Trim(trimmed, "0123456789")) == 0 && trimmed[0] != '0' {
 		return trimmed
 	}
 	if !meter.Spend(50 + 4*len(trimmed)) {
