@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -24,15 +25,36 @@ func Decode(data []byte) ([]byte, error) {
 	return bytes.TrimLeft(text, "\uFEFF"), err
 }
 
-func toUTF8(data []byte) ([]byte, error) {
-	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
+// EncodeLike undoes [Decode]: it returns text in the encoding of original, and
+// with its byte-order mark.
+func EncodeLike(original, text []byte) []byte {
+	marked, _ := toUTF8(original)
+	mark := marked[:len(marked)-len(bytes.TrimLeft(marked, "\uFEFF"))]
+	data, order := slices.Concat(mark, text), orderOfUTF16(original)
+	if order != nil {
+		data, _ = binary.Append(nil, order, utf16.Encode(bytes.Runes(data))) // fails only for other types
+	}
+	return data
+}
+
+// orderOfUTF16 returns nil for another encoding.
+func orderOfUTF16(data []byte) binary.ByteOrder {
 	switch {
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
+	case len(data) < 2:
+	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
+		return binary.LittleEndian
+	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
+		return binary.BigEndian
+	}
+	return nil
+}
+
+func toUTF8(data []byte) ([]byte, error) {
+	switch order := orderOfUTF16(data); {
+	case bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")):
 		return nil, errUTF32
-	case starts("\xff\xfe"), len(data) >= 2 && data[0] != 0 && data[1] == 0:
-		return fromUTF16(data, binary.LittleEndian)
-	case starts("\xfe\xff"), len(data) >= 2 && data[0] == 0 && data[1] != 0:
-		return fromUTF16(data, binary.BigEndian)
+	case order != nil:
+		return fromUTF16(data, order)
 	case utf8.Valid(data):
 		return data, nil
 	}

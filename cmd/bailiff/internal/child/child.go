@@ -21,12 +21,24 @@ type Process struct {
 	status        int // set before done is closed
 }
 
+// An Option changes how a server is started.
+type Option func(*exec.Cmd)
+
+// In starts the server in a folder, unless that is "", and with more
+// environment variables, each as NAME=value.
+func In(dir string, env []string) Option {
+	return func(cmd *exec.Cmd) {
+		cmd.Dir = dir
+		cmd.Env = append(cmd.Environ(), env...)
+	}
+}
+
 // Start runs argv, with its standard error going to stderr. The server gets
 // this process's environment without the BAILIFF_ variables, which hold the
 // guard's own secrets. When the server exits, whatever it started is killed.
 //
 // The caller must call [Process.Stop].
-func Start(argv []string, stderr io.Writer) (*Process, error) {
+func Start(argv []string, stderr io.Writer, options ...Option) (*Process, error) {
 	if len(argv) == 0 {
 		return nil, errors.New("no command to start")
 	}
@@ -44,7 +56,10 @@ func Start(argv []string, stderr io.Writer) (*Process, error) {
 
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = serverIn, serverOut, stderr
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+	for _, option := range options {
+		option(cmd)
+	}
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool {
 		return strings.HasPrefix(strings.ToUpper(v), "BAILIFF_")
 	})
 	cmd.WaitDelay = time.Second // a grandchild may hold standard error open

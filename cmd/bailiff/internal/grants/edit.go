@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/atomicfile"
 )
 
 // Add makes a grant with a new token and returns the token, which is stored
@@ -78,23 +80,5 @@ func (f *File) edit(change func([]Grant) ([]Grant, error)) error {
 	if _, err := parse(path, text); err != nil { // it would shut every client out
 		return fmt.Errorf("nothing was changed, because with this edit %w", err)
 	}
-	return replace(path, append(text, '\n'))
-}
-
-// replace writes a file so that readers see the old text or the new, never a part.
-func replace(path string, text []byte) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-
-	_, err = temp.Write(text)
-	if old, statErr := os.Stat(path); statErr == nil {
-		err = errors.Join(err, keepAccess(temp, old))
-	}
-	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return rename(temp.Name(), path)
+	return atomicfile.Write(path, append(text, '\n'))
 }

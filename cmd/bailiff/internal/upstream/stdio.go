@@ -16,9 +16,9 @@ const grace = 500 * time.Millisecond
 
 // FromCommand starts a stdio server and lists its tools. When it returns, the
 // server and all that it started have ended.
-func FromCommand(ctx context.Context, argv []string, clientVersion string) (Listing, error) {
+func FromCommand(ctx context.Context, argv []string, clientVersion string, options ...child.Option) (Listing, error) {
 	var stderr tail
-	server, err := child.Start(argv, &stderr)
+	server, err := child.Start(argv, &stderr, options...)
 	if err != nil {
 		return Listing{}, err
 	}
