@@ -32,6 +32,9 @@ type ServerRecord struct {
 	// character. EstimatedTokensWithPolicy counts the tools that stay listed.
 	EstimatedTokens           int `json:"estimated_tokens"`
 	EstimatedTokensWithPolicy int `json:"estimated_tokens_with_policy"`
+
+	// Publisher is for the caller to fill in: [Summarize] asks no registry.
+	Publisher *Publisher `json:"publisher,omitempty"`
 }
 
 // Summarize returns the record of a server. The list "with policy" is the one

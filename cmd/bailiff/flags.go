@@ -14,7 +14,7 @@ import (
 // refuseEmptyFlags keeps an unset shell variable from passing for a flag that
 // was left out, which would skip a check or choose a default.
 func refuseEmptyFlags(cmd *cobra.Command) error {
-	for _, name := range []string{"policy", "tools", "grants", "state", "name", "audit", "out", "html", "save-tools", "tls-cert", "tls-key"} {
+	for _, name := range []string{"policy", "tools", "grants", "state", "name", "audit", "out", "html", "save-tools", "tls-cert", "tls-key", "registry"} {
 		if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 			return usageErrorf(cmd, "--%s is empty", name)
 		}
@@ -42,7 +42,7 @@ func warnOfRepeatedFlags(cmd *cobra.Command, commandLine []string) {
 // withoutSecrets describes a flag's value. Any part of a URL but its host may be
 // a credential, and so may a session id.
 func withoutSecrets(flag, value string) string {
-	mayBeURL := strings.Contains(value, "://") || slices.Contains([]string{"url", "upstream"}, flag) || flag == "state" && strings.ContainsAny(value, "@?=")
+	mayBeURL := strings.Contains(value, "://") || slices.Contains([]string{"url", "upstream", "registry"}, flag) || flag == "state" && strings.ContainsAny(value, "@?=")
 	if !mayBeURL && flag != "session" {
 		return strconv.Quote(value)
 	}

@@ -24,6 +24,7 @@ type scanFlags struct {
 	url, tools string
 	headers    []string
 	timeout    time.Duration
+	registry   registryFlag
 
 	policy               string
 	out, html, saveTools string
@@ -64,17 +65,26 @@ exits with 1 if they have.`,
 	flags.BoolVar(&f.pin, "pin", false, "recommend pinning each tool to its present definition")
 	flags.BoolVar(&f.trust, "trust-annotations", false, "let the server's annotations lower a category")
 	addFailOnFlag(cmd, &f.failOn)
+	f.registry.addTo(cmd)
 	addJSONFlag(cmd, &f.asJSON)
 	return cmd
 }
 
-func (f *scanFlags) run(cmd *cobra.Command, argv []string) error {
-	if err := f.validate(cmd, argv); err != nil {
+func (f *scanFlags) run(cmd *cobra.Command, args []string) error {
+	dash := cmd.ArgsLenAtDash()
+	if dash < 0 {
+		dash = len(args)
+	}
+	argv := args[dash:]
+	stray, err := f.registry.parse(cmd, args[:dash])
+	if err != nil {
+		return err
+	}
+	if err := f.validate(cmd, stray, argv); err != nil {
 		return err
 	}
 	var current *policy.Policy
 	if f.policy != "" {
-		var err error
 		if current, err = policyfile.Load(f.policy); err != nil {
 			return err
 		}
@@ -101,6 +111,8 @@ func (f *scanFlags) run(cmd *cobra.Command, argv []string) error {
 		report.Drift = findDrift(current, listing.Tools, report.Tools)
 		report.Record = classify.Summarize(listing.Tools, current, append(f.options(), classify.Instructions(listing.Instructions))...)
 	}
+	f.registry.load(cmd)
+	report.Record.Publisher = f.registry.publisher(f.url, argv, nil)
 	if f.asJSON {
 		err = writeJSON(cmd.OutOrStdout(), report)
 	} else {
@@ -112,15 +124,17 @@ func (f *scanFlags) run(cmd *cobra.Command, argv []string) error {
 	return err
 }
 
-func (f *scanFlags) validate(cmd *cobra.Command, argv []string) error {
+func (f *scanFlags) validate(cmd *cobra.Command, stray, argv []string) error {
 	sources := min(len(argv), 1) + min(len(f.url), 1) + min(len(f.tools), 1)
 	switch {
-	case len(argv) > 0 && cmd.ArgsLenAtDash() != 0:
-		return usageErrorf(cmd, "unexpected %q: put -- before a server's command, --url before an address, or --tools before a file", argv[0])
+	case len(stray) > 0:
+		return usageErrorf(cmd, "unexpected %q: put -- before a server's command, --url before an address, or --tools before a file", stray[0])
 	case sources != 1:
 		return usageErrorf(cmd, "give exactly one of -- COMMAND, --url and --tools")
 	case len(f.headers) > 0 && f.url == "":
 		return usageErrorf(cmd, "--header needs --url")
+	case f.registry.address != "" && f.tools != "":
+		return usageErrorf(cmd, "--registry needs a command or --url, as a list of tools does not say who published it")
 	case f.timeout <= 0:
 		return usageErrorf(cmd, "--timeout must be above zero")
 	}
@@ -146,10 +160,9 @@ func (f *scanFlags) fetch(cmd *cobra.Command, argv []string) (upstream.Listing, 
 		tools, err := policyfile.LoadTools(f.tools)
 		return upstream.Listing{Tools: tools}, err
 	}
-	// The server has a process group of its own, so it is for us to end it on a signal.
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
-	ctx, cancel := context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("timed out after %v (see --timeout)", f.timeout))
+	ctx, cancel := withScanTimeout(ctx, f.timeout)
 	defer cancel()
 	if f.url == "" {
 		return upstream.FromCommand(ctx, argv, version())
@@ -167,6 +180,15 @@ func (f *scanFlags) fetch(cmd *cobra.Command, argv []string) (upstream.Listing, 
 		return listing, fmt.Errorf("%w: put a bearer token in BAILIFF_SCAN_TOKEN, or use --header", err)
 	}
 	return listing, err
+}
+
+// untilSignal is for a scan: the server has a process group of its own, so it is for us to end it.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+func withScanTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %v (see --timeout)", timeout))
 }
 
 func (f *scanFlags) header(cmd *cobra.Command) (http.Header, error) {

@@ -108,28 +108,19 @@ func (r *scanReport) print(w io.Writer, written []string) error {
 		return err
 	}
 	printFindings(w, r.Findings)
-	var counts []string
-	for _, category := range scanCategories() {
-		if n := r.Record.Counts[category]; n > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", n, category))
-		}
-	}
-	tools, which := "none", "the recommended policy"
-	if len(counts) > 0 {
-		tools = fmt.Sprintf("%d (%s)", r.Record.Tools, strings.Join(counts, ", "))
-	}
+	which := "the recommended policy"
 	if r.Drift != nil {
 		which = "the policy"
 	}
-	err := writeTable(w, [][]string{
+	err := writeTable(w, append([][]string{
 		{"Server", r.title()},
 		{"Authentication", r.authentication()},
-		{"Tools", tools},
+		{"Tools", toolCounts(r.Record)},
 		{"Also offers", r.otherOffers()},
 		{"Capabilities", cmp.Or(strings.Join(r.Record.Capabilities, ", "), "none")},
 		{"Grade", r.Record.Grade + ": " + gradeMeaning(r.Record)},
 		{"Context tokens", fmt.Sprintf("an estimated %d, or %d with %s", r.Record.EstimatedTokens, r.Record.EstimatedTokensWithPolicy, which)},
-	})
+	}, publisherRows(r.Record.Publisher)...))
 	if len(r.Warnings)+len(written) > 0 {
 		fmt.Fprintln(w)
 	}
@@ -152,6 +143,19 @@ func (r *scanReport) printTools(w io.Writer) error {
 		rows = append(rows, []string{shortName(tool.Name), string(tool.Category), string(tool.Risk), tool.Evidence})
 	}
 	return writeTable(w, rows)
+}
+
+func toolCounts(record classify.ServerRecord) string {
+	var counts []string
+	for _, category := range scanCategories() {
+		if n := record.Counts[category]; n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, category))
+		}
+	}
+	if len(counts) == 0 {
+		return "none"
+	}
+	return fmt.Sprintf("%d (%s)", record.Tools, strings.Join(counts, ", "))
 }
 
 func shortName(name string) string { return display.Truncate(name, 64) }
