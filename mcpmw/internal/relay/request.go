@@ -23,7 +23,7 @@ var (
 	errCallState  = errors.New("requestState must be a string")
 	errReservedID = errors.New("the id is reserved")
 	errIDInUse    = errors.New("the id belongs to a request that is still in flight")
-	// ErrTooManyOpen, like [jsonrpc.ErrNoRoom], is refused as rate_limited.
+	// ErrTooManyOpen is refused as rate_limited, like [jsonrpc.ErrNoRoom].
 	ErrTooManyOpen = errors.New("too many requests are in flight")
 )
 

@@ -14,7 +14,8 @@ func (c *connection) readServer() {
 		return
 	}
 	defer c.work.Done()
-	for c.ctx.Err() == nil && c.passOnLine() {
+	for reading := true; reading && c.ctx.Err() == nil; {
+		reading = c.passOnLine()
 	}
 }
 
