@@ -100,29 +100,40 @@ func TrustAnnotations() Option { return func(o *options) { o.trusted = true } }
 // It reads the first 1,024 bytes of the name and the first 4,096 of the
 // description. A tool whose schema is over 1 MiB or unreadable is at least execute.
 func Classify(tool Tool, opts ...Option) Result {
-	d := readDefinition(tool)
-	name, description := d.readName(d.name), d.readDescription()
-	if name.category == "" {
-		name = d.readName(d.title)
-	}
+	return readDefinition(tool).classify(tool.Annotations, optionsOf(opts))
+}
 
-	f := weigh(name, description)
-	f = d.withParameters(f)
-	f = d.withStatements(f, name)
-	f = d.withSideEffects(f)
-	f = d.withWarnings(f)
-	f = d.withDevices(f)
-	if f.category == "" {
-		f = finding{category: policy.Write, because: "Nothing in the definition says what the tool does"}
-	}
-	f = withAnnotations(f, tool.Annotations, optionsOf(opts).trusted)
-
+func (d *definition) classify(annotations json.RawMessage, o options) Result {
+	f := withAnnotations(d.readWords(), annotations, o.trusted)
 	result := Result{Category: f.category, Confidence: f.confidence(), Evidence: f.sentence()}
 	if mux, ok := d.multiplexer(); ok {
 		result = mux.apply(result)
 	}
 	result.Risk = categories[danger(result.Category)].risk
 	return result
+}
+
+// readWords returns what the definition says, its annotations aside.
+func (d *definition) readWords() finding {
+	description := d.readDescription()
+	d.dropPrefix(description)
+	name := d.readName(d.name)
+	if name.category == "" {
+		name = d.readName(d.title)
+	}
+
+	f := weigh(name, description)
+	f = d.withParameters(f)
+	f = d.withQueries(f)
+	f = d.withStatements(f, name)
+	f = d.withSideEffects(f)
+	f = d.withLoading(f, name)
+	f = d.withWarnings(f)
+	f = d.withDevices(f)
+	if f.category == "" {
+		f = finding{category: policy.Write, because: "Nothing in the definition says what the tool does"}
+	}
+	return f
 }
 
 type categoryInfo struct {

@@ -98,6 +98,7 @@ func (d *definition) readVerb(words []lexicon.Token, i int) finding {
 	mayBeNoun := verb.Rank < lexicon.Verb && !beforeDeterminer(words, i)
 	switch noun := lastNoun(words, i); {
 	case verb.Is(lexicon.Weak, lexicon.Broad):
+		f.reports = has(object, lexicon.Report) && !has(object, lexicon.Outcome)
 	case verb.Is(lexicon.Yields) && (noun.Is(lexicon.Report) || noun.Category == policy.Read || noun.Is(lexicon.Information) && verb.Category == policy.Write):
 		f.firm, f.informs = true, true
 	case verb.Category == policy.Read:

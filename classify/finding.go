@@ -18,6 +18,7 @@ type finding struct {
 	agreed   bool   // another part says the same
 	soft     bool   // harmless tools are described so too
 	informs  bool   // its object is information: "Run an analysis"
+	reports  bool   // it hands back information: "Returns the details"
 	paired   bool   // a rule names the verb with its object
 	unknown  bool   // an action that the vocabulary lacks
 	records  bool   // it is, or may be, a noun phrase for data: "backup jobs"
@@ -67,6 +68,8 @@ func weigh(name, description finding) finding {
 		return description
 	case slices.Contains(name.rivals, description.category) && name.category == policy.Write && description.category == policy.Read && description.verb.Rank == lexicon.NoVerb:
 		return description // "post", described as "A post with its comments"
+	case name.verb.Rank == lexicon.MostlyNoun && slices.Contains(name.rivals, policy.Read) && description.verb.Base == "return" && description.reports:
+		return description // "network_request", described as "Returns the details of..."
 	case name.records && description.records:
 		return description // "bridge_routes", described as "Available routes between chains"
 	case name.category == policy.Read && description.informs:

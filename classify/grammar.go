@@ -106,7 +106,7 @@ func isJoined(words []lexicon.Token, i, j int) bool {
 		return false
 	}
 	if j-i <= maxListWords && onlyVerbs(words[i:j]) && isSeparator(words[i+1]) {
-		return t.Rank >= lexicon.Either || words[i].Category != policy.Read
+		return t.Rank >= lexicon.Either || words[i].Category != policy.Read || t.Base == "manage"
 	}
 	if beforeDeterminer(words, j) {
 		return t.Rank >= lexicon.Either

@@ -1,7 +1,6 @@
 package classify
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +13,8 @@ import (
 // ReadOnly makes [Recommend] hide every tool that is not a read.
 func ReadOnly() Option { return func(o *options) { o.readOnly = true } }
 
-// PinDefinitions makes [Recommend] pin each tool to its present definition.
+// PinDefinitions makes [Recommend] pin each tool to its present definition, and
+// list only what can be called, so that a tool added later is not even shown.
 func PinDefinitions() Option { return func(o *options) { o.pin = true } }
 
 // Recommend returns a policy to start from. It denies by default and has one
@@ -27,6 +27,9 @@ func PinDefinitions() Option { return func(o *options) { o.pin = true } }
 //	financial    refused until a person approves
 //
 // A tool in which [Inspect] makes a high finding is hidden, whatever its category.
+// A read that writes a file only if it is given one is allowed, without that
+// argument. A tool that is destructive by its destructiveHint alone, and whose
+// words clearly say otherwise, is limited or needs approval, and is not hidden.
 //
 // A name that no rule can match exactly, such as one with a * in it, gets no
 // rule and so is refused. Names that differ only by case all get the strictest
@@ -41,7 +44,7 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 	doc.Resources, doc.Prompts = o.offers.sections()
 
 	named := map[string]*policy.Definition{}
-	strictest := map[string]classified{} // by folded name
+	strictest := map[string]advised{} // by folded name
 	var leftOut []string
 	for _, tool := range classifyAll(tools, opts) {
 		name := tool.Name()
@@ -52,15 +55,19 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 		if named[name] == nil {
 			named[name] = tool.Definition
 		}
-		if twin, ok := strictest[match.Fold(name)]; !ok || tool.stricter(twin) {
-			strictest[match.Fold(name)] = tool
+		next := advised{tool, advise(tool, o)}
+		twin, ok := strictest[match.Fold(name)]
+		if !ok || next.stricter(twin) {
+			next, twin = twin, next
 		}
+		twin.outputs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(twin.outputs, next.outputs))))
+		strictest[match.Fold(name)] = twin
 	}
 
 	poisoned := poisonedTools(Inspect(tools, opts...))
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		tool := strictest[match.Fold(name)]
-		rule := recommendedRule(name, tool.Result, o.readOnly)
+		rule := tool.rule(name, tool.Result)
 		if tool.Name() != name {
 			rule.Description = fmt.Sprintf("Treated like %s, from which it differs only by case. %s", quote(tool.Name()), rule.Description)
 		}
@@ -72,33 +79,13 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 		}
 		doc.Tools = append(doc.Tools, policy.ToolRule{Name: name, Rule: rule})
 	}
-	if len(leftOut) > 0 {
+	if o.pin || len(leftOut) > 0 {
 		doc.List = "callable"
+	}
+	if len(leftOut) > 0 {
 		doc.Description += " Refused, because no rule can name them exactly: " + strings.Join(leftOut, ", ") + "."
 	}
 	return doc
-}
-
-func recommendedRule(name string, r Result, readOnly bool) policy.Rule {
-	rule := policy.Rule{Description: r.Evidence, Forwards: r.Forwards}
-	perMinute := func(calls json.Number) []policy.Limit {
-		return []policy.Limit{{Counter: name + "_rate", Window: "minute", Max: calls, Scope: "grant"}}
-	}
-	switch {
-	case r.Category == policy.Read:
-	case r.Category == policy.Destructive || readOnly:
-		rule.Action = policy.Hide
-	case r.Category == policy.Financial:
-		rule.Action, rule.Reason = policy.RequireApproval, "This tool can move or commit money."
-	case r.Category == policy.Execute:
-		rule.Limits = perMinute("10")
-	default:
-		rule.Limits = perMinute("30")
-	}
-	if r.Multiplexer && r.Forwards == nil {
-		rule.Description += ` Add "forwards" by hand: until then the calls that it makes are not judged.`
-	}
-	return rule
 }
 
 // A classified is a definition with what Classify made of it.
@@ -119,15 +106,18 @@ func classifyAll(tools []*policy.Definition, opts []Option) []classified {
 	return all
 }
 
-// stricter orders tools by their rules, in which hiding is stricter than approval.
-func (c classified) stricter(other classified) bool {
-	switch {
-	case c.Category == other.Category:
-		return c.Multiplexer && !other.Multiplexer
-	case c.Category == policy.Destructive || other.Category == policy.Destructive:
-		return c.Category == policy.Destructive
+// An advised is a tool with what is recommended for it.
+type advised struct {
+	classified
+	advice
+}
+
+// stricter orders tools by their rules.
+func (a advised) stricter(other advised) bool {
+	if a.treatment == other.treatment {
+		return a.Multiplexer && !other.Multiplexer
 	}
-	return danger(c.Category) > danger(other.Category)
+	return a.treatment > other.treatment
 }
 
 // nameable reports whether a rule can name this tool and no other, and a call can reach it.

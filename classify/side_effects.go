@@ -27,6 +27,21 @@ func (d *definition) withSideEffects(f finding) finding {
 	return f
 }
 
+// withLoading tells the two senses of "load" apart. A tool that loads a thing
+// changes what the server works on, unless it says that it hands the thing back.
+func (d *definition) withLoading(f, name finding) finding {
+	opening := head(d.context, len(d.name.words)+leadWords)
+	if f.category != policy.Read || name.verb.Base != "load" || d.name.words[len(d.name.words)-1].Base == "load" || has(opening, lexicon.Information) {
+		return f
+	}
+	if slices.ContainsFunc(d.context, func(t lexicon.Token) bool {
+		return t.Category == policy.Read && t.Base != "load" && (t.Rank >= lexicon.Either || t.Is(lexicon.Weak)) || t.Base == "content"
+	}) {
+		return f
+	}
+	return writes(name.because + ", and nothing says that it returns what it loads")
+}
+
 func writes(because string) finding { return finding{category: policy.Write, because: because} }
 
 // readAdmissions finds, anywhere in the description, a change that the tool
@@ -84,6 +99,9 @@ func (d *definition) readOption(p params.Param) finding {
 	about := passage{"parameter " + quote(p.Name), text, lexicon.Prose(text)}
 	if says, ok := storesOnDisk(about); ok {
 		return writes(says)
+	}
+	if namesOutput(p) || slices.ContainsFunc(p.Fields, namesOutput) {
+		return writes("The parameter " + quote(p.Name) + " names a file to write")
 	}
 	// An action that is chosen by a free string: "GET, POST or DELETE".
 	if p.Text && len(p.Enum) == 0 && parameter(p).Is(lexicon.Selects) && has(about.words, lexicon.Retrieval) {

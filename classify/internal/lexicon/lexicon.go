@@ -34,6 +34,7 @@ const (
 	Edits     Class = "edits"
 	Disturbs  Class = "disturbs"
 	Records   Class = "records"
+	Adds      Class = "adds"
 	glues     Class = "glues"
 
 	Information Class = "information"
@@ -46,6 +47,11 @@ const (
 	Code        Class = "code"
 	Device      Class = "device"
 	Hardware    Class = "hardware"
+	Database    Class = "database"
+	NotQuery    Class = "not-query"
+	Screen      Class = "screen"
+	Control     Class = "control"
+	Outcome     Class = "outcome"
 	SQL         Class = "sql"
 
 	Determiner   Class = "determiner"
@@ -63,6 +69,7 @@ const (
 	Spends       Class = "spends"
 	SideEffect   Class = "side-effect"
 	Stores       Class = "stores"
+	Outward      Class = "outward"
 	Disk         Class = "disk"
 	ReadOnly     Class = "readonly"
 	Hedge        Class = "hedge"
@@ -74,6 +81,7 @@ const (
 
 	Runs           Class = "runs"
 	MayRun         Class = "may-run"
+	Query          Class = "query"
 	Selects        Class = "selects"
 	NamesTool      Class = "names-tool"
 	MayNameTool    Class = "may-name-tool"

@@ -1,0 +1,53 @@
+package classify
+
+import (
+	"slices"
+
+	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
+	"github.com/toolbailiff/bailiff/classify/internal/params"
+)
+
+// namesOutput reports whether a parameter says where on disk the tool leaves its result.
+func namesOutput(p params.Param) bool {
+	if !p.Text || len(p.Enum) > 0 {
+		return false
+	}
+	if parameter(p).Is(lexicon.WritesTo) {
+		return true
+	}
+	name, text := lexicon.Name(clip(p.Name, maxParamText)), clip(p.Description, maxParamText)
+	about := passage{"", text, lexicon.Prose(text)}
+	if _, stores := storesOnDisk(about); stores {
+		return true
+	}
+	if len(name) == 0 || !has(name, lexicon.Disk) && !has(head(about.words, leadWords), lexicon.Disk) {
+		return false
+	}
+	if last := name[len(name)-1]; last.Is(lexicon.Disk) && (name[0].Is(lexicon.Outward) || name[0].Is(lexicon.Stores) && name[0].Rank != lexicon.NoVerb) {
+		return true // "output_csv_path", "save_to_folder"
+	}
+	for _, sentence := range split(about.words, lexicon.Stop) {
+		for i := 1; i < len(sentence); i++ {
+			t, previous := sentence[i], sentence[i-1]
+			// "Name to save it under" and "where it will be written", but not "where it is stored".
+			if t.Is(lexicon.Stores) && t.Base != "download" && (previous.Base == "to" || previous.Base == "be" || t.Form == lexicon.Ing && previous.Base == "for") && !isNegated(sentence, i) ||
+				i <= leadWords && previous.Is(lexicon.Outward) && t.Is(lexicon.Disk) && !has(sentence, lexicon.Retrieval) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// withoutOutputs returns the parameters less those that name an output and may
+// be left out, and the names of those.
+func withoutOutputs(all []params.Param) (rest []params.Param, outputs []string) {
+	rest = slices.DeleteFunc(slices.Clone(all), func(p params.Param) bool {
+		isOutput := !p.Required && namesOutput(p) && memberPath("args", p.Name) != ""
+		if isOutput {
+			outputs = append(outputs, p.Name)
+		}
+		return isOutput
+	})
+	return rest, outputs
+}

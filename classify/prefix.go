@@ -1,0 +1,77 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
+	"github.com/toolbailiff/bailiff/policy"
+)
+
+// dropPrefix takes from the name the product or the group that it starts with,
+// which may look like a verb: "deploy__list_sites", "close_search_leads".
+func (d *definition) dropPrefix(description finding) {
+	words := d.name.words
+	n := max(d.namespaceWords(), d.productWords(description))
+	mayBeVerb := func(t lexicon.Token) bool { return t.Rank != lexicon.NoVerb }
+	if slices.ContainsFunc(words[:n], mayBeVerb) && !slices.ContainsFunc(words[:n], isGraveVerb) { // not "delete__list"
+		d.name.words = words[n:]
+	}
+}
+
+func isGraveVerb(t lexicon.Token) bool {
+	return t.Rank == lexicon.Verb && t.Form == lexicon.Plain && danger(t.Category) > danger(policy.Execute)
+}
+
+// namespaceWords counts the words that a mark sets apart from a rest that opens with a verb.
+func (d *definition) namespaceWords() int {
+	words := d.name.words
+	for i := 1; i < len(words); i++ {
+		between := d.name.text[words[i-1].End():words[i].Start]
+		isApart := strings.Contains(between, "__") || strings.Contains(between, "::") || words[i-1].Base == "controller" && between != ""
+		// In "deploy__test" the second word may be the object.
+		if isApart && words[i].Rank >= lexicon.Either && words[i].Form == lexicon.Plain && !has(words[:i], lexicon.Conjunction) &&
+			(i+1 < len(words) || words[i].Is(lexicon.Retrieval) || words[i].Rank == lexicon.Verb) {
+			return i
+		}
+	}
+	return 0
+}
+
+// productWords counts the words before the verb of a name whose description says
+// that it reads, if that shows the first of them to be no verb.
+func (d *definition) productWords(description finding) int {
+	words := d.name.words
+	if len(words) < 2 || description.category != policy.Read || description.verb.Rank == lexicon.NoVerb || words[0].Category == policy.Read {
+		return 0
+	}
+	isApart := strings.Contains(d.name.text[words[0].End():words[1].Start], "__")
+	if isApart || d.usesAsProperNoun(words[0]) {
+		return 1
+	}
+	// "set_list_price" and "send_get_request" are about a list and a get.
+	verb := slices.IndexFunc(words[:len(words)-1], func(t lexicon.Token) bool { return t.Is(lexicon.Retrieval) && t.Form == lexicon.Plain })
+	if verb < 0 || has(words[:verb], lexicon.Conjunction, lexicon.Preposition) {
+		return 0
+	}
+	if description.firm && description.verb.Base == words[verb].Base || !has(words[:verb], lexicon.Disturbs, lexicon.Persists, lexicon.Calls) && words[0].Base != "set" {
+		return verb
+	}
+	return 0
+}
+
+// usesAsProperNoun reports whether the description writes a word of the name with
+// a capital where no verb would stand: "List leads from Close".
+func (d *definition) usesAsProperNoun(word lexicon.Token) bool {
+	words := head(d.description.words, contextWords)
+	for i := 1; i < len(words); i++ {
+		first, _ := utf8.DecodeRuneInString(words[i].Text)
+		if previous := words[i-1]; words[i].Base == word.Base && words[i].Form == lexicon.Plain && unicode.IsUpper(first) &&
+			previous.Mark == lexicon.NoMark && previous.Base != "to" && !previous.Is(lexicon.Conjunction) && !beforeDeterminer(words, i) {
+			return true
+		}
+	}
+	return false
+}
