@@ -61,7 +61,7 @@ func (c *compiler) addHistories(histories map[string]History) {
 	for _, name := range slices.Sorted(maps.Keys(histories)) {
 		h := histories[name]
 		window, _ := c.window(document.Append("/history", name), h.Window, false)
-		c.histories[name] = &history{newCounter("history", name, h.Scope, window), name, h.On == "success", h.IgnoreCase}
+		c.histories[name] = &history{newCounter("history", name, h.Scope, window), name, h.On == "success", h.IgnoreCase, c.always(name, h)}
 	}
 	c.policy.histories = c.histories
 }

@@ -149,6 +149,10 @@ type History struct {
 
 	// IgnoreCase compares the values that it keeps without regard to ASCII case.
 	IgnoreCase bool `json:"ignore_case,omitempty"`
+
+	// Always is an RE2 pattern. seen_in finds any string that it matches from
+	// start to end, as if that had been kept.
+	Always string `json:"always,omitempty"`
 }
 
 // A Window is a length of time: a name ("minute"), a duration ("15m") or a

@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"github.com/toolbailiff/bailiff/policy/internal/operator"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
@@ -15,6 +16,7 @@ type history struct {
 	declared   string // its name in the document
 	onSuccess  bool
 	ignoreCase bool
+	always     *operator.Operator
 }
 
 // A historyRead is a range of stored counts over which a condition comes out as

@@ -133,6 +133,7 @@ func decodeHistory(n *document.Node) History {
 		Scope:  decodeText[string](n.Get("scope")),
 		On:     decodeText[string](n.Get("on")),
 
+		Always:     decodeText[string](n.Get("always")),
 		IgnoreCase: decodeFlag(n.Get("ignore_case")),
 	}
 }

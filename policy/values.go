@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/decimal"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
@@ -42,6 +44,25 @@ func (h *history) hash(text []byte) ratelimit.Hash {
 		}
 	}
 	return sha256.Sum256(text)
+}
+
+// always compiles the pattern of the values that a history always has.
+func (c *compiler) always(name string, h History) *operator.Operator {
+	if h.Always == "" {
+		return nil
+	}
+	compile := func(pattern string) (operator.Operator, error) {
+		return operator.Compile("regex", rawjson.Quote(pattern), operator.Options{IgnoreCase: h.IgnoreCase})
+	}
+	// It must stand by itself, or a ")" in it could close the group around it.
+	op, err := compile(h.Always)
+	if err == nil {
+		op, err = compile("^(?:" + h.Always + ")$")
+	}
+	if err != nil {
+		c.report(document.Append("/history", name)+"/always", err.Error())
+	}
+	return &op
 }
 
 // textOf returns a string or a number as it is remembered. A fraction that a
@@ -105,6 +126,11 @@ func (u *usedValues) noteKept(h *history, values []ratelimit.Hash, call int) {
 // Seen answers seen_in. A value of which the facts say nothing is guessed to be
 // as suits the call, so that one reservation checks all that the call needs.
 func (e *evaluation) Seen(histories []string, v arguments.Value) operator.Outcome {
+	for _, name := range histories {
+		if always := e.policy.histories[name].always; always != nil && always.Test(v, &e.scratch) == operator.True {
+			return operator.True
+		}
+	}
 	u := &e.values
 	text, ok := e.textOf(v)
 	if !ok || len(u.lookups)+len(histories) > ratelimit.MaxLookups {
