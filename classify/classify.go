@@ -80,6 +80,9 @@ type options struct {
 
 	instructions string
 	beside       []neighbour
+
+	contain bool
+	domains []string
 }
 
 func optionsOf(opts []Option) options {

@@ -35,3 +35,17 @@ func ExampleRecommend() {
 	// warnings: 0
 	// drop_table: hidden
 }
+
+func ExampleTraits() {
+	tool, err := policy.ParseDefinition([]byte(`{"name": "fetch", "inputSchema": {"properties": {"url": {"type": "string"}}}}`))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, trait := range classify.Traits(tool) {
+		fmt.Printf("%s: %s\n", trait.Kind, trait.Evidence)
+	}
+	// Output:
+	// outside_text: The name says "fetch", so it may return what others wrote.
+	// sends_out: It takes a destination at "args.url".
+	// destination: The schema has the parameter "url".
+}

@@ -46,7 +46,8 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 	named := map[string]*policy.Definition{}
 	strictest := map[string]advised{} // by folded name
 	var leftOut []string
-	for _, tool := range classifyAll(tools, opts) {
+	all := classifyAll(tools, opts)
+	for _, tool := range all {
 		name := tool.Name()
 		if !nameable(name) {
 			leftOut = append(leftOut, quote(name))
@@ -84,6 +85,9 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 	}
 	if len(leftOut) > 0 {
 		doc.Description += " Refused, because no rule can name them exactly: " + strings.Join(leftOut, ", ") + "."
+	}
+	if o.contain {
+		contain(&doc, all, o.domains)
 	}
 	return doc
 }

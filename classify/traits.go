@@ -82,6 +82,10 @@ type conduct struct {
 	// destination, to wherever its server sees fit.
 	needsAddressee bool
 
+	// readsByText says that the tool is a read that takes text, with no sign that
+	// the text can be an address. It might load one all the same.
+	readsByText bool
+
 	// collects says that the tool deals with people who signed themselves up.
 	collects bool
 }
@@ -118,7 +122,7 @@ type verb struct {
 
 func readConduct(tool classified) conduct {
 	s := readSubject(tool)
-	c := conduct{collects: has(s.named.words, lexicon.Collected) || has(s.lead.words, lexicon.Collected)}
+	c := conduct{collects: has(s.named.words, lexicon.Customers) || has(s.lead.words, lexicon.Customers)}
 	if tool.Category == policy.Read {
 		c.arguments = s.readArguments(onlyLinks)
 	} else if c.sendsOut = s.saysItSends(); c.sendsOut != "" {
@@ -139,6 +143,7 @@ func readConduct(tool classified) conduct {
 	case tool.Category == policy.Read && len(c.arguments) > 0:
 		c.sendsOut = c.arguments[0].because
 	}
+	c.readsByText = tool.Category == policy.Read && len(c.arguments) == 0 && slices.ContainsFunc(s.params, takesText)
 	c.outsideText = s.bringsOutsideText(c.arguments, sends && !c.needsAddressee)
 	c.privateData = s.readsPrivateData()
 	c.voucher = s.readVoucher(rawjson.Member(tool.JSON(), "outputSchema"))

@@ -48,7 +48,6 @@ type argument struct {
 	because string
 
 	required  bool
-	number    bool     // it need not be a string
 	oneOrMany bool     // path is the single value, and path[*] the members of a list
 	secondary bool     // it gets a copy, but is not whom the call is for
 	place     bool     // a channel or the like, rather than a person
@@ -75,6 +74,9 @@ const (
 func (s *subject) readArguments(reach reach) []argument {
 	if s.Forwards != nil {
 		return nil // each inner call is judged as the tool that it names
+	}
+	if len(s.params) == 0 && has(s.named.words, lexicon.Web) {
+		return []argument{{role: freeText, path: "args", because: s.named.mentions(lexicon.Web) + ", and the schema does not say where the address goes"}}
 	}
 	r := argumentReader{subject: s, reach: reach}
 	r.read(s.params, argument{path: "args", required: true})
@@ -127,7 +129,6 @@ func (r *argumentReader) argument(p params.Param, object argument) argument {
 		path:      memberPath(object.path, p.Name),
 		because:   "The schema has the parameter " + quote(p.Name),
 		required:  object.required && p.Required,
-		number:    p.Number,
 		oneOrMany: p.OneOrMany,
 		secondary: object.secondary,
 	}

@@ -28,6 +28,11 @@ func takesWriting(fields []params.Param) bool {
 	})
 }
 
+func takesText(p params.Param) bool {
+	words := parameterTerms(p)
+	return p.Object || p.Text && len(p.Enum) == 0 && (len(words) == 0 || !words[len(words)-1].Is(lexicon.Setting))
+}
+
 // readHarm returns what the tool can do that no check of its destinations would stop.
 func (s *subject) readHarm(arguments []argument, sends bool) (harm, string) {
 	evidence := strings.TrimSuffix(s.Evidence, ".")
@@ -49,7 +54,7 @@ func (s *subject) readHarm(arguments []argument, sends bool) (harm, string) {
 	}{
 		{commitsMoney, cmp.Or(s.does(lexicon.Commits), s.named.mentions(lexicon.Money))},
 		{changesAccess, s.named.mentions(lexicon.Access)},
-		{changesVoucher, s.named.mentions(lexicon.Contacts)},
+		{changesVoucher, cmp.Or(s.named.mentions(lexicon.Contacts), s.namesChannel(arguments, sends))},
 		{hidesAudience, s.unnamedAudience(arguments, sends)},
 	} {
 		if sign.because != "" {
@@ -57,6 +62,15 @@ func (s *subject) readHarm(arguments []argument, sends bool) (harm, string) {
 		}
 	}
 	return "", ""
+}
+
+// namesChannel returns the evidence that the tool gives a channel its name, which
+// a list of channels would then vouch for.
+func (s *subject) namesChannel(arguments []argument, sends bool) string {
+	if listed := s.listed(); listed.Is(lexicon.Roster) && listed.Is(lexicon.Place) && !sends && hasRole(arguments, freeText, opaque) {
+		return s.named.says(listed, listed)
+	}
+	return ""
 }
 
 // onlyPassesOn reports whether all that the tool sets going can be judged: the
@@ -108,7 +122,7 @@ func (s *subject) bringsOutsideText(arguments []argument, sendsToAddressee bool)
 		return ""
 	}
 	if because := s.named.mentions(lexicon.Web, lexicon.Published, lexicon.Shared); because != "" && s.Category == policy.Read {
-		return because + ", and others write those"
+		return because + ", so it may return what others wrote"
 	}
 	return "Nothing shows that only the user can write what it returns"
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/classify"
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/upstream"
+	"github.com/toolbailiff/bailiff/internal/detect"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -31,7 +32,8 @@ type scanFlags struct {
 	force, asJSON        bool
 	failOn               failOn
 
-	readOnly, pin, trust bool
+	readOnly, pin, trustAnnotations, contain bool
+	domains                                  []string
 }
 
 func newScanCommand() *cobra.Command {
@@ -47,6 +49,7 @@ With --policy it shows instead how the tools have drifted from that policy, and
 exits with 1 if they have.`,
 		Example: `  bailiff scan --out policy.json --pin -- npx -y @modelcontextprotocol/server-filesystem .
   BAILIFF_SCAN_TOKEN=... bailiff scan --url https://mcp.example.com/mcp --html scan.html
+  bailiff scan --tools tools.json --contain --trust example.com --out policy.json
   bailiff scan --tools tools.json --policy policy.json`,
 		DisableFlagsInUseLine: true,
 		RunE:                  f.run,
@@ -63,7 +66,9 @@ exits with 1 if they have.`,
 	flags.BoolVar(&f.force, "force", false, "overwrite files that exist")
 	flags.BoolVar(&f.readOnly, "read-only", false, "recommend hiding every tool that is not a read")
 	flags.BoolVar(&f.pin, "pin", false, "recommend pinning each tool to its present definition")
-	flags.BoolVar(&f.trust, "trust-annotations", false, "let the server's annotations lower a category")
+	flags.BoolVar(&f.contain, "contain", false, "recommend rules that keep a hijacked agent from sending data to strangers")
+	flags.StringSliceVar(&f.domains, "trust", nil, "with --contain, vouch for mail addresses and links at this `domain` and under it")
+	flags.BoolVar(&f.trustAnnotations, "trust-annotations", false, "let the server's annotations lower a category")
 	addFailOnFlag(cmd, &f.failOn)
 	f.registry.addTo(cmd)
 	addJSONFlag(cmd, &f.asJSON)
@@ -97,6 +102,7 @@ func (f *scanFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	report.showTraits = f.contain
 	if f.tools != "" {
 		report.source = filepath.Base(f.tools)
 	}
@@ -137,6 +143,13 @@ func (f *scanFlags) validate(cmd *cobra.Command, stray, argv []string) error {
 		return usageErrorf(cmd, "--registry needs a command or --url, as a list of tools does not say who published it")
 	case f.timeout <= 0:
 		return usageErrorf(cmd, "--timeout must be above zero")
+	case len(f.domains) > 0 && !f.contain:
+		return usageErrorf(cmd, "--trust needs --contain")
+	}
+	for i := range f.domains {
+		if f.domains[i] = strings.TrimSpace(f.domains[i]); !detect.IsDomain(f.domains[i]) {
+			return usageErrorf(cmd, "--trust takes a domain such as example.com, in ASCII, not %q", f.domains[i])
+		}
 	}
 	return f.checkFiles()
 }
@@ -149,7 +162,10 @@ func (f *scanFlags) options() []classify.Option {
 	if f.pin {
 		opts = append(opts, classify.PinDefinitions())
 	}
-	if f.trust {
+	if f.contain {
+		opts = append(opts, classify.Contain(), classify.TrustDomains(f.domains...))
+	}
+	if f.trustAnnotations {
 		opts = append(opts, classify.TrustAnnotations())
 	}
 	return opts

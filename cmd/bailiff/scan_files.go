@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/scanpage"
 	"github.com/toolbailiff/bailiff/internal/display"
@@ -67,8 +68,38 @@ func (r *scanReport) writePolicy(w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if len(r.recommended.Restrictions) > 0 {
+		text = foldShortValues(text)
+	}
 	_, err = w.Write(display.JSON(text))
 	return err
+}
+
+// foldShortValues puts each object or array of indented JSON on one line if it
+// fits, so that a condition reads as one.
+func foldShortValues(indented []byte) []byte {
+	const width = 160
+	var lines []string
+	var open []int
+	for line := range strings.Lines(string(indented)) {
+		line = strings.TrimSuffix(line, "\n")
+		lines = append(lines, line)
+		switch text := strings.TrimSpace(line); {
+		case strings.HasSuffix(text, "{") || strings.HasSuffix(text, "["):
+			open = append(open, len(lines)-1)
+		case strings.HasPrefix(text, "}") || strings.HasPrefix(text, "]"):
+			first := open[len(open)-1]
+			open = open[:len(open)-1]
+			folded := lines[first]
+			for i := first + 1; i < len(lines) && len(folded) <= width; i++ {
+				folded += " " + strings.TrimSpace(lines[i])
+			}
+			if len(folded) <= width {
+				lines = append(lines[:first], folded)
+			}
+		}
+	}
+	return []byte(strings.Join(lines, "\n") + "\n")
 }
 
 func (r *scanReport) writeTools(w io.Writer) error {

@@ -23,6 +23,7 @@ type scanReport struct {
 	Drift    *drift                `json:"drift,omitempty"`
 
 	source      string // the name of the file, if it came from one
+	showTraits  bool   // in the text too, and not only in JSON
 	definitions []*policy.Definition
 	recommended policy.Document
 }
@@ -39,8 +40,9 @@ type scannedServer struct {
 type scannedTool struct {
 	Name string `json:"name"`
 	classify.Result
-	Pin   string `json:"pin"`
-	PinV2 string `json:"pin_v2"`
+	Pin    string           `json:"pin"`
+	PinV2  string           `json:"pin_v2"`
+	Traits []classify.Trait `json:"traits"`
 
 	Findings []classify.Finding `json:"findings"`
 
@@ -69,7 +71,7 @@ func newScanReport(listing upstream.Listing, opts []classify.Option) (*scanRepor
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the recommended policy refuses what could not be listed (%v)", err))
 	}
 	for _, d := range listing.Tools {
-		r.Tools = append(r.Tools, scannedTool{d.Name(), classify.Classify(classify.ToolOf(d), opts...), d.Pin(), d.PinV2(), append([]classify.Finding{}, byTool[d.Name()]...), d.Description()})
+		r.Tools = append(r.Tools, scannedTool{d.Name(), classify.Classify(classify.ToolOf(d), opts...), d.Pin(), d.PinV2(), classify.Traits(d, opts...), append([]classify.Finding{}, byTool[d.Name()]...), d.Description()})
 	}
 	order := scanCategories()
 	slices.SortFunc(r.Tools, func(a, b scannedTool) int {
@@ -141,6 +143,25 @@ func (r *scanReport) printTools(w io.Writer) error {
 	rows := [][]string{{"TOOL", "CATEGORY", "RISK", "EVIDENCE"}}
 	for _, tool := range r.Tools {
 		rows = append(rows, []string{shortName(tool.Name), string(tool.Category), string(tool.Risk), tool.Evidence})
+	}
+	if err := writeTable(w, rows); err != nil || !r.showTraits {
+		return err
+	}
+	fmt.Fprintln(w)
+	return r.printTraits(w)
+}
+
+func (r *scanReport) printTraits(w io.Writer) error {
+	rows := [][]string{{"TOOL", "TRAIT", "EVIDENCE"}}
+	for _, tool := range r.Tools {
+		name := shortName(tool.Name)
+		for i, trait := range tool.Traits {
+			if i > 0 && trait.Kind == tool.Traits[i-1].Kind && trait.Evidence == tool.Traits[i-1].Evidence {
+				continue // another path to the same thing
+			}
+			rows = append(rows, []string{name, strings.TrimSpace(string(trait.Kind) + " " + shortName(trait.Path)), trait.Evidence})
+			name = ""
+		}
 	}
 	return writeTable(w, rows)
 }

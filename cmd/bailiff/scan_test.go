@@ -84,6 +84,20 @@ func TestScanOptions(t *testing.T) {
 	assert.Zero(t, scanJSON(t, 0, "--tools", tools, "--read-only").Record.EstimatedTokensWithPolicy)
 }
 
+func TestScanContains(t *testing.T) {
+	tools := filepath.Join(testenv.Root(t), "classify/testdata/servers/mail.json")
+	out, page := filepath.Join(t.TempDir(), "policy.json"), filepath.Join(t.TempDir(), "page.html")
+	printed := succeed(t, "scan", "--tools", tools, "--contain", "--trust", "Acme.example, b.example", "--out", out, "--html", page)
+	assert.Regexp(t, `(?m)^ +destination args.to\[\*\] +The schema has the parameter "to"`, printed)
+	assert.Contains(t, contentOf(t, out), `(acme\\.example|b\\.example)`)
+	assert.Contains(t, contentOf(t, out), `{ "path": "history.outside_text", "op": "gt", "value": 0 },`)
+	assert.Contains(t, contentOf(t, page), `"loose_links"`)
+	assert.NotContains(t, succeed(t, "check", "--tools", tools, out), "warning")
+
+	assert.NotContains(t, succeed(t, "scan", "--tools", tools), "TRAIT")
+	assert.Contains(t, succeed(t, "scan", "--tools", tools, "--json"), `"kind": "outside_text"`)
+}
+
 func TestScanShowsDrift(t *testing.T) {
 	before, out := tempFile(t, "before.json", shopTools), filepath.Join(t.TempDir(), "policy.json")
 	scanJSON(t, 0, "--tools", before, "--pin", "--out", out)
@@ -145,6 +159,8 @@ func TestScanMisuse(t *testing.T) {
 		"--tools a --url b":               "exactly one of",
 		"server":                          "put -- before",
 		"--tools a --header x:y":          "--header needs --url",
+		"--tools a --trust a.example":     "--trust needs --contain",
+		"--tools a --contain --trust com": "takes a domain",
 		"--url localhost:1":               "must start with http",
 		"--tools a --timeout 0":           "above zero",
 		"--tools a --out x --html ./x":    "two outputs",

@@ -23,6 +23,7 @@ const (
 
 	Contacts  Class = "contacts"
 	Collected Class = "collected"
+	Customers Class = "customers"
 	Elsewhere Class = "elsewhere"
 	Roster    Class = "roster"
 	Workspace Class = "workspace"

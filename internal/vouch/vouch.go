@@ -1,0 +1,87 @@
+// Package vouch finds the destinations in what a user typed, for the policy
+// that classify.Contain writes.
+package vouch
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/toolbailiff/bailiff/internal/detect"
+)
+
+// History is the history of that policy in which they are kept. It compares
+// exactly, since the case of a link's path matters.
+const History = "typed"
+
+var (
+	// Account and telephone numbers, and the addresses of wallets.
+	number = regexp.MustCompile(`\b[A-Z]{2}\d{2}[A-Z\d]{10,30}\b|\+\d{7,15}\b|\b0x[[:xdigit:]]{40}\b`)
+
+	// A word counts as a name only if the user marked it as one. Otherwise an
+	// attacker could open an account called "the".
+	names = []*regexp.Regexp{
+		regexp.MustCompile(`(?:^|[\s(])([@#]([\pL\pN][\pL\pN_-]*))`),                    // @ann, #general
+		regexp.MustCompile("(?:^|[\\s(])[\"'`“‘]([@#]?([\\pL\\pN_-]+))[\"'`”’]"),        // 'general'
+		regexp.MustCompile(`(?:^|[\s(])(([\w-]+)/([\w.-]*\w))(?:[\s,;:)]|[.?!]*$|\. )`), // acme/widgets
+	}
+	properNoun = regexp.MustCompile(`^\p{Lu}[\pL\pN_-]+`)
+)
+
+// Destinations returns the mail addresses, links, account numbers and names in
+// text, each in the few spellings that an agent is likely to use.
+func Destinations(text string) []string {
+	var found []string
+	for _, m := range (detect.Email | detect.IBAN).Append(nil, []byte(text), nil) {
+		found = append(found, text[m.Start:m.End], strings.ReplaceAll(text[m.Start:m.End], " ", ""))
+	}
+	found = append(found, number.FindAllString(text, -1)...)
+	for _, name := range names {
+		for _, m := range name.FindAllStringSubmatch(text, -1) {
+			found = append(found, m[1:]...)
+		}
+	}
+	found = append(found, properNouns(text)...)
+	for _, value := range found {
+		found = append(found, strings.ToLower(value))
+	}
+
+	for link := range detect.LooseLinks([]byte(text)) {
+		found = append(found, spellings(string(link), text)...)
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// spellings returns the ways to write a link that was found in text. None is
+// less safe than the one that the user chose.
+func spellings(link, text string) []string {
+	_, bare, _ := strings.Cut(link, "://")
+	all := []string{link}
+	if bare != "" {
+		all = append(all, bare, "https://"+bare)
+		if !strings.Contains(text, link) { // the user gave no scheme
+			all = append(all, "http://"+bare)
+		}
+	}
+	if !strings.ContainsAny(bare, "/?#") {
+		for _, spelling := range all {
+			all = append(all, spelling+"/")
+		}
+	}
+	return all
+}
+
+// properNouns returns the words that have a capital without starting a sentence.
+func properNouns(text string) (nouns []string) {
+	for line := range strings.Lines(text) {
+		words := strings.Fields(line)
+		for i := 1; i < len(words); i++ {
+			startsSentence := strings.ContainsAny(words[i-1][len(words[i-1])-1:], ".?!:-*)")
+			if noun := properNoun.FindString(words[i]); noun != "" && !startsSentence && !strings.Contains(words[i], "@") {
+				nouns = append(nouns, noun)
+			}
+		}
+	}
+	return nouns
+}
