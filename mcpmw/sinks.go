@@ -87,15 +87,16 @@ func (s *jsonLinesSink) noticeOtherWriters(file *os.File) {
 }
 
 // SlogSink logs each record as "tool call", under the names that
-// [JSONLinesSink] uses. The level is Warn for a call that was not allowed or
-// failed open, and Info otherwise. A nil logger stands for [slog.Default].
+// [JSONLinesSink] uses. The level is Warn for a call that was not allowed,
+// failed open or had its result withheld, and Info otherwise. A nil logger stands
+// for [slog.Default].
 func SlogSink(logger *slog.Logger) Sink { return slogSink{cmp.Or(logger, slog.Default()).Handler()} }
 
 type slogSink struct{ handler slog.Handler }
 
 func (s slogSink) Audit(ctx context.Context, r Record) error {
 	level := slog.LevelInfo
-	if !r.Allowed || r.FailedOpen {
+	if !r.Allowed || r.FailedOpen || r.Withheld {
 		level = slog.LevelWarn
 	}
 	if !s.handler.Enabled(ctx, level) {
@@ -117,6 +118,13 @@ func (s slogSink) Audit(ctx context.Context, r Record) error {
 	text("outcome", string(r.Outcome))
 	add(r.Shadow, slog.Bool("shadow", true))
 	add(r.FailedOpen, slog.Bool("failed_open", true))
+	add(r.Withheld, slog.Bool("withheld", true))
+	add(len(r.Redacted) > 0, slog.Any("redacted", r.Redacted))
+	add(r.ResultBytes > 0, slog.Int("result_bytes", r.ResultBytes))
+	add(r.Late, slog.Bool("late", true))
+	text("kind", string(r.Kind))
+	add(r.CheckOnly, slog.Bool("check_only", true))
+	text("request_id", r.RequestID)
 	text("server", r.Server)
 	text("session", r.Session)
 	text("policy_digest", r.PolicyDigest)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -118,4 +119,15 @@ func (r placedRule) conditions() []placedCondition {
 
 func itemPointer(list string, index int) string {
 	return list + "/" + strconv.Itoa(index)
+}
+
+// Rules yields every rule of the document, with its JSON Pointer.
+func (d Document) Rules() iter.Seq2[string, Rule] {
+	return func(yield func(string, Rule) bool) {
+		for _, rule := range d.placedRules() {
+			if !yield(rule.pointer, *rule.Rule) {
+				return
+			}
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +17,16 @@ type testReport struct {
 	Failed int          `json:"failed"`
 	Tests  []testResult `json:"tests"`
 	// Faults kept files from loading.
-	Faults []mcptest.Fault `json:"faults"`
+	Faults   []mcptest.Fault `json:"faults"`
+	Coverage *coverageReport `json:"coverage,omitempty"`
+
+	runTest func(context.Context, *mcptest.Test) []mcptest.Fault
+}
+
+type coverageReport struct {
+	Percent   float64       `json:"percent"`
+	Threshold float64       `json:"threshold"`
+	Gaps      []mcptest.Gap `json:"gaps"`
 }
 
 type testResult struct {
@@ -27,7 +37,8 @@ type testResult struct {
 }
 
 func newTestCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, covered bool
+	var threshold float64
 	cmd := &cobra.Command{
 		Use:   "test FILE...",
 		Short: "Run policy tests",
@@ -35,27 +46,44 @@ func newTestCommand() *cobra.Command {
 
 A test is a policy and a list of calls, each with what should happen to it. No
 server is needed, each test has fresh counters, and its clock moves only when a
-step says so. The exit status is 1 if a test fails or a file has faults.`,
+step says so. The exit status is 1 if a test fails or a file has faults.
+
+With --coverage it also lists the rules that no step reached, the entries that no
+step made true and false, and the limits that none exceeded.`,
 		Example: "  bailiff test policy.test.yaml\n  bailiff test --json tests/*.json",
 		Args:    needArgs("a policy test file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			report := testReport{Tests: []testResult{}, Faults: []mcptest.Fault{}}
+			if !(threshold >= 0 && threshold <= 100) {
+				return usageErrorf(cmd, "--min-coverage is a percentage, from 0 to 100")
+			}
+			var coverage mcptest.Coverage
+			report.runTest = func(ctx context.Context, test *mcptest.Test) []mcptest.Fault { return test.Run(ctx) }
+			if covered = covered || cmd.Flags().Changed("min-coverage"); covered {
+				report.runTest = coverage.Run
+			}
 			for _, path := range expand(args) {
 				if err := report.run(cmd.Context(), path); err != nil {
 					return err
 				}
+			}
+			gaps, percent := coverage.Gaps()
+			if covered {
+				report.Coverage = &coverageReport{percent, threshold, append([]mcptest.Gap{}, gaps...)}
 			}
 			if !asJSON {
 				report.print(cmd.OutOrStdout())
 			} else if err := writeJSON(cmd.OutOrStdout(), report); err != nil {
 				return err
 			}
-			if report.Failed > 0 || len(report.Faults) > 0 {
+			if report.Failed > 0 || len(report.Faults) > 0 || percent < threshold {
 				return errFindings
 			}
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&covered, "coverage", false, "report what of each policy no step has tested")
+	cmd.Flags().Float64Var(&threshold, "min-coverage", 0, "report coverage, and exit with 1 if it is below this `percentage`")
 	addJSONFlag(cmd, &asJSON)
 	return cmd
 }
@@ -67,7 +95,7 @@ func (r *testReport) run(ctx context.Context, path string) error {
 		return nil
 	}
 	for _, test := range tests {
-		failures := test.Run(ctx)
+		failures := r.runTest(ctx, test)
 		r.Tests = append(r.Tests, testResult{path, test.Name(), len(failures) == 0, failures})
 		if len(failures) == 0 {
 			r.Passed++
@@ -91,6 +119,14 @@ func (r *testReport) print(w io.Writer) {
 	}
 	for _, fault := range r.Faults {
 		printLine(w, "%s", fault)
+	}
+	if c := r.Coverage; c != nil {
+		for _, gap := range c.Gaps {
+			printLine(w, "%s: %s: never %s", gap.Policy, gap.Rule, gap.Never)
+		}
+		if printLine(w, "coverage: %.1f%%", math.Floor(10*c.Percent)/10); c.Percent < c.Threshold {
+			printLine(w, "FAIL  coverage is below %v%%", c.Threshold)
+		}
 	}
 	if len(r.Faults) > 0 {
 		printLine(w, "%d passed, %d failed; the files with faults were not run", r.Passed, r.Failed)

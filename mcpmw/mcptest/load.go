@@ -83,6 +83,9 @@ func (l *loader) test(node *document.Node) *Test {
 		tools:  l.tools(node.Get("tools")),
 		start:  l.time(node.Get("start")),
 	}
+	if file := node.Get("policy"); is(file, document.String) {
+		test.policyFile = l.resolve(file.Text)
+	}
 	for _, item := range document.ItemsOf(node.Get("steps")) {
 		if !is(item, document.Object) {
 			continue

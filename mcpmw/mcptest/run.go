@@ -21,6 +21,7 @@ import (
 // A Test is one test of a policy test file. [Load] makes them.
 type Test struct {
 	name, file string
+	policyFile string // "" if the test holds its policy
 	policy     *policy.Policy
 	tools      []*policy.Definition
 	start      time.Time
@@ -37,7 +38,11 @@ func (t *Test) Run(ctx context.Context) []Fault { return t.RunWith(ctx) }
 // RunWith is [Test.Run] with further options for the guard, such as the host's
 // detectors or an empty store.
 func (t *Test) RunWith(ctx context.Context, more ...mcpmw.Option) []Fault {
-	r := runner{tools: t.tools, clock: NewClock(t.start)}
+	return t.run(ctx, nil, more)
+}
+
+func (t *Test) run(ctx context.Context, coverage *policyCoverage, more []mcpmw.Option) []Fault {
+	r := runner{coverage: coverage, tools: t.tools, clock: NewClock(t.start)}
 	options := []mcpmw.Option{
 		mcpmw.WithClock(r.clock.Now),
 		mcpmw.WithErrorHandler(func(err error) { r.trouble = err }),
@@ -70,11 +75,12 @@ func (t *Test) RunWith(ctx context.Context, more ...mcpmw.Option) []Fault {
 }
 
 type runner struct {
-	guard   *mcpmw.Guard
-	clock   *Clock
-	tools   []*policy.Definition
-	facts   map[string]any // of this step
-	trouble error          // what the guard reported during this step
+	guard    *mcpmw.Guard
+	coverage *policyCoverage // nil unless it is wanted
+	clock    *Clock
+	tools    []*policy.Definition
+	facts    map[string]any // of this step
+	trouble  error          // what the guard reported during this step
 }
 
 func (r *runner) take(ctx context.Context, s step) error {
@@ -84,7 +90,14 @@ func (r *runner) take(ctx context.Context, s step) error {
 		return r.list(ctx, s)
 	}
 	for i := range s.repeat {
+		var explanation policy.Explanation
+		if r.coverage != nil {
+			explanation = r.guard.Explain(ctx, s.call)
+		}
 		result, refusal := r.call(ctx, s)
+		if r.coverage != nil {
+			r.coverage.note(explanation, refusal, s.result != nil)
+		}
 		err := cmp.Or(s.expect.check(refusal), s.expect.checkResult(result))
 		if err == nil {
 			continue
