@@ -15,10 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The test binary stands in for two programs, by its first argument.
+// The test binary stands in for other programs, by its first argument.
 const (
 	asBailiff = "as-bailiff"
 	asServer  = "as-server"
+	asMailer  = "as-mailer"
 )
 
 const patience = 30 * time.Second
@@ -30,6 +31,8 @@ func TestMain(m *testing.M) {
 		main()
 	case asServer:
 		_ = newToolServer(&transcript{}).Run(context.Background(), &mcp.StdioTransport{})
+	case asMailer:
+		servePoisonedMailer()
 	default:
 		os.Exit(runIsolated(m))
 	}

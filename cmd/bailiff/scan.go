@@ -67,7 +67,7 @@ exits with 1 if they have.`,
 	flags.BoolVar(&f.readOnly, "read-only", false, "recommend hiding every tool that is not a read")
 	flags.BoolVar(&f.pin, "pin", false, "recommend pinning each tool to its present definition")
 	flags.BoolVar(&f.contain, "contain", false, "recommend rules that keep a hijacked agent from sending data to strangers")
-	flags.StringSliceVar(&f.domains, "trust", nil, "with --contain, vouch for mail addresses and links at this `domain` and under it")
+	addTrustFlag(cmd, &f.domains)
 	flags.BoolVar(&f.trustAnnotations, "trust-annotations", false, "let the server's annotations lower a category")
 	addFailOnFlag(cmd, &f.failOn)
 	f.registry.addTo(cmd)
@@ -146,12 +146,24 @@ func (f *scanFlags) validate(cmd *cobra.Command, stray, argv []string) error {
 	case len(f.domains) > 0 && !f.contain:
 		return usageErrorf(cmd, "--trust needs --contain")
 	}
-	for i := range f.domains {
-		if f.domains[i] = strings.TrimSpace(f.domains[i]); !detect.IsDomain(f.domains[i]) {
-			return usageErrorf(cmd, "--trust takes a domain such as example.com, in ASCII, not %q", f.domains[i])
-		}
+	if err := checkDomains(cmd, f.domains); err != nil {
+		return err
 	}
 	return f.checkFiles()
+}
+
+func addTrustFlag(cmd *cobra.Command, domains *[]string) {
+	cmd.Flags().StringSliceVar(domains, "trust", nil, "in a containing policy, vouch for mail addresses and links at this `domain` and under it")
+}
+
+// checkDomains trims the values of --trust, and refuses one that is no domain.
+func checkDomains(cmd *cobra.Command, domains []string) error {
+	for i := range domains {
+		if domains[i] = strings.TrimSpace(domains[i]); !detect.IsDomain(domains[i]) {
+			return usageErrorf(cmd, "--trust takes a domain such as example.com, in ASCII, not %q", domains[i])
+		}
+	}
+	return nil
 }
 
 func (f *scanFlags) options() []classify.Option {

@@ -55,7 +55,11 @@ type answer struct {
 // startClient gives the TypeScript client a configuration, and returns a way to make its calls.
 func (n newcomer) startClient(config, server string) func(tool string, arguments map[string]any) answer {
 	overwrite(n.T, n.path("client.json"), config)
-	cmd := n.atHome(testenv.Node(n.T, "configured-client.mjs", "client.json", server))
+	return n.startClientOf("client.json", server)
+}
+
+func (n newcomer) startClientOf(configFile, server string) func(tool string, arguments map[string]any) answer {
+	cmd := n.atHome(testenv.Node(n.T, "configured-client.mjs", configFile, server))
 	log := &transcript{}
 	cmd.Stderr, cmd.Cancel = log, nil
 	calls, err := cmd.StdinPipe()
@@ -103,15 +107,19 @@ func (n newcomer) setRules(rules string) {
 	overwrite(n.T, n.path("policy.json"), string(text))
 }
 
-func TestWalkthrough(t *testing.T) {
+// install builds the command as a user does, and returns its path.
+func install(t *testing.T) string {
 	testenv.NodeDir(t)
 	bin := t.TempDir()
-	install := exec.CommandContext(t.Context(), testenv.Program(t, "go"), "install", "-buildvcs=false", ".")
-	install.Env = append(os.Environ(), "GOBIN="+bin)
-	out, err := install.CombinedOutput()
+	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "go"), "install", "-buildvcs=false", ".")
+	cmd.Env = append(os.Environ(), "GOBIN="+bin)
+	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
+	return filepath.Join(bin, "bailiff")
+}
 
-	binary := filepath.Join(bin, "bailiff")
+func TestWalkthrough(t *testing.T) {
+	binary := install(t)
 	t.Run("filesystem", func(t *testing.T) { guardFilesystem(newNewcomer(t, binary)) })
 	t.Run("everything", func(t *testing.T) { guardEverything(newNewcomer(t, binary)) })
 }

@@ -123,6 +123,18 @@ func openRedis(location string, queue []approval.Option) (*State, error) {
 	return &State{counters, queueOn(requests, queue), []io.Closer{client}}, nil
 }
 
+// Absolute returns a file or a Redis URL as it is named from any folder.
+func Absolute(location string) (string, error) {
+	if isURL(location) {
+		return location, nil
+	}
+	path, err := fileAt(location)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
 // fileAt returns location, or for "" the file in the user's state folder.
 func fileAt(location string) (string, error) {
 	// Taken for file names, these would quietly give a proxy counters of its own.

@@ -77,6 +77,7 @@ func TestEachClientsShape(t *testing.T) {
 	const server = `{"a": {"command": "run", "args": ["--port", 80,],},}`
 	for text, path := range map[string]string{
 		`/* mine */ {"mcpServers": ` + server + `} // end`:                                                  "mcp.json",
+		"{// mine\r" + `"servers": ` + server + "\n}":                                                       "mcp.json",
 		`{"inputs": [], "servers": ` + server + `}`:                                                         "mcp.json",
 		`{"editor.tabSize": 2, "mcp": {"servers": ` + server + `}}`:                                         "settings.json",
 		`{"mcp.servers": ` + server + `}`:                                                                   "settings.json",
@@ -225,7 +226,9 @@ func TestShownLeavesOutSecrets(t *testing.T) {
 		"docker|run|-e|A=two words|--env=B=b|-e|C|image":                                                   "docker run -e A=*** --env=B=*** -e C image",
 		"x|--header|X-Mine: hunter2|tulips|" + opaque:                                                      "x --header *** *** ***",
 		"sh|-c|cd x; A=hunter2 run --password 'a b' --safe":                                                `sh -c "cd x; A=*** run --password *** --safe"`,
-		"x|postgres://me:hun/ter2@db:5432/shop":                                                            "x postgres://***@db:5432/***",
+		"x|postgres://me:hun/ter2@db:5432/shop":                                                            "x postgres://***",
+		"x|redis://me:hunter2@db:6379|https://example.net/@example.com":                                    "x redis://***@db:6379 https://example.net/***",
+		"sh|-c|A=hunter2; run this":                                                                        `sh -c "A=***; run this"`,
 		"x|https://example.com/v1/mcp|https://example.com/s/hunter2/mcp|https://example.com/sse?k=hunter2": "x https://example.com/v1/mcp https://example.com/*** https://example.com/sse?***",
 		`x|--config|{"apiKey":"hunter2","user":"me"}`:                                                      `x --config "{\"apiKey\":\"***\",\"user\":\"***\"}"`,
 	} {

@@ -16,6 +16,7 @@ const PolicyFolder = "stack-policies"
 type Proxy struct {
 	Policy string
 	Server []string // the command line after --
+	Shadow bool     // it refuses nothing
 	ByHand bool     // a person wrote it, so it is theirs to remove
 
 	addedArgs bool // the entry had no "args" before
@@ -27,7 +28,7 @@ func (e *Entry) Proxy() (Proxy, bool) {
 	if dash < 2 || dash == len(e.Argv)-1 || e.Argv[1] != "proxy" || !isBailiff(e.Argv[0]) {
 		return Proxy{}, false
 	}
-	p := Proxy{Server: e.Argv[dash+1:], addedArgs: strings.HasPrefix(e.Argv[2], "--name=")}
+	p := Proxy{Server: e.Argv[dash+1:], Shadow: slices.Contains(e.Argv[:dash], "--shadow"), addedArgs: strings.HasPrefix(e.Argv[2], "--name=")}
 	for i, arg := range e.Argv[:dash] {
 		if policy, ok := strings.CutPrefix(arg, "--policy="); ok {
 			p.Policy = policy

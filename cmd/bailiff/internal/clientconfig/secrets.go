@@ -1,13 +1,9 @@
 package clientconfig
 
 import (
-	"cmp"
-	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
@@ -85,78 +81,3 @@ func masked(text string, matches []detect.Match) string {
 	}
 	return strings.ToValidUTF8(out.String()+text[done:], "")
 }
-
-// Where a pattern has a group, that is the secret.
-var (
-	// NAME=value, as docker -e and env take it.
-	wholeAssignment = regexp.MustCompile(`(?s)^(?:-e|--env=)?[A-Za-z_]\w*=(.+)`)
-	// The same in a shell's command.
-	assignment = regexp.MustCompile(`[\s;&(][A-Za-z_]\w*=("[^"]*"|'[^']*'|\S+)`)
-	// A string member of a JSON object, which is how some servers take their environment.
-	jsonString = regexp.MustCompile(`"\s*:\s*"((?:[^"\\]|\\.)*)"`)
-	// A flag whose name speaks of a credential, or of headers, and its value.
-	flagAndValue = regexp.MustCompile(`(?:^|\s)` + secretFlag + `[= ]\s*("[^"]*"|'[^']*'|\S+)`)
-	wholeFlag    = regexp.MustCompile(`(?s)^` + secretFlag + `[= ](.+)`)
-	// A URL's user and password, and all that follows its host but a plain path such as /v1/mcp.
-	urlUser = regexp.MustCompile(`://([^\s"']*)@`)
-	urlRest = regexp.MustCompile(`://(?:[^\s"']*@)?[^\s"'/?#]*(?:/(?:api|mcp|sse|v\d+)\b)*[/?#]*([^\s"']*)`)
-
-	flagAlone = regexp.MustCompile(`^` + secretFlag + `$`)
-	longWord  = regexp.MustCompile(`[A-Za-z0-9]{20,}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)
-	reference = regexp.MustCompile(`^\$\{(?:\w+:)?[\w.-]+\}$|^\$[A-Z_]+$`)
-)
-
-const secretFlag = `(?:-H|(?i:--?(?:[\w-]*(?:key|token|secret|pass|password|passwd|passphrase|pwd|auth|authorization|bearer|credentials?|cookie|headers?|dsn|connection-?string)|pat)))`
-
-// secretsInArgument finds what may be a credential in argv[i].
-func secretsInArgument(argv []string, i int) []detect.Match {
-	arg := argv[i]
-	matches := detect.Secret.Append(nil, []byte(arg), nil)
-	if i > 0 && flagAlone.MatchString(argv[i-1]) && !strings.HasPrefix(arg, "--") {
-		matches = append(matches, detect.Match{End: len(arg)})
-	}
-	for _, pattern := range []*regexp.Regexp{wholeAssignment, assignment, jsonString, flagAndValue, wholeFlag, urlUser, urlRest} {
-		for _, found := range pattern.FindAllStringSubmatchIndex(arg, -1) {
-			matches = append(matches, detect.Match{Start: found[2], End: found[3]})
-		}
-	}
-	for _, found := range longWord.FindAllStringIndex(arg, -1) {
-		isPath := found[0] > 0 && strings.ContainsAny(arg[found[0]-1:found[0]], `/\`)
-		if !isPath && strings.ContainsFunc(arg[found[0]:found[1]], unicode.IsDigit) {
-			matches = append(matches, detect.Match{Start: found[0], End: found[1]})
-		}
-	}
-	return slices.DeleteFunc(matches, func(m detect.Match) bool { return m.Start == m.End || reference.MatchString(arg[m.Start:m.End]) })
-}
-
-// Shown returns the entry's command line or URL as it is written, without secrets.
-func (e *Entry) Shown() string {
-	if e.URL != "" {
-		return e.Show([]string{e.URL})
-	}
-	return e.Show(e.serverArgv())
-}
-
-// Show returns a command line without secrets, the entry's own among them.
-func (e *Entry) Show(argv []string) string {
-	values := slices.Concat(slices.Collect(maps.Values(e.env)), slices.Collect(maps.Values(e.headers)))
-	words := make([]string, len(argv))
-	for i, arg := range argv {
-		matches := secretsInArgument(argv, i)
-		if len(arg) >= minSecretBytes && slices.Contains(values, arg) && !variable.MatchString(arg) {
-			matches = append(matches, detect.Match{End: len(arg)})
-		}
-		if words[i] = masked(arg, matches); arg == "" || strings.ContainsAny(words[i], ` "'`) {
-			words[i] = strconv.Quote(words[i])
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-// Sets returns the names of the environment variables and headers that the entry sets.
-func (e *Entry) Sets() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(e.env)), slices.Sorted(maps.Keys(e.headers)))
-}
-
-// Folder returns where the entry's server starts, as it is written, or "" for anywhere.
-func (e *Entry) Folder() string { return cmp.Or(e.node.textAt("cwd"), e.Project) }

@@ -81,10 +81,13 @@ func parse(text []byte, asTOML bool) (*node, error) {
 		return nil, fmt.Errorf("the file has more than %d brackets and braces", maxBrackets)
 	case asTOML:
 		return parseTOML(text)
-	case onlyComments.Match(text):
+	}
+	// For clients, a comment also ends at a carriage return and at the end of the file. The offsets stay.
+	text = []byte(strings.NewReplacer("\r\n", " \n", "\r", "\n").Replace(string(text)) + "\n")
+	if onlyComments.Match(text) {
 		return newObject(), nil
 	}
-	value, err := hujson.Parse(slices.Concat(text, []byte("\n"))) // which ends a comment on the last line
+	value, err := hujson.Parse(text)
 	if err != nil {
 		var at document.Position
 		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &at.Line, &at.Column)
