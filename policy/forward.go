@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
@@ -13,7 +14,9 @@ import (
 const (
 	maxInnerCalls   = 256 // in a request, at all depths together
 	maxForwardDepth = 4
-	stepsPerCall    = 50
+	// An inner call can be a charge at the store too, so a request with more than
+	// a few must wait its turn, or a flood of them starves the store.
+	stepsPerCall = work.QuickSteps / 16
 )
 
 // A forwarding is a compiled [Forwards]. Its paths are cut at their last [*]:
