@@ -170,7 +170,8 @@ func TestScanPinsAgreeWithTheGuard(t *testing.T) {
 			out := filepath.Join(t.TempDir(), "policy.json")
 			var want []string
 			for _, tool := range scanJSON(t, 0, append([]string{"--pin", "--out", out, "--"}, argv...)...).Tools {
-				if tool.Category != "destructive" {
+				// Only a hint says that these two destroy, so they wait for approval.
+				if tool.Category != "destructive" || tool.Name == "edit_file" || tool.Name == "move_file" {
 					want = append(want, tool.Name)
 				}
 			}
