@@ -13,6 +13,9 @@ import (
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/registry"
 )
 
+// officialRegistry stands for a URL that would widen every line of --help.
+const officialRegistry = "official"
+
 // registryFlag is --registry [URL]. Without it no registry is contacted.
 type registryFlag struct {
 	address  string
@@ -22,7 +25,7 @@ type registryFlag struct {
 
 func (f *registryFlag) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.address, "registry", "", "look for the publisher in the official MCP Registry, or the one at this `URL`")
-	cmd.Flags().Lookup("registry").NoOptDefVal = registry.Official
+	cmd.Flags().Lookup("registry").NoOptDefVal = officialRegistry
 }
 
 // parse finds the URL of "--registry URL", which pflag leaves among the
@@ -31,8 +34,11 @@ func (f *registryFlag) parse(cmd *cobra.Command, args []string) (_ []string, err
 	if f.address == "" {
 		return args, nil
 	}
-	if i := slices.IndexFunc(args, func(arg string) bool { return strings.Contains(arg, "://") }); i >= 0 && f.address == registry.Official {
-		f.address, args = args[i], slices.Concat(args[:i], args[i+1:])
+	if f.address == officialRegistry {
+		f.address = registry.Official
+		if i := slices.IndexFunc(args, func(arg string) bool { return strings.Contains(arg, "://") }); i >= 0 {
+			f.address, args = args[i], slices.Concat(args[:i], args[i+1:])
+		}
 	}
 	if f.registry, err = registry.At(f.address); err != nil {
 		return nil, usageErrorf(cmd, "%w", err)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -58,7 +59,18 @@ func TestScanNamesThePublisher(t *testing.T) {
 }
 
 func TestTheRegistryIsTheOfficialOneUnlessNamed(t *testing.T) {
-	flag := newScanCommand().Flag("registry")
-	assert.Empty(t, flag.DefValue)
-	assert.Equal(t, "https://registry.modelcontextprotocol.io", flag.NoOptDefVal)
+	for line, want := range map[string]string{
+		"a.json":                                 "",
+		"--registry a.json":                      "https://registry.modelcontextprotocol.io",
+		"--registry http://127.0.0.1:1/x a.json": "http://127.0.0.1:1/x",
+	} {
+		var f registryFlag
+		cmd := &cobra.Command{}
+		f.addTo(cmd)
+		require.NoError(t, cmd.ParseFlags(strings.Fields(line)))
+		rest, err := f.parse(cmd, cmd.Flags().Args())
+		require.NoError(t, err)
+		assert.Equal(t, want, f.address)
+		assert.Equal(t, []string{"a.json"}, rest)
+	}
 }
