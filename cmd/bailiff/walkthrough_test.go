@@ -138,7 +138,7 @@ func guardFilesystem(n newcomer) {
 	call := n.startClient(n.fromManual(`"mcpServers"`), "notes")
 	tools := call("", nil).Tools
 	assert.Contains(n, tools, "write_file")
-	assert.NotContains(n, tools, "move_file")
+	assert.Contains(n, n.run(1, "explain", "--policy", "policy.json", "move_file", "{}"), "approval_required")
 	assert.Equal(n, answer{Text: "keep me"}, call("read_text_file", map[string]any{"path": n.path("notes/todo.md")}))
 
 	refusal := call("write_file", map[string]any{"path": n.home + "/notes/drafts/../todo.md", "content": "gone"})
