@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
+	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 	"github.com/toolbailiff/bailiff/policy/internal/redact"
 	"github.com/toolbailiff/bailiff/ratelimit"
@@ -215,15 +216,15 @@ func RedactSecrets(value json.RawMessage) json.RawMessage {
 // ListedOutputSchema returns the outputSchema that a tool must be listed with.
 // Clients reject a result that breaks it, so if the tool's results may be
 // redacted, it keeps only its structure and descriptions, which stay true.
-func (p *Policy) ListedOutputSchema(tool string, schema json.RawMessage, facts Facts) (listed json.RawMessage, changed bool) {
-	if p == nil || !p.redactsTools || len(schema) == 0 {
-		return schema, false
+func (p *Policy) ListedOutputSchema(tool string, own json.RawMessage, facts Facts) (listed json.RawMessage, changed bool) {
+	if p == nil || !p.redactsTools || len(own) == 0 {
+		return own, false
 	}
 	var found rulesInForce
 	found.find(&p.tools, tool, facts.Categories[tool])
 	redacts := func(r *rule) bool { return r.forwards != nil || r.result != nil && !r.result.redact.Empty() }
 	if !found.uncategorized && !slices.ContainsFunc(found.rules, redacts) {
-		return schema, false
+		return own, false
 	}
-	return redact.RelaxSchema(schema), true
+	return schema.Relax(own), true
 }
