@@ -107,8 +107,13 @@ func (c *judgement) validate(pointer string) bool {
 	if err != nil {
 		return c.refuseArguments(pointer, err)
 	}
-	c.args.place = argschema.Root(checker.Root(compiled))
+	c.showDefaults(compiled)
 	return true
+}
+
+// showDefaults lets paths find the defaults of the arguments that are left out.
+func (c *judgement) showDefaults(input *schema.Schema) {
+	c.schema, c.args.place = input, argschema.Root(c.e.scratch.Checker().Root(input))
 }
 
 func (c *judgement) refuseSchema(pointer string) bool {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
@@ -71,6 +72,7 @@ type judgement struct {
 
 	raw    rawArguments
 	args   cursor
+	schema *schema.Schema // that they have been found to fit
 	tree   arguments.Tree
 	shapes []*arguments.Shape
 	text   []byte // a string of the arguments, unescaped
@@ -95,7 +97,7 @@ func (e *evaluation) release() {
 	size := e.scratch.Size() + e.subject.Size() + e.operand.Size() + e.held.Size() + cap(e.heldText) + e.found.size()
 	for i := range e.deepest + 1 {
 		c := &e.calls[i]
-		c.tool, c.raw, c.args, c.trace, c.missesFact = "", rawArguments{}, cursor{}, nil, false
+		c.tool, c.raw, c.args, c.schema, c.trace, c.missesFact = "", rawArguments{}, cursor{}, nil, nil, false
 		size += c.tree.Size() + cap(c.text)
 	}
 	e.request, e.scratch.Detectors = request{}, nil
@@ -111,7 +113,7 @@ func (e *evaluation) release() {
 func (e *evaluation) begin(depth int, tool string) *judgement {
 	c := &e.calls[depth]
 	c.e, c.tool, c.depth, c.number, c.sees = e, tool, depth, len(e.inner), len(e.recorded)
-	c.missesFact, e.deepest = false, max(e.deepest, depth)
+	c.schema, c.missesFact, e.deepest = nil, false, max(e.deepest, depth)
 	c.find(e.policy.index(e.kind), tool, e.facts.Categories[tool])
 	for _, r := range c.rules {
 		if r.throttle != nil {

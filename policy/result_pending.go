@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/toolbailiff/bailiff/policy/internal/argschema"
+	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/redact"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
@@ -27,9 +27,9 @@ type pendingResult struct {
 type pendingCall struct {
 	tool      string
 	number    int
-	rules     []*rule       // those with a result
-	arguments *rawArguments // nil for the client's own, which it gives again
-	defaults  *argschema.Place
+	rules     []*rule        // those with a result
+	arguments *rawArguments  // nil for the client's own, which it gives again
+	schema    *schema.Schema // for their defaults, under validate_args
 }
 
 // A pendingCost is a limit that the result says how much to charge.
@@ -64,7 +64,7 @@ func (c *judgement) awaitResult(args rawArguments) bool {
 	if !c.e.policy.judgesResults {
 		return true
 	}
-	call := pendingCall{tool: c.tool, number: c.number, defaults: c.args.place}
+	call := pendingCall{tool: c.tool, number: c.number, schema: c.schema}
 	for _, r := range c.rules {
 		if r.result == nil {
 			continue
@@ -99,6 +99,8 @@ func (c *judgement) resume(pending *pendingCall, own *Call) bool {
 		args = rawArguments{unknown: true} // no rule reads them
 	}
 	ok := c.readArguments(args)
-	c.args.place = pending.defaults
+	if pending.schema != nil {
+		c.showDefaults(pending.schema)
+	}
 	return ok
 }
