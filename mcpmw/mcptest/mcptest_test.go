@@ -20,7 +20,7 @@ func TestFormatCases(t *testing.T) {
 }
 
 func TestFrozenSample(t *testing.T) {
-	mcptest.Run(t, "../../testdata/formats/policytest-v1.json")
+	mcptest.Run(t, "../../testdata/formats/policytest-v1*.json")
 }
 
 func write(t *testing.T, dir, name, text string) string {
