@@ -51,7 +51,7 @@ type schemaCondition struct {
 func (c *judgement) check(en *entry) (outcome operator.Outcome, cause *condition) {
 	outcome, cause = c.weigh(en)
 	if outcome == operator.Of(en.every).Doubted() {
-		c.doubt(strings.TrimSuffix(en.pointer, "/when"), cause.doubtReason())
+		c.doubt(strings.TrimSuffix(en.pointer, "/when"), c.doubtReason(cause))
 	}
 	return outcome.AsWritten(), cause
 }
@@ -105,7 +105,7 @@ func join(a, b operator.Outcome, both bool) operator.Outcome {
 }
 
 func (c *judgement) test(cond *condition, every bool) operator.Outcome {
-	if cond.key != "" && c.args.place == nil && !c.args.unreadable {
+	if cond.key != "" && c.e.kind != KindResource && c.args.place == nil && !c.args.unreadable {
 		if value := c.args.value.Member(cond.key); value.Plain() {
 			return cond.op.Test(value, &c.e.scratch)
 		}

@@ -25,6 +25,8 @@ type rereading struct {
 // differs reports whether the second reading puts the outcome in doubt.
 func (r *rereading) differs() bool {
 	switch steps := r.cond.path.Steps; {
+	case r.e.kind == KindResource && r.differsForURI():
+		return true
 	case len(steps) == 0:
 		return r.cond.op.Schema != nil && r.differsForAll()
 	case len(steps) == 1 && r.differsForArgument(steps[0].Key):
@@ -78,7 +80,7 @@ func (r *rereading) differsForArgument(name string) bool {
 		return !ok || r.opposes(cursor{value: held})
 	}
 	// The parameter may take a string or a list of them, so a match in the list counts.
-	if matched := r.first == operator.Of(op.Negative == r.cond.not); !matched {
+	if !r.matched() {
 		for _, element := range held.Children() {
 			if element.Kind() != arguments.Null && r.opposes(cursor{value: element}) {
 				return true
@@ -87,6 +89,9 @@ func (r *rereading) differsForArgument(name string) bool {
 	}
 	return false
 }
+
+// matched reports whether the operator found what it looks for, as it was written.
+func (r *rereading) matched() bool { return r.first == operator.Of(r.cond.op.Negative == r.cond.not) }
 
 // oneCanTurn reports whether one value of the path can change the outcome.
 func (r *rereading) oneCanTurn() bool {

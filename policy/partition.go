@@ -12,6 +12,7 @@ import (
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/decimal"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/policy/internal/uri"
 )
 
 // maxStoredText is the longest name or value that goes into a key as it is.
@@ -31,6 +32,9 @@ func (c *judgement) partition(l *limit) (partition, alias string, ok bool) {
 		return "", "", false
 	case at.is(arguments.String):
 		text := at.value.Text(&c.text)
+		if c.e.kind == KindResource && l.per.Root == jsonpath.Args {
+			text = []byte(uri.Plain(string(text)))
+		}
 		if value = match.AppendFold(value, text); l.per.Root != jsonpath.Args {
 			break
 		}

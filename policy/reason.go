@@ -42,9 +42,11 @@ func (en *entry) when() string {
 	return " when " + strings.Join(statements, " and ")
 }
 
-func (cond *condition) doubtReason() string {
+func (c *judgement) doubtReason(cond *condition) string {
 	advice := "without JSON inside a string"
 	switch {
+	case c.e.kind == KindResource:
+		advice = "with no fragment and no needless escape"
 	case strings.Contains(cond.op.Needs, "path"):
 		advice = "as a path from the same start as the rule's, with no ~, escape or other spelling of a name"
 	case strings.Contains(cond.op.Needs, "URL"):

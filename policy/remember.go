@@ -142,7 +142,9 @@ func (c *judgement) valuesOf(item *rememberItem) (values []ratelimit.Hash, inDou
 	distinct := map[ratelimit.Hash]bool{}
 	add := func(at cursor) bool {
 		text, ok := c.e.textOf(at.value)
-		if inDoubt = inDoubt || at.unreadable; ok && !(at.orAbsent && item.history.onSuccess) {
+		rounded := !ok && at.value.Kind() == arguments.Number
+		inDoubt = inDoubt || at.unreadable || rounded
+		if ok && !at.orAbsent || (ok || rounded) && !item.history.onSuccess {
 			if value := item.history.hash(text); !distinct[value] {
 				distinct[value], values = true, append(values, value)
 			}

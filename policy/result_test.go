@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -93,9 +94,13 @@ func TestWithholdIf(t *testing.T) {
 	})
 	assertWithheld(t, `{"path": "result.text", "op": "detects", "value": ["secret"]}`, call, map[string]bool{
 		dataResult(`{"user":"` + plantedPassword + `"}`): false, dataResult(`{"password":"` + plantedPassword + `"}`): true,
+		dataResult(`{"password":["` + plantedPassword + `"]}`):                   true,
+		dataResult(`[{"name":"DB_PASSWORD","value":"` + plantedPassword + `"}]`): true,
+		textResult(`[{"name":"DB_PASSWORD","value":"` + plantedPassword + `"}]`): true,
 	})
 	assertWithheld(t, `{"path": "result.is_error", "op": "eq", "value": true}`, call, map[string]bool{
 		`{}`: false, `{"isError":false}`: false, `{"isError":true}`: true, `{"code":1}`: true, `{"isError":true,"isError":false}`: true,
+		`{"isError":null}`: false, `{"isError":"true"}`: true, `{"isError":1}`: true,
 	})
 	assertWithheld(t, `{"path": "result.bytes", "op": "gt", "value": 2}, {"path": "args.tenant", "op": "eq", "value": "a"}`, call, map[string]bool{
 		`{}`: false, `{ }`: true,
@@ -335,4 +340,30 @@ func TestFrozenSampleWithResultsKeepsItsDigestAndCounters(t *testing.T) {
 	assert.Equal(t, "sha256:1a204aeef3cd3855cd8015241d0be8702672d0cf9f6db904628c121e8c1a4fe2", p.Digest())
 	assert.Empty(t, p.Lint())
 	assert.Equal(t, "resources/repo://acme/*", p.Evaluate(resourceCall("repo://acme/a"), policy.Facts{}).Charges[0].Key.Name)
+}
+
+// A decision outlives the pooled evaluation that made it, which by then works for another call.
+func TestResultsAreJudgedApartFromOtherCalls(t *testing.T) {
+	p := ruleForT(t, `"validate_args": true, "result": {"withhold_if": [{"conditions": [{"path": "args.all", "op": "eq", "value": true}]}]}`)
+	facts, call := factsWithSchema(t, `{"properties": {"all": {"default": false}}}`), callOf("t", "")
+	d := p.Evaluate(call, facts)
+	var all sync.WaitGroup
+	for range 4 {
+		all.Go(func() {
+			for range 100 {
+				assert.True(t, p.Evaluate(call, facts).Allowed())
+				assert.Equal(t, "allow", verdictOf(d.JudgeResult(call, facts, policy.Reply{Result: []byte("{}")}).Decision))
+			}
+		})
+	}
+	all.Wait()
+}
+
+func TestJSONWithPythonsNumbersIsStillJSON(t *testing.T) {
+	const rows = `{"pay": 91250, "NaN": [NaN, Infinity, -Infinity], "in": {"pay": NaN}}`
+	delivery := deliver(t, ruleForT(t, `"result": {"redact": [{"path": "result.data..pay"}]}`), callOf("t", ""), policy.Facts{}, textResult(rows))
+	assert.Equal(t, textResult(`{"NaN": [NaN, Infinity, -Infinity], "in": {}}`), string(delivery.JSON))
+	assertWithheld(t, `{"path": "result.data.pay", "op": "gt", "value": 0}`, callOf("t", ""), map[string]bool{
+		textResult(rows): true, textResult("[NaN is no number]"): false,
+	})
 }

@@ -33,8 +33,8 @@ func viewOf(reply Reply) *resultView {
 	}
 	flag := rawjson.Member(reply.Result, "isError")
 	v := &resultView{raw: reply.Result, failed: operator.Of(string(flag) == "true")}
-	if flag == nil && rawjson.MayHave(reply.Result, "isError") {
-		v.failed = operator.Undecidable
+	if !slices.Contains([]string{"true", "false", "null"}, string(flag)) && rawjson.MayHave(reply.Result, "isError") {
+		v.failed = operator.Undecidable // some clients convert "true" and 1
 	}
 	return v
 }

@@ -151,6 +151,17 @@ func (c *judgement) checkURI() bool {
 	return true
 }
 
+// differsForURI reports whether a condition matches a resource's URI only as a
+// server may read it.
+func (r *rereading) differsForURI() bool {
+	plain := uri.Plain(r.tool)
+	if plain == r.tool || r.matched() {
+		return false
+	}
+	args, ok := r.parse(argumentsOf(&Call{Kind: KindResource, Tool: plain}).raw)
+	return !ok || !(cursor{value: args}).each(r.cond.path.Steps, func(at cursor) bool { return !r.opposes(at) })
+}
+
 // ListsKind is [Policy.Lists] for a name of any kind. A resource or a prompt is
 // listed if it is covered and not hidden. A resource template is judged by its
 // text, so a pattern covers it if its variables all fall under the stars.

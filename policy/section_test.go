@@ -138,3 +138,20 @@ func TestLintOfSections(t *testing.T) {
 		lint("allow", `"all_tools": {"rate_limit": {"max": 1, "window": "day", "scope": "grant"}},
 			"prompts": {"default": "deny", "rules": {"p": {"rate_limit": {"max": 1, "window": "day"}}}}`))
 }
+
+func TestAnotherSpellingOfAURIGetsRoundNoCondition(t *testing.T) {
+	p := policyOf(t, "deny", `"resources": {"default": "deny", "rules": {"file:*": {
+		"require": [{"conditions": [{"path": "args.uri", "op": "starts_with", "value": "file:///my%20notes/"}]}],
+		"deny_if": [{"conditions": [{"path": "args.uri", "op": "ends_with", "value": ".key"}]}],
+		"limits": [{"counter": "reads", "max": 1, "window": "day", "per": "args.uri"}]}}}`)
+	for _, name := range []string{"a%2Ekey", "a.ke%2579", "a.key#top"} {
+		d := p.Evaluate(resourceCall("file:///my%20notes/"+name), policy.Facts{})
+		assert.Equal(t, "invalid_call /resources/rules/file:*/deny_if/0", verdictOf(d), name)
+		assert.Contains(t, d.Reason, "no needless escape")
+	}
+	for _, name := range []string{"a.txt", "%61.txt", "a.txt#2"} {
+		d := p.Evaluate(resourceCall("file:///my%20notes/"+name), policy.Facts{})
+		require.Len(t, d.Charges, 1, d.Reason)
+		assert.Equal(t, "args.uri=file:///my notes/a.txt", d.Charges[0].Key.Partition)
+	}
+}

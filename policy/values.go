@@ -66,7 +66,7 @@ func (c *compiler) always(name string, h History) *operator.Operator {
 }
 
 // textOf returns a string or a number as it is remembered. A fraction that a
-// float64 would round could stand for another value, and so has no text.
+// float64 would round could stand for another value: it fails, with that one's text.
 func (e *evaluation) textOf(v arguments.Value) (text []byte, ok bool) {
 	const stepsToHash = 40
 	if !e.scratch.Read(v) || !e.meter.Spend(stepsToHash) {

@@ -93,7 +93,7 @@ var errRepetitive = errors.New("it repeats the removed values too often to find 
 
 func (f *finder) findLiterals(matches []detect.Match, text []byte) []detect.Match {
 	const comparedPerStep = 16
-	l := f.literals
+	l, before := f.literals, len(matches)
 	for at := 0; at+shortestLiteral <= len(text) && f.spend(1); at++ {
 		if !l.starts[[shortestLiteral]byte(text[at:])] {
 			continue
@@ -102,7 +102,11 @@ func (f *finder) findLiterals(matches []detect.Match, text []byte) []detect.Matc
 		if l.budget -= compared; l.budget < 0 {
 			f.fail(errRepetitive)
 		}
-		if f.spend(compared/comparedPerStep) && length > 0 {
+		switch last := len(matches) - 1; {
+		case !f.spend(compared/comparedPerStep) || length == 0:
+		case last >= before && at < matches[last].End: // or a run of one letter would take a match for each byte
+			matches[last].End = max(matches[last].End, at+length)
+		default:
 			matches = append(matches, detect.Match{Start: at, End: at + length, Kind: FieldKind})
 		}
 	}

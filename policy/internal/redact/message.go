@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"errors"
+	"fmt"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
 	"github.com/toolbailiff/bailiff/internal/work"
@@ -107,7 +108,7 @@ func (g *gatherer) gather(v value, p place) {
 	for child := range v.children() {
 		switch {
 		case child.isNamed("structuredContent"):
-			g.addStrings(child, 0)
+			g.addStrings(child, label{}, 0)
 		case child.kind() == '"' && (child.isNamed("text") || p == inProtocol && child.isNamed("message")):
 			g.add(child.content(), 0)
 		case p.of(child) != inData && p.of(child) != inMeta:
@@ -116,18 +117,21 @@ func (g *gatherer) gather(v value, p place) {
 	}
 }
 
-func (g *gatherer) addStrings(within value, layer int) {
-	for v := range within.all() {
-		if v.isMember() && v != within {
-			g.add(v.name(), layer)
+func (g *gatherer) addStrings(v value, l label, layer int) {
+	const tellingBytes = 32 // of a name, at its end
+	if v.kind() == '"' {
+		g.add(v.content(), layer)
+	}
+	if l.secrecy != detect.NotSecret && !v.isContainer() && (v.isMember() || l.secrecy.Append(nil, v.content()) != nil) {
+		// On lines of their own, the two would not show that this is a secret.
+		g.text = fmt.Appendf(g.text, "%s:%s\n", quote(l.name[max(0, len(l.name)-tellingBytes):]), v.raw())
+	}
+	inside := labelIn(v)
+	for child := range v.children() {
+		if child.isMember() {
+			g.add(child.name(), layer)
 		}
-		if v.kind() == '"' {
-			g.add(v.content(), layer)
-		}
-		if !v.isContainer() && detect.SecrecyOf(v.name()) != detect.NotSecret {
-			// On lines of their own, the two would not show that this is a secret.
-			g.text = append(append(g.text, v.text[v.start():v.node().value.end]...), '\n')
-		}
+		g.addStrings(child, l.of(child, inside), layer)
 	}
 }
 
@@ -145,7 +149,7 @@ func (g *gatherer) add(text []byte, layer int) {
 		g.err = errLayers
 	default:
 		for v := range t.top().children() {
-			g.addStrings(v, layer+1)
+			g.addStrings(v, label{}, layer+1)
 		}
 	}
 }

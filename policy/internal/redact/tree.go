@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"math"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -60,6 +61,10 @@ func parse(text []byte) (*tree, error) {
 	}
 }
 
+// pythonNumbers puts JSON numbers of the same length for the words that Python
+// writes. No escape can go on with a minus sign, so strings stay as they were read.
+var pythonNumbers = strings.NewReplacer("NaN", "-10", "-Infinity", "-10000000", "Infinity", "-1000000")
+
 // parseEmbedded returns the tree of a text that is JSON: one string, or objects
 // and arrays one after another, as in a log. For any other text it returns nil.
 func parseEmbedded(text []byte) *tree {
@@ -68,9 +73,13 @@ func parseEmbedded(text []byte) *tree {
 		return nil
 	}
 	t, err := parse(text)
+	if err != nil && (bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Infinity"))) {
+		t, err = parse([]byte(pythonNumbers.Replace(string(text))))
+	}
 	if err != nil {
 		return nil
 	}
+	t.text = text
 	for v := range t.top().children() {
 		if !v.isContainer() && !t.isSingle() {
 			return nil

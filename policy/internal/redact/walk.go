@@ -38,14 +38,14 @@ type edit struct {
 
 // A setting is what surrounds a value.
 type setting struct {
-	place   place
-	secrecy detect.Secrecy
-	paths   paths
+	place place
+	label label
+	paths paths
 }
 
 func (w *walker) walk(m Message) []byte {
 	d := draft{tree: m.root.tree}
-	w.value(&d, m.root, setting{m.place, detect.SecrecyOf(m.name), nil})
+	w.value(&d, m.root, setting{m.place, labelNamed(m.name), nil})
 	return d.edited()
 }
 
@@ -62,11 +62,14 @@ func (w *walker) value(d *draft, v value, s setting) {
 }
 
 func (w *walker) children(d *draft, parent value, around setting) {
-	media, labelled := around.place.isMedia(parent), w.labelOf(parent)
+	media, inside := around.place.isMedia(parent), label{}
+	if w.findsSecrets() {
+		inside = labelIn(parent)
+	}
 	var renamed []edit
 	index, anyKept, previousEnd := 0, false, int32(0)
 	for child := range parent.children() {
-		s, hit := w.settingOf(child, index, around, labelled)
+		s, hit := w.settingOf(child, index, around, inside)
 		removed := hit && child.kind() != '"'
 		if index > 0 && (removed || !anyKept) {
 			d.edits = append(d.edits, edit{span: span{previousEnd, child.start()}}) // the comma
@@ -91,34 +94,18 @@ func (w *walker) children(d *draft, parent value, around setting) {
 }
 
 // settingOf returns the setting of a child, and whether a path names it.
-func (w *walker) settingOf(child value, index int, around setting, labelled detect.Secrecy) (s setting, hit bool) {
+func (w *walker) settingOf(child value, index int, around setting, inside label) (s setting, hit bool) {
 	s.place = around.place.of(child)
 	if s.paths, hit = around.paths.into(child, index); around.place != inData && s.place == inData {
 		s.paths = w.paths
 	}
-	switch {
-	case w.rules.Kinds&detect.Secret == 0:
-	case !child.isMember():
-		s.secrecy = around.secrecy
-	case child.isNamed("value"):
-		s.secrecy = max(around.secrecy, labelled)
-	default:
-		s.secrecy = detect.SecrecyOf(child.name())
+	if w.findsSecrets() {
+		s.label = around.label.of(child, inside)
 	}
 	return s, hit
 }
 
-// labelOf reads the name in an object such as {"name": "PASSWORD", "value": …}.
-func (w *walker) labelOf(object value) (secrecy detect.Secrecy) {
-	if w.rules.Kinds&detect.Secret != 0 && object.kind() == '{' {
-		for child := range object.children() {
-			if child.kind() == '"' && (child.isNamed("name") || child.isNamed("key")) {
-				secrecy = max(secrecy, detect.SecrecyOf(child.content()))
-			}
-		}
-	}
-	return secrecy
-}
+func (w *walker) findsSecrets() bool { return w.rules.Kinds&detect.Secret != 0 }
 
 func (w *walker) remove(d *draft, v value) {
 	w.removed = appendLiterals(w.removed, v)
@@ -148,8 +135,8 @@ func (w *walker) token(d *draft, at span, s setting) (text []byte, changed bool)
 // rewrite redacts a text. One that is JSON is read as such, and so stays JSON.
 func (w *walker) rewrite(text []byte, s setting, layer int) (rewritten []byte, changed bool) {
 	var matches []detect.Match
-	if w.rules.Kinds&detect.Secret != 0 {
-		matches = s.secrecy.Append(nil, text)
+	if w.findsSecrets() {
+		matches = s.label.secrecy.Append(nil, text)
 	}
 	if matches == nil {
 		if t := parseEmbedded(text); t != nil {
