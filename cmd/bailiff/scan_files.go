@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/scanpage"
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/editor"
 	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -22,8 +22,8 @@ type scanFile struct {
 func (f *scanFlags) files() []scanFile {
 	var files []scanFile
 	for _, file := range []scanFile{
+		{f.html, "the review page", f.writePage, []string{f.tools, f.policy}}, // first, since --out may replace what it reads
 		{f.out, "the recommended policy", (*scanReport).writePolicy, []string{f.tools}},
-		{f.html, "the review page", (*scanReport).writePage, []string{f.tools, f.policy}},
 		{f.saveTools, "the tool list", (*scanReport).writeTools, []string{f.policy}},
 	} {
 		if file.path != "" {
@@ -106,20 +106,31 @@ func (r *scanReport) writeTools(w io.Writer) error {
 	return writeJSON(w, map[string][]*policy.Definition{"tools": append([]*policy.Definition{}, r.definitions...)})
 }
 
-func (r *scanReport) writePage(w io.Writer) error {
-	page := scanpage.Page{
-		Server:         r.title(),
-		Authentication: r.authentication(),
-		GradeMeaning:   gradeMeaning(r.Record),
-		Record:         r.Record,
-		Categories:     scanCategories(),
-		Policy:         r.recommended,
+// writePage writes the editor, opened on the policy of --policy or else on the recommended one.
+func (f *scanFlags) writePage(r *scanReport, w io.Writer) error {
+	file, err := f.openPolicy(r)
+	if err != nil {
+		return err
 	}
+	scan := editor.Scan{Server: r.title(), Authentication: r.authentication(), GradeMeaning: gradeMeaning(r.Record), Record: r.Record}
+	return editor.WriteOffline(w, scan, file, r.editorTools())
+}
+
+func (f *scanFlags) openPolicy(r *scanReport) (editor.File, error) {
+	if f.policy != "" {
+		return editor.Open(f.policy)
+	}
+	var recommended bytes.Buffer
+	if err := r.writePolicy(&recommended); err != nil {
+		return editor.File{}, err
+	}
+	return editor.NewFile("policy.json", recommended.Bytes())
+}
+
+func (r *scanReport) editorTools() editor.Tools {
+	tools := editor.Tools{Findings: r.Findings}
 	for _, tool := range r.Tools {
-		for _, f := range tool.Findings {
-			tool.Evidence += fmt.Sprintf(" Finding, %s: %s", f.Severity, f.Evidence)
-		}
-		page.Tools = append(page.Tools, scanpage.Tool{Name: tool.Name, Description: tool.description, Result: tool.Result})
+		tools.Listed = append(tools.Listed, editor.Tool{Definition: tool.definition, Result: tool.Result})
 	}
-	return page.Write(w)
+	return tools
 }

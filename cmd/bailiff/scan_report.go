@@ -46,7 +46,7 @@ type scannedTool struct {
 
 	Findings []classify.Finding `json:"findings"`
 
-	description string
+	definition *policy.Definition
 }
 
 // scanCategories returns the categories from the least dangerous to the most.
@@ -71,7 +71,7 @@ func newScanReport(listing upstream.Listing, opts []classify.Option) (*scanRepor
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the recommended policy refuses what could not be listed (%v)", err))
 	}
 	for _, d := range listing.Tools {
-		r.Tools = append(r.Tools, scannedTool{d.Name(), classify.Classify(classify.ToolOf(d), opts...), d.Pin(), d.PinV2(), classify.Traits(d, opts...), append([]classify.Finding{}, byTool[d.Name()]...), d.Description()})
+		r.Tools = append(r.Tools, scannedTool{d.Name(), classify.Classify(classify.ToolOf(d), opts...), d.Pin(), d.PinV2(), classify.Traits(d, opts...), append([]classify.Finding{}, byTool[d.Name()]...), d})
 	}
 	order := scanCategories()
 	slices.SortFunc(r.Tools, func(a, b scannedTool) int {

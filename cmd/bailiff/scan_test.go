@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/test/testenv"
 )
 
@@ -136,9 +135,9 @@ func TestScanRecommendsTheSameBesideAPolicy(t *testing.T) {
 	t.Chdir(t.TempDir())
 	overwrite(t, "tools.json", `[{"name": "list_orders"}, {"name": "run_tools"}]`)
 	overwrite(t, "p.json", `{"version": "1", "default": "deny", "hide": ["*"]}`)
-	alone := scanJSON(t, 0, "--tools", "tools.json", "--html", "alone.html")
-	beside := scanJSON(t, 0, "--tools", "tools.json", "--html", "beside.html", "--policy", "p.json")
-	assert.Equal(t, contentOf(t, "alone.html"), contentOf(t, "beside.html"))
+	alone := scanJSON(t, 0, "--tools", "tools.json", "--out", "alone.json")
+	beside := scanJSON(t, 0, "--tools", "tools.json", "--out", "beside.json", "--policy", "p.json")
+	assert.Equal(t, contentOf(t, "alone.json"), contentOf(t, "beside.json"))
 	assert.Equal(t, alone.Warnings, beside.Warnings)
 	assert.Zero(t, beside.Record.EstimatedTokensWithPolicy)
 }
@@ -172,58 +171,4 @@ func TestScanMisuse(t *testing.T) {
 		assert.Equal(t, 2, got.status, args)
 		assert.Contains(t, got.stderr, want)
 	}
-}
-
-// Set SCAN_SCREENSHOTS to a folder to see what the browser saw.
-func TestScanPageInABrowser(t *testing.T) {
-	chromium := testenv.Program(t, "chromium")
-	const markup = `</pre></script><img src=x onerror=alert(1)><script>alert(2)</script>`
-	tools := tempFile(t, "shop.json", strings.Replace(shopTools, "\n]}}", `,
-		{"name": "get_<b>note</b>", "description": "Get `+markup+`"},
-		{"name": "__proto__", "description": "Delete <img src=x onerror=alert(3)>"},
-		{"name": "get_*"},
-		{"name": "call_tool", "inputSchema": {"properties": {"name": {}, "arguments": {}}}}]}}`, 1))
-	dir := t.TempDir()
-	page, recommended, edited := filepath.Join(dir, "scan.html"), filepath.Join(dir, "recommended.json"), filepath.Join(dir, "edited.json")
-	scanJSON(t, 0, "--tools", tools, "--pin", "--html", page, "--out", recommended)
-
-	script := testenv.Node(t, "scan-page.mjs", chromium, page, edited, os.Getenv("SCAN_SCREENSHOTS"))
-	script.Stderr = t.Output()
-	out, err := script.Output()
-	require.NoError(t, err)
-	var saw struct {
-		Initial, Edited, Copied, AfterReset, Description string
-		Filtered, Found, Complaints                      []string
-		Injected, Overflow                               int
-	}
-	require.NoError(t, json.Unmarshal(out, &saw))
-	assert.Empty(t, saw.Complaints)
-	assert.Zero(t, saw.Injected)
-	assert.Zero(t, saw.Overflow)
-	assert.Equal(t, "Get "+markup, saw.Description)
-	assert.Equal(t, []string{"call_tool", "run_report"}, saw.Filtered)
-	assert.Equal(t, []string{"create_refund"}, saw.Found)
-
-	for path, shown := range map[string][]string{recommended: {saw.Initial, saw.AfterReset}, edited: {saw.Edited, saw.Copied}} {
-		content, err := os.ReadFile(path)
-		require.NoError(t, err)
-		assert.JSONEq(t, string(content), shown[0])
-		assert.JSONEq(t, string(content), shown[1])
-	}
-	got := bailiff(t, "check", "--tools", tools, edited)
-	assert.Equal(t, 0, got.status, got.stdout+got.stderr)
-
-	p, err := policyfile.Load(edited)
-	require.NoError(t, err)
-	settings := map[string]string{}
-	for _, tool := range p.Document().Tools {
-		settings[tool.Name] = string(tool.Rule.Action)
-		for _, limit := range tool.Rule.Limits {
-			settings[tool.Name] += limit.Max.String()
-		}
-	}
-	assert.Equal(t, map[string]string{
-		"list_orders": "7", "update_product": "", "run_report": "deny", "tidy": "require_approval", "create_refund": "hide",
-		"get_<b>note</b>": "", "__proto__": "hide", "call_tool": "10",
-	}, settings)
 }

@@ -1,62 +1,64 @@
 // Uses the page of `bailiff scan --html` as a reviewer would, and prints what it saw as JSON.
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { withEditor } from "./editor-browser.mjs";
 
-const [executablePath, file, downloadTo, screenshots] = process.argv.slice(2);
-const browser = await chromium.launch({
-  executablePath,
-  args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
-});
-try {
-  const page = await browser.newPage({ viewport: { width: 1360, height: 900 }, permissions: ["clipboard-read", "clipboard-write"] });
-  page.setDefaultTimeout(120_000);
-  const address = pathToFileURL(file).href;
-  const shoot = (name) => screenshots && page.screenshot({ path: `${screenshots}/${name}.png`, fullPage: true });
-  const row = (name) => page.locator("article", { has: page.getByRole("heading", { name, exact: true }) });
-  const press = (name) => page.getByRole("button", { name }).click();
-  const shown = () => page.locator("article:visible h2").allInnerTexts();
-  const policy = () => page.locator("#policy").textContent();
+const [chromium, file, downloadTo, otherPolicy, screenshots] = process.argv.slice(2);
 
-  // A breach of the content security policy is logged; injected script would open a dialog.
-  const saw = { complaints: [] };
-  page.on("console", (message) => saw.complaints.push(message.text()));
-  page.on("pageerror", (error) => saw.complaints.push(error.message));
-  page.on("dialog", (dialog) => (saw.complaints.push(dialog.message()), dialog.dismiss()));
-  page.on("request", (request) => request.url() === address || saw.complaints.push(request.url()));
-
-  await page.goto(address);
-  saw.initial = await policy();
-  await row("get_<b>note</b>").locator("summary").click();
+await withEditor(chromium, pathToFileURL(file).href, screenshots, async ({ page, saw, row, press, shown, text, said, shoot, asPhone, overflow }) => {
+  saw.initial = await text();
+  await row("get_<b>note</b>").locator(".about summary").click();
   saw.description = await row("get_<b>note</b>").locator("pre").innerText();
-  saw.injected = await page.locator("img, article b, article script").count();
-  await shoot("wide");
+  saw.injected = await page.locator("img, article h2 b, article script").count();
+  saw.finding = await row("get_weather").locator(".finding").first().innerText();
 
-  const choices = { list_orders: "limit", update_product: "allow", run_report: "deny", tidy: "approve", create_refund: "hide" };
+  const choices = { update_product: "allow", run_report: "deny", tidy: "approve", create_refund: "hide" };
   for (const [tool, setting] of Object.entries(choices)) await row(tool).getByRole("radio", { name: setting }).check();
-  await row("list_orders").getByRole("spinbutton").fill("7");
-  await row("call_tool").getByRole("spinbutton").fill("-1");
+  const orders = row("list_orders");
+  await orders.getByText("Limits and conditions").click();
+  await press("+ Limit", orders);
+  await page.keyboard.press("Control+a");
+  await page.keyboard.type("-1");
+  let downloads = 0;
+  page.on("download", () => downloads++);
+  await page.keyboard.press("Control+s");
+  saw.invalid = await said(/Cannot save/);
+  await orders.getByLabel("Maximum").fill("0");
 
-  await press("execute");
+  await press("2 execute");
   saw.filtered = await shown();
-  await press("execute");
-  await page.getByRole("searchbox").fill("REFUND");
+  await press("2 execute");
+  await page.getByRole("searchbox").fill("REFUND create");
   saw.found = await shown();
 
-  saw.edited = await policy();
+  await page.getByRole("searchbox").fill("shelf");
+  await page.getByText("Change the 300 tools shown").click();
+  await press("approve");
+  await page.getByLabel("Maximum for all shown").fill("7");
+  await press("Limit all");
+  await page.reload();
+  saw.edited = await text();
+  await page.evaluate(() => scrollTo(0, 0));
+  await shoot("scan");
   await press("Copy");
-  await page.getByText("Copied.").waitFor();
+  await said("Copied.");
   saw.copied = await page.evaluate(() => navigator.clipboard.readText());
+
+  await asPhone();
+  await page.emulateMedia({ colorScheme: "dark" });
+  await shoot("scan-phone");
+  saw.overflow = await overflow();
+  await page.locator("article").last().scrollIntoViewIfNeeded();
+  saw.downloadTop = (await page.locator("#save").boundingBox()).y;
   const [download] = await Promise.all([page.waitForEvent("download"), press("Download")]);
   await download.saveAs(downloadTo);
-  await press("Reset");
-  saw.afterReset = await policy();
+  saw.downloads = downloads;
 
-  await page.getByRole("searchbox").fill("");
-  await page.setViewportSize({ width: 380, height: 800 });
-  await page.emulateMedia({ colorScheme: "dark" });
-  saw.overflow = await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
-  await shoot("narrow");
-  console.log(JSON.stringify(saw));
-} finally {
-  await browser.close();
-}
+  await press("Reset");
+  saw.afterReset = await text();
+  await press("Undo");
+  saw.afterUndo = await text();
+
+  await page.locator("#chosen").setInputFiles(otherPolicy);
+  await row("404").getByRole("radio", { name: "deny" }).check();
+  saw.other = await text();
+});

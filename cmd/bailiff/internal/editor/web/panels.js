@@ -1,0 +1,31 @@
+// The panels beside the list, and the one of them that shows what has changed.
+
+/** A wide page always shows the tools, so there they leave the panel beside them as it is. */
+function showPanel(id) {
+  if (id === "tools" && byID("tabs").firstElementChild.offsetParent === null) return;
+  for (const tab of byID("tabs").children) tab.ariaPressed = String(tab.value === id);
+  document.body.dataset.panel = id;
+}
+
+function showChanges({ file, output, comparison }) {
+  const lines = diffLines(file.source, output);
+  const count = (wanted) => lines.filter(([mark]) => mark === wanted).length;
+  const isSame = count("+") + count("-") === 0;
+  fill(byID("change-count"), !isSame && `+${count("+")} −${count("-")}`);
+  fill(byID("comparison"), isSame ? el("p.quiet", {}, `No changes to ${file.name}.`) : comparison && describeComparison(comparison));
+  fill(byID("diff"), isSame ? el("span.gap", {}, file.source.replaceAll("\r\n", "\n")) : nearChanges(lines).map(diffLine));
+}
+
+/** A line that wraps goes on under its own indentation. */
+function diffLine([mark, line]) {
+  const element = el({ "+": "ins", "-": "del", " ": "span", "…": "span.gap" }[mark], {}, `${mark} ${line}`);
+  element.style.setProperty("--hang", `${Math.min(line.search(/\S|$/), 16) + 4}ch`);
+  return element;
+}
+
+function describeComparison({ verdict, changes }) {
+  const tones = { same: "write", stricter: "read", looser: "destructive", unknown: "execute" };
+  const meanings = { same: "Every call is decided as before.", stricter: "Nothing gets through that did not before.", looser: "Something gets through that did not before.", unknown: "It may let more through." };
+  const item = ({ direction, text, example }) => el(`li.${tones[direction]}`, {}, el("span.tag", {}, direction), ` ${text}`, example && el("code", {}, example));
+  return [el(`p.verdict.${tones[verdict]}`, {}, el("b", {}, verdict), ` ${meanings[verdict]}`), el("ul.changes", {}, changes.map(item))];
+}

@@ -1,0 +1,115 @@
+// What a policy says about each tool, and the edits that change it. A subject is
+// what one row is about: {label, path} of a rule, with `name` if it stands under
+// "tools" and `tool` if the server lists it.
+
+/** From the loosest to the strictest. */
+const actions = { allow: "allow", require_approval: "approve", deny: "deny", hide: "hide" };
+const entryLists = { require: "Allow only if", deny_if: "Refuse if", approval_if: "Ask for approval if" };
+
+/** A fixed word of the format, which may be written in any case. */
+const wordOf = (node) => node?.text.trim().toLowerCase();
+const actionOf = (rule) => wordOf(rule?.get("action")) ?? "allow";
+const itemsOf = (node) => node?.items ?? [];
+const textsOf = (node) => itemsOf(node).map((item) => item.text);
+const strictness = (action) => Object.keys(actions).indexOf(action);
+
+function matches(pattern, name) {
+  const [first, ...parts] = pattern.split("*");
+  if (parts.length === 0) return pattern === name;
+  const last = parts.pop();
+  let at = first.length;
+  for (const part of parts) {
+    at = name.indexOf(part, at);
+    if (at < 0) return false;
+    at += part.length;
+  }
+  return name.startsWith(first) && name.endsWith(last) && at <= name.length - last.length;
+}
+
+/** The server's tools, the policy's other names, and then the rules that many tools share. */
+function subjectsOf(doc, tools) {
+  const named = (name) => ({ name, label: name, path: ["tools", name] });
+  const listed = new Set(tools.filter((tool) => tool.nameable).map((tool) => tool.name));
+  const others = (doc.get("tools")?.names ?? []).filter((name) => !listed.has(name));
+  const shared = (label, ...path) => ({ label, path, isShared: true });
+  const reach = (rule) => [...textsOf(rule.get("tools")), ...textsOf(rule.get("categories"))].join(", ");
+  return [
+    ...tools.map((tool) => ({ ...(tool.nameable && named(tool.name)), label: tool.label, tool })),
+    ...others.map((name) => ({ ...named(name), isShared: name.includes("*") })),
+    ...(doc.get("categories")?.names ?? []).map((name) => shared(`Category ${name}`, "categories", name)),
+    ...itemsOf(doc.get("restrictions")).map((rule, i) => shared(`Restriction ${i + 1} on ${reach(rule)}`, "restrictions", i)),
+    ...(doc.get("all_tools") ? [shared("All tools", "all_tools")] : []),
+  ];
+}
+
+/** What applies to a tool besides its own rule, each as {source, action}. */
+function inherited(doc, { name, tool, path, isShared }) {
+  if (isShared) return [];
+  name ??= tool.name;
+  const lists = (node) => textsOf(node).some((pattern) => matches(pattern, name));
+  const from = (source, rule) => ({ source, action: actionOf(rule) });
+  const hasRule = path && doc.get(...path);
+
+  const found = (doc.get("tools")?.entries ?? [])
+    .filter((entry) => entry.name?.includes("*") && matches(entry.name, name))
+    .map((entry) => from(entry.name, entry.node));
+  const category = !hasRule && tool && doc.get("categories", tool.category);
+  if (category) found.push(from(`category ${tool.category}`, category));
+  if (!hasRule && found.length === 0) found.push({ source: "the default", action: wordOf(doc.get("default")) });
+  for (const [i, rule] of itemsOf(doc.get("restrictions")).entries()) {
+    const reaches = lists(rule.get("tools")) || itemsOf(rule.get("categories")).some((item) => wordOf(item) === tool?.category);
+    if (reaches && !lists(rule.get("except"))) found.push(from(`restriction ${i + 1}`, rule));
+  }
+  if (doc.get("all_tools")) found.push(from("the rule for all tools", doc.get("all_tools")));
+  if (lists(doc.get("hide"))) found.push({ source: 'the "hide" list', action: "hide" });
+  return found;
+}
+
+/** A tool's first rule displaces its category's and the default, so it starts out saying what they said. */
+function ensureRule(doc, subject) {
+  if (doc.get(...subject.path)) return;
+  const deniedByDefault = inherited(doc, subject).some(({ source, action }) => source === "the default" && action === "deny");
+  doc.set(subject.path, doc.get("categories", subject.tool?.category ?? "") ?? (deniedByDefault ? { action: "deny" } : {}));
+}
+
+function setAction(doc, subject, action) {
+  const hidden = subject.isShared ? -1 : textsOf(doc.get("hide")).indexOf(subject.name);
+  if (hidden >= 0 && action === "hide") return;
+  if (hidden >= 0) doc.remove(["hide", hidden]);
+  ensureRule(doc, subject);
+  const path = [...subject.path, "action"];
+  const spelled = doc.original?.get(...path);
+  if (wordOf(spelled) === action) doc.set(path, spelled);
+  else if (action === "allow") doc.remove(path);
+  else doc.set(path, action);
+}
+
+/** Limits with one counter share their count, so a new one gets a name that no other has. */
+function addLimit(doc, subject, max, window) {
+  ensureRule(doc, subject);
+  const [text, stem] = [String(doc), `${[...(subject.name ?? subject.path.join("_"))].slice(0, 48).join("")}_rate`];
+  let counter = stem;
+  for (let n = 2; text.includes(quote(counter)); n++) counter = `${stem}_${n}`;
+  doc.push([...subject.path, "limits"], { counter, max, window, scope: "grant" });
+}
+
+/** Changes the rule's plain limit on calls in that window, or adds one. */
+function setLimit(doc, subject, max, window) {
+  ensureRule(doc, subject);
+  const isPlain = (limit) => limit.names.every((name) => ["counter", "max", "window", "scope", "on_deny"].includes(name));
+  const index = itemsOf(doc.get(...subject.path, "limits")).findIndex((limit) => isPlain(limit) && wordOf(limit.get("window")) === wordOf(window));
+  if (index < 0) addLimit(doc, subject, max, window);
+  else doc.set([...subject.path, "limits", index, "max"], max);
+}
+
+/** The paths of a rule's limits. */
+function limitsOf(doc, path) {
+  const short = doc.get(...path, "rate_limit") ? [[...path, "rate_limit"]] : [];
+  return [...short, ...itemsOf(doc.get(...path, "limits")).map((_, i) => [...path, "limits", i])];
+}
+
+/** Removes a value, and the list that this leaves empty. */
+function removeItem(doc, path) {
+  doc.remove(path);
+  if (typeof path.at(-1) === "number" && doc.get(...path.slice(0, -1)).items.length === 0) doc.remove(path.slice(0, -1));
+}
