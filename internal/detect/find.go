@@ -23,14 +23,18 @@ func Links(text []byte) iter.Seq[[]byte] { return alsoUnescaped(text, eachLink) 
 // Addresses yields each mail address in text, perhaps more than once.
 func Addresses(text []byte) iter.Seq[[]byte] { return alsoUnescaped(text, eachAddress) }
 
+// mostLayers bounds how often escapes are resolved, as for Markdown in JSON in JSON.
+const mostLayers = 4
+
 // alsoUnescaped searches a text as it is, and as Markdown, HTML or JSON shows it.
 func alsoUnescaped(text []byte, search func(text []byte, yield func([]byte) bool) bool) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		if !search(text, yield) || !bytes.ContainsAny(text, `\&`) {
-			return
-		}
-		if shown := unescaped(text); !bytes.Equal(shown, text) {
-			search(shown, yield)
+		for layer, text := 0, text; search(text, yield) && layer < mostLayers && bytes.ContainsAny(text, `\&`); layer++ {
+			shown := unescaped(text)
+			if bytes.Equal(shown, text) {
+				return
+			}
+			text = shown
 		}
 	}
 }

@@ -46,6 +46,7 @@ func TestLinksThatHide(t *testing.T) {
 		`<img src="https://a.test @b.test">`, "<img src='https://a.test\n.b.test'>", "[x](<https://a.test @b.test>)",
 		"![](//b.test)", "[x]: //b.test", `<img SRC = " //b.test">`, "[x](http:b.test)", "https:/b.test", `https:\\b.test`, "https:///b.test", "xhttps://b.test",
 		"[x](&#104;ttps://b.test)", "https&colon;//b.test", "ht&#x09;tps://b.test", `https\://b.test`, `"https:\/\/b.test"`, `\u0068ttps://b.test`, `a\nwww.b.test`,
+		`\\u0068ttps://b.test`, `[x](\u0026#104;ttps://b.test)`,
 		"https://a.test/[x](https://b.test)", "https://a.test,https://b.test", "https://a.test<www.b.test",
 	} {
 		assert.Contains(t, distinct(Links, text), "b.test", text)
