@@ -229,9 +229,9 @@ func (b *buffers) anchored(text []byte, ignoreCase bool) (p anchoredPath) {
 // in b.cleaned. It reports whether a ".." was left with nothing to undo.
 func (b *buffers) clean(text []byte) (path []byte, climbs bool) {
 	path = b.cleaned[:0]
-	for len(text) > 0 {
-		var name []byte
-		switch name, text, _ = bytes.Cut(text, []byte("/")); string(name) {
+	for start, end := 0, 0; start < len(text); start = end + 1 {
+		end = nameEnd(text, start)
+		switch name := text[start:end]; string(name) {
 		case "", ".":
 		case "..":
 			climbs = climbs || len(path) == 0

@@ -76,9 +76,16 @@ func (parts segments) matchEnd(path []byte, s *Scratch, from func(i int) bool) b
 	return false
 }
 
+// cutName takes a slash and a name off a path.
 func cutName(path []byte) (name, rest []byte) {
-	if end := bytes.IndexByte(path[1:], '/'); end >= 0 {
-		return path[1 : end+1], path[end+1:]
+	end := nameEnd(path, 1)
+	return path[1:end], path[end:]
+}
+
+// nameEnd returns where the name at start ends. Names are too short for bytes.IndexByte to pay.
+func nameEnd(path []byte, start int) int {
+	for start < len(path) && path[start] != '/' {
+		start++
 	}
-	return path[1:], nil
+	return start
 }
