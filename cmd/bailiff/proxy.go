@@ -93,7 +93,7 @@ func (f *proxyFlags) check(cmd *cobra.Command, argv []string) error {
 	switch {
 	case stdio && cmd.ArgsLenAtDash() != 0:
 		problem = "put -- before the server's command, and nothing but flags before that"
-	case !stdio && f.gateway.upstream == "":
+	case !stdio && !f.gateway.wanted():
 		problem = "give the server's command after --, or its URL with --upstream"
 	case f.policy == "" && f.gateway.grants == "":
 		problem = "give the policy with --policy"

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,6 @@ import (
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw"
-	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/mcpmw/setup"
 )
 
@@ -26,21 +26,36 @@ const (
 	defaultHeldBytes = 256 << 20
 )
 
-// A proxy is a guard, and the approval page if there is one.
+// A proxy is a guard for each server, what they share, and the approval page if there is one.
 type proxy struct {
-	log   *logger
-	name  string
-	guard *mcpmw.Guard
+	log    *logger
+	state  *state.State
+	guards []*mcpmw.Guard
 
-	closeGuard func() error
-	stopPage   context.CancelFunc
-	page       sync.WaitGroup
+	closers  []func() error
+	stopPage context.CancelFunc
+	page     sync.WaitGroup
 }
 
-// openProxy completes config from the flags, and opens it. Its Name is the default for --name.
-func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config) (_ *proxy, err error) {
-	p := &proxy{log: newLogger(cmd.ErrOrStderr()), name: cmp.Or(f.name, config.Name)}
-	config.Name, config.Policy = p.name, f.policy
+// A guardedServer holds the settings in which one guard of a proxy differs from the next.
+type guardedServer struct {
+	name, policy, tools string
+	trustAnnotations    bool
+}
+
+// server returns the one server that the flags describe.
+func (f *proxyFlags) server(defaultName string) guardedServer {
+	return guardedServer{name: cmp.Or(f.name, defaultName), policy: f.policy, tools: f.tools, trustAnnotations: f.trustAnnotations}
+}
+
+// openProxy completes config from the flags, and opens a guard with it for each server.
+func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config, servers ...guardedServer) (_ *proxy, err error) {
+	p := &proxy{log: newLogger(cmd.ErrOrStderr()), stopPage: func() {}}
+	defer func() {
+		if err != nil {
+			p.close()
+		}
+	}()
 	config.OnReload = func(file string) { p.log.printf("reloaded %s", file) }
 	if config.State, err = f.stateLocation(p.log); err != nil {
 		return nil, err
@@ -51,21 +66,22 @@ func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config) (_ *proxy
 	if f.audit != "-" {
 		config.Audit = f.audit
 	}
-	if f.gateway.upstream == "" && isFileOf(config.Audit, cmd.OutOrStdout()) {
+	if !f.gateway.wanted() && isFileOf(config.Audit, cmd.OutOrStdout()) {
 		return nil, errors.New("standard output carries the protocol; --audit - writes to standard error")
+	}
+	if err := p.openShared(&config); err != nil {
+		return nil, err
+	}
+	for _, server := range servers {
+		if err := p.addGuard(cmd.Context(), config, server); err != nil {
+			return nil, err
+		}
 	}
 	var page *httpServer
 	if f.approvalListen != "" {
-		config.Approvals = func(queue *approval.Queue) (err error) {
-			page, err = listenForApprovals(f.approvalListen, f.https, queue, p.log)
-			return err
+		if page, err = listenForApprovals(f.approvalListen, f.https, p.state.Queue, p.log); err != nil {
+			return nil, err
 		}
-	}
-	if p.guard, p.closeGuard, err = setup.Open(cmd.Context(), config); err != nil {
-		return nil, err
-	}
-	if err := policyfile.CheckNoFacts(p.guard.Policy()); err != nil {
-		return nil, errors.Join(err, p.closeGuard())
 	}
 
 	if os.Getenv("GOMEMLIMIT") == "" {
@@ -77,6 +93,46 @@ func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config) (_ *proxy
 		p.page.Go(func() { p.logFailure(page.serve(serving, pageGrace)) })
 	}
 	return p, nil
+}
+
+// openShared opens config's state and audit file, and replaces them by options
+// that give the same ones to every guard.
+func (p *proxy) openShared(config *setup.Config) (err error) {
+	if p.state, err = state.Open(config.State, config.QueueOptions...); err != nil {
+		return err
+	}
+	p.closers = append(p.closers, p.state.Close)
+	config.Options = append(config.Options, mcpmw.WithStore(p.state.Counters), mcpmw.WithApprovalQueue(p.state.Queue))
+	if config.Audit != "" {
+		file, err := os.OpenFile(config.Audit, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		if err != nil {
+			return fmt.Errorf("the audit log: %w", err)
+		}
+		p.closers = append(p.closers, file.Close)
+		config.Options = append(config.Options, mcpmw.WithAudit(mcpmw.JSONLinesSink(file)))
+	}
+	config.State, config.QueueOptions, config.Audit = "", nil, ""
+	return nil
+}
+
+func (p *proxy) addGuard(ctx context.Context, config setup.Config, server guardedServer) error {
+	config.Name, config.Policy, config.Options = server.name, server.policy, slices.Clone(config.Options)
+	if server.trustAnnotations {
+		config.Options = append(config.Options, mcpmw.WithTrustedAnnotations())
+	}
+	if server.tools != "" {
+		tools, err := policyfile.LoadTools(server.tools)
+		if err != nil {
+			return err
+		}
+		config.Options = append(config.Options, mcpmw.WithInnerTools(tools))
+	}
+	guard, closeGuard, err := setup.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	p.guards, p.closers = append(p.guards, guard), append(p.closers, closeGuard)
+	return policyfile.CheckNoFacts(guard.Policy())
 }
 
 // memoryLimit is the soft limit for the Go runtime, which would otherwise let
@@ -131,12 +187,7 @@ func (f *proxyFlags) guardOptions(cmd *cobra.Command, log *logger) ([]mcpmw.Opti
 	add(f.auditRedacted, mcpmw.WithAuditRedactedValues())
 	add(f.shadow, mcpmw.WithShadow())
 	add(f.askClient, mcpmw.WithClientApproval())
-	add(f.trustAnnotations, mcpmw.WithTrustedAnnotations())
-	if f.tools == "" {
-		return options, nil
-	}
-	tools, err := policyfile.LoadTools(f.tools)
-	return append(options, mcpmw.WithInnerTools(tools)), err
+	return options, nil
 }
 
 func (p *proxy) logFailure(err error) {
@@ -148,5 +199,7 @@ func (p *proxy) logFailure(err error) {
 func (p *proxy) close() {
 	p.stopPage()
 	p.page.Wait()
-	p.logFailure(p.closeGuard())
+	for _, closeOne := range slices.Backward(p.closers) {
+		p.logFailure(closeOne())
+	}
 }

@@ -37,6 +37,9 @@ func (f *gatewayFlags) addTo(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.origins, "allow-origin", nil, "gateway: the `origin` of a web page that may connect; repeatable")
 }
 
+// wanted reports whether the flags ask for a gateway.
+func (f *gatewayFlags) wanted() bool { return f.upstream != "" }
+
 // proxyHTTP runs a gateway until it is signalled.
 func proxyHTTP(cmd *cobra.Command, f *proxyFlags) error {
 	config, err := f.gateway.config()
@@ -45,13 +48,14 @@ func proxyHTTP(cmd *cobra.Command, f *proxyFlags) error {
 	}
 	ctx, stop := untilSignalled(cmd.Context())
 	defer stop()
-	p, err := openProxy(cmd, f, setup.Config{Name: state.NameOfURL(config.Upstream), PolicyFor: gateway.PolicyFile})
+	guarded := f.server(state.NameOfURL(config.Upstream))
+	p, err := openProxy(cmd, f, setup.Config{PolicyFor: gateway.PolicyFile}, guarded)
 	if err != nil {
 		return err
 	}
 	defer p.close()
 
-	config.Guard, config.Report = p.guard, p.log.report
+	config.Guard, config.Report = p.guards[0], p.log.report
 	config.SessionKey = []byte(cmp.Or(os.Getenv(stateKeyVariable), rand.Text()+rand.Text()))
 	handler, err := gateway.New(config)
 	if err != nil {
@@ -62,7 +66,7 @@ func proxyHTTP(cmd *cobra.Command, f *proxyFlags) error {
 		return err
 	}
 	server.RegisterOnShutdown(handler.EndStreams)
-	p.log.printf("guarding %s at %s%s", p.name, server.url, gateway.Path)
+	p.log.printf("guarding %s at %s%s", guarded.name, server.url, gateway.Path)
 	err = server.serve(ctx, f.grace)
 	handler.Wait()
 	return err

@@ -20,7 +20,8 @@ import (
 
 // proxyStdio guards a stdio server until it exits, and returns its exit status.
 func proxyStdio(cmd *cobra.Command, f *proxyFlags, argv []string) error {
-	p, err := openProxy(cmd, f, setup.Config{Name: state.NameOfCommand(argv)})
+	guarded := f.server(state.NameOfCommand(argv))
+	p, err := openProxy(cmd, f, setup.Config{}, guarded)
 	if err != nil {
 		return err
 	}
@@ -34,7 +35,7 @@ func proxyStdio(cmd *cobra.Command, f *proxyFlags, argv []string) error {
 	if err != nil {
 		return err
 	}
-	p.log.printf("guarding %s with %s", p.name, f.policy)
+	p.log.printf("guarding %s with %s", guarded.name, f.policy)
 
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
@@ -50,7 +51,7 @@ func proxyStdio(cmd *cobra.Command, f *proxyFlags, argv []string) error {
 
 	client := mcpmw.Peer{From: io.NopCloser(cmd.InOrStdin()), To: writeCloser{cmd.OutOrStdout(), func() {}}}
 	backend := mcpmw.Peer{From: server.Output(), To: writeCloser{server, func() { go server.End(f.grace) }}}
-	err = p.guard.Stdio(ctx, client, backend, mcpmw.WithStdioCaller(policy.Caller{Grant: f.grant}))
+	err = p.guards[0].Stdio(ctx, client, backend, mcpmw.WithStdioCaller(policy.Caller{Grant: f.grant}))
 	status := server.Stop(f.grace)
 	if err != nil && !errors.Is(err, context.Canceled) {
 		if status == exitOK {
