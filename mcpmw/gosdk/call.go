@@ -81,15 +81,13 @@ func run[R any, P resultPointer[R]](ctx context.Context, p *protector, results a
 	if withheld, ok := errors.AsType[*adapt.Withheld](judged); ok {
 		return refusal[R, P](request.ProtocolVersion(), withheld.Reply)
 	}
-	if redacted, ok := errors.AsType[*adapt.RPCError](judged); ok {
-		return nil, sdkError(redacted)
+	switch {
+	case result != nil:
+		return P(result), err
+	case ticket.JudgesResult():
+		return nil, forClient(judged)
 	}
-	if result == nil && !ticket.JudgesResult() {
-		return answer, err
-	} else if result == nil {
-		return nil, err
-	}
-	return P(result), err
+	return answer, err
 }
 
 // asker returns the way to put a form to the client's user, or nil.

@@ -299,3 +299,14 @@ func TestAGuardKeepsNoServerAlive(t *testing.T) {
 func TestANilWayToTellTheCallerPanicsAtOnce(t *testing.T) {
 	assert.PanicsWithValue(t, "gosdk: WithCaller was given nil", func() { gosdk.WithCaller(nil) })
 }
+
+func TestTheErrorOfASubscriptionIsRedacted(t *testing.T) {
+	f := newFixture(t, allowAll+`,"resources":{"default":"deny","rules":{"db://*":{"result":{"redact":[{"detect":["email"]}]}}}}`)
+	f.server = mcp.NewServer(&mcp.Implementation{Name: "test"}, &mcp.ServerOptions{
+		SubscribeHandler:   func(context.Context, *mcp.SubscribeRequest) error { return errors.New("it is ann@example.com's") },
+		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
+	})
+	gosdk.Protect(f.server, f.guard)
+	err := f.connect(legacy, nil).Subscribe(t.Context(), &mcp.SubscribeParams{URI: "db://notes"})
+	assert.ErrorContains(t, err, "it is [REDACTED:email]'s")
+}

@@ -49,6 +49,14 @@ func refusal[R any, P resultPointer[R]](revision string, reply mcpmw.Reply) (mcp
 // rpcError returns the JSON-RPC error for an error from the guard.
 func rpcError(err error) error { return sdkError(adapt.ErrorOf(adapt.Reply(err))) }
 
+// forClient turns the error of [adapt.Results.End] into the SDK's.
+func forClient(err error) error {
+	if own, ok := errors.AsType[*adapt.RPCError](adapt.AsRPCError(err)); ok {
+		return sdkError(own)
+	}
+	return err
+}
+
 // sdkError must be returned bare: the SDK drops the data of a wrapped one.
 func sdkError(e *adapt.RPCError) error {
 	return &jsonrpc.Error{Code: int64(e.Code), Message: e.Message, Data: e.Data}

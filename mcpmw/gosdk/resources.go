@@ -73,6 +73,11 @@ func (p *protector) subscribe(ctx context.Context, method string, request mcp.Re
 	if err != nil {
 		return nil, rpcError(err)
 	}
-	ticket.Done(ctx, mcpmw.Unknown)
-	return next(ctx, method, request)
+	defer ticket.Done(ctx, mcpmw.Unknown)
+	result, err := next(ctx, method, request)
+	if err == nil || ticket == nil {
+		return result, err
+	}
+	_, err = adapt.Results[struct{}]{ErrorObject: errorObject}.End(ctx, ticket, nil, err)
+	return nil, forClient(err)
 }

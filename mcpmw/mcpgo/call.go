@@ -1,6 +1,7 @@
 package mcpgo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,7 +46,11 @@ func (p *protector) judge(ctx context.Context, id any, request *mcp.CallToolRequ
 	asTask := params.Task != nil && taskSupport(ctx, p.server, params.Name) != mcp.TaskSupportForbidden
 	ticket, err := p.admit(ctx, id, request, asTask)
 	if err != nil {
-		return &verdict{judge: p, refusal: &refusal{reply: adapt.Reply(err), params: request.Params}}
+		reply := adapt.Reply(err)
+		if params.Task != nil { // A client that expects a task cannot read a tool's result.
+			reply.RPCCode = cmp.Or(reply.RPCCode, mcp.INVALID_REQUEST)
+		}
+		return &verdict{judge: p, refusal: &refusal{reply: reply, params: request.Params}}
 	}
 	params.RawArguments = adapt.WithoutNull(params.RawArguments)
 	adapt.Resumed(ticket, &params.RequestState, &params.InputResponses)
@@ -125,7 +130,7 @@ func (p *protector) middleware(next server.ToolHandlerFunc) server.ToolHandlerFu
 		if withheld, ok := errors.AsType[*adapt.Withheld](err); ok && (withheld.Reply.RPCCode == 0 || withheld.Reply.RequestState != "") {
 			return toolRefusal(withheld.Reply), nil
 		}
-		return result, forClient(err)
+		return result, adapt.AsRPCError(err)
 	}
 }
 
@@ -159,10 +164,10 @@ func (p *protector) onError(ctx context.Context, _ any, _ mcp.MCPMethod, message
 		call.Params = v.refusal.params
 	case v.refusal != nil:
 		replaceError(err, adapt.ErrorOf(v.refusal.reply))
-	case v.ticket != nil && !isOwn:
+	case v.ticket != nil && !isOwn && !v.hasPassed(err):
 		v.stopWaiting(ctx)
 		_, judged := toolResults.End(ctx, v.ticket, nil, err)
-		if replacement, changed := errors.AsType[*adapt.RPCError](forClient(judged)); changed {
+		if replacement, changed := errors.AsType[*adapt.RPCError](adapt.AsRPCError(judged)); changed {
 			replaceError(err, replacement)
 		}
 	}

@@ -73,8 +73,12 @@ func (f *fixture) handleTask(context.Context, mcp.CallToolRequest) (*mcp.CreateT
 
 // A reply is a response as the client reads it.
 type reply struct {
-	text   string
-	Error  struct{ Code int }
+	text  string
+	Error struct {
+		Code    int
+		Message string
+		Data    struct{ Code policy.Code }
+	}
 	Result struct {
 		Meta struct {
 			Violation struct{ Code policy.Code } `json:"bailiff/violation"`

@@ -75,7 +75,7 @@ func (p *protector) readMiddleware(next server.ResourceHandlerFunc) server.Resou
 				return &mcp.ReadResourceResult{Contents: contents}, err
 			})
 		if err != nil {
-			return nil, forClient(err)
+			return nil, adapt.AsRPCError(err)
 		}
 		return result.Contents, nil
 	}
@@ -118,7 +118,7 @@ func (p *protector) promptMiddleware(next server.PromptHandlerFunc) server.Promp
 		if withheld, ok := errors.AsType[*adapt.Withheld](err); ok && withheld.Reply.RequestState != "" {
 			return promptRefusal(withheld.Reply), nil
 		}
-		return result, forClient(err)
+		return result, adapt.AsRPCError(err)
 	}
 }
 

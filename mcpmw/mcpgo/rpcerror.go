@@ -4,31 +4,53 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 )
 
+// A serverAnswer is an error as an OnError hook receives it.
+type serverAnswer interface {
+	error
+	ToJSONRPCError() mcp.JSONRPCError
+}
+
+// A detailedError is one that a handler has given a code, a message and data.
+type detailedError interface {
+	error
+	JSONRPCError() mcp.JSONRPCError
+}
+
+// errorObject returns all that the server may send of an error.
 func errorObject(err error) adapt.RPCError {
-	object := adapt.RPCError{Code: mcp.INTERNAL_ERROR, Message: err.Error()}
-	if detailed, ok := errors.AsType[interface {
-		error
-		JSONRPCError() mcp.JSONRPCError
-	}](err); ok {
-		details := detailed.JSONRPCError().Error
-		object.Code = details.Code
-		object.Data, _ = json.Marshal(details.Data) // The server could not send it either.
+	if answer, ok := errors.AsType[serverAnswer](err); ok {
+		return objectOf(answer.ToJSONRPCError().Error)
+	}
+	if inner, ok := errors.AsType[*adapt.RPCError](err); ok { // Another guard's.
+		return *inner
+	}
+	detailed, ok := errors.AsType[detailedError](err)
+	if !ok {
+		return adapt.RPCError{Code: mcp.INTERNAL_ERROR, Message: err.Error()}
+	}
+	// Which of the two texts is sent depends on mcp-go's version.
+	object, text := objectOf(detailed.JSONRPCError().Error), err.Error()
+	if strings.Contains(text, object.Message) {
+		object.Message = text
+	} else {
+		object.Message += ": " + text
 	}
 	return object
 }
 
-// forClient turns a refusal into the JSON-RPC error that carries it.
-func forClient(err error) error {
-	if withheld, ok := errors.AsType[*adapt.Withheld](err); ok {
-		return adapt.ErrorOf(withheld.Reply)
+func objectOf(details mcp.JSONRPCErrorDetails) adapt.RPCError {
+	object := adapt.RPCError{Code: details.Code, Message: details.Message}
+	if details.Data != nil {
+		object.Data, _ = json.Marshal(details.Data) // The server could not send it either.
 	}
-	return err
+	return object
 }
 
 // replaceError makes the server's answer, as an OnError hook receives it, say what own does.
@@ -49,6 +71,7 @@ func replaceError(answer error, own *adapt.RPCError) {
 	setField(fields, "code", own.Code)
 	setField(fields, "data", data)
 	setField(fields, "err", error(own))
+	setField(fields, "message", &own.Message) // Later versions send it in place of err's.
 }
 
 func setField[T any](fields reflect.Value, name string, value T) {

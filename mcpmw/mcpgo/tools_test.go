@@ -44,11 +44,9 @@ func TestTasksAreJudgedBeforeTheyStartAndChargedOnce(t *testing.T) {
 				require.NotEmpty(t, started.Result.Task.TaskID, started.text)
 				f.send("tasks/result", fmt.Sprintf(`"taskId":%q`, started.Result.Task.TaskID))
 
-				for _, members := range []string{`"name":"job","task":{}`, `"name":"job"`} {
-					refused := f.send("tools/call", members+meta)
-					assert.Equal(t, policy.RateLimited, refused.code(), refused.text)
-					assert.Empty(t, refused.Result.Task.TaskID)
-				}
+				refused := f.send("tools/call", `"name":"job","task":{}`+meta)
+				assert.Equal(t, []any{mcp.INVALID_REQUEST, policy.RateLimited}, []any{refused.Error.Code, refused.Error.Data.Code}, refused.text)
+				assert.Equal(t, policy.RateLimited, f.send("tools/call", `"name":"job"`+meta).code())
 				assert.EqualValues(t, 1, f.runs.Load())
 				assert.Equal(t, []mcpmw.Outcome{mcpmw.Unknown, "", ""}, f.outcomes())
 			})
@@ -59,7 +57,7 @@ func TestTasksAreJudgedBeforeTheyStartAndChargedOnce(t *testing.T) {
 func TestAskingForATaskOfAToolThatHasNoneChangesNothing(t *testing.T) {
 	f := newFixture(t, setup{policy: hideWipe, server: withTasks})
 	assert.Contains(t, f.send("tools/call", `"name":"pay","task":{}`).text, "done")
-	assert.Equal(t, policy.NotListed, f.send("tools/call", `"name":"wipe","task":{}`).code())
+	assert.Equal(t, policy.NotListed, f.send("tools/call", `"name":"wipe","task":{}`).Error.Data.Code)
 	assert.Equal(t, []mcpmw.Outcome{mcpmw.Succeeded, ""}, f.outcomes())
 }
 
@@ -67,7 +65,7 @@ func TestTheCatalogueHasTaskToolsAndEachSessionsOwn(t *testing.T) {
 	f := newFixture(t, setup{policy: `"default":"allow","hide":["secret"],"all_tools":{"validate_args":true}`, server: withTasks})
 	needsID := mcp.WithString("id", mcp.Required())
 	f.server.AddTaskTool(mcp.NewTool("job", needsID, mcp.WithTaskSupport(mcp.TaskSupportRequired)), f.handleTask)
-	assert.Equal(t, policy.InvalidCall, f.send("tools/call", `"name":"job","task":{}`).code())
+	assert.Equal(t, policy.InvalidCall, f.send("tools/call", `"name":"job","task":{}`).Error.Data.Code)
 
 	f.enter("plain")
 	assert.Contains(t, f.call("pay").text, "done")
@@ -125,7 +123,7 @@ func TestTheCarrierIsNeitherListedNorRun(t *testing.T) {
 
 	require.Len(t, f.server.ListTools(), 1)
 	for carrier := range f.server.ListTools() {
-		assert.Equal(t, f.call("nonesuch").Error, f.call(carrier).Error)
+		assert.Equal(t, f.call("nonesuch").Error.Code, f.call(carrier).Error.Code)
 		assert.Contains(t, f.call(carrier).text, "not found")
 	}
 }

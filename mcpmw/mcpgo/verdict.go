@@ -23,6 +23,14 @@ type verdict struct {
 	stage   atomic.Int32
 	asTask  bool
 	refusal *refusal
+	passed  atomic.Pointer[error] // The handler's own, once the guard has seen it.
+}
+
+// hasPassed reports whether the server's answer is the very error that the middleware let through.
+func (v *verdict) hasPassed(answer error) bool {
+	passed := v.passed.Load()
+	cause := errors.Unwrap(answer)
+	return passed != nil && errors.Is(cause, *passed) && cause.Error() == (*passed).Error()
 }
 
 // The stages of an admitted call. Outer middleware may give up on a tool that is
@@ -94,7 +102,10 @@ func handle[R any](ctx context.Context, results adapt.Results[R], v *verdict, ju
 		}
 		return result, err
 	}
-	return results.End(ctx, v.ticket, result, err)
+	if result, err = results.End(ctx, v.ticket, result, err); err != nil {
+		v.passed.Store(new(err))
+	}
+	return result, err
 }
 
 // after sees to a result that the middleware has not: one that asks for input, or

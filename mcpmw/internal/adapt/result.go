@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/mcpmw"
@@ -115,6 +116,15 @@ func (r Results[R]) Redact(ctx context.Context, ticket *mcpmw.Ticket, message *R
 type Withheld struct{ Reply mcpmw.Reply }
 
 func (w *Withheld) Error() string { return w.Reply.Text }
+
+// AsRPCError turns a [*Withheld] into the [*RPCError] that carries it, and returns
+// any other error as it is.
+func AsRPCError(err error) error {
+	if withheld, ok := errors.AsType[*Withheld](err); ok {
+		return ErrorOf(withheld.Reply)
+	}
+	return err
+}
 
 // pass takes a value through judge as JSON. It returns the value itself if
 // nothing has changed.
