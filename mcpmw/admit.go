@@ -82,8 +82,9 @@ type admission struct {
 	// assumesApproval is set in shadow mode, once a call that needs one has been charged.
 	assumesApproval bool
 
-	chargedAt time.Time         // zero unless this request charged the store
-	reserved  ratelimit.Request // what it charged
+	chargedAt  time.Time         // zero unless this request charged the store
+	reserved   ratelimit.Request // what it charged
+	failedOpen bool
 }
 
 // judge returns nil if the call may run, and has then been charged.

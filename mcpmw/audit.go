@@ -40,7 +40,8 @@ type Record struct {
 	// ArgumentKeys holds the first 64 top-level keys, each cut to 128 bytes.
 	ArgumentKeys []string `json:"argument_keys,omitempty"`
 	// Arguments is set only under [WithAuditValues] or [WithAuditRedactedValues],
-	// and not for arguments over the size limit. Ones that are not valid JSON are given as a JSON string.
+	// and not for arguments over the size limit. Under the first, ones that are not
+	// valid JSON are given as a JSON string.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 
 	// Allowed is the decision on the request. If it is false, or the result is
@@ -71,7 +72,7 @@ type Record struct {
 	// Withheld marks a call that ran, and whose result the agent did not get.
 	Withheld bool `json:"withheld,omitempty"`
 	// Late marks a further record of a request, made because a result that came
-	// afterwards, such as that of its task, was redacted or withheld.
+	// afterwards, such as that of its task, was redacted, withheld or left uncounted.
 	Late bool `json:"late,omitempty"`
 }
 
@@ -126,7 +127,7 @@ func (a *admission) recordDecision(refusal *Violation) {
 	for _, name := range a.decision.Inner {
 		record.Inner = append(record.Inner, shorten(name, maxNameBytes))
 	}
-	record.Allowed = refusal == nil
+	record.Allowed, record.FailedOpen = refusal == nil, a.failedOpen
 	if refusal != nil {
 		record.refuse(refusal)
 		record.Shadow = a.guard.shadow
@@ -138,13 +139,14 @@ func (a *admission) recordDecision(refusal *Violation) {
 
 // auditResult audits how a call that ran has ended.
 func (t *Ticket) auditResult(ctx context.Context, outcome Outcome, resultBytes int, withheld *Violation, late bool) {
-	redacted := t.awaited.takeRedactions()
-	changed := withheld != nil || redacted != nil
-	if t.record == nil || late && !changed {
+	notes := t.awaited.takeNotes()
+	changed := withheld != nil || notes.redacted != nil
+	if t.record == nil || late && !changed && !notes.failedOpen {
 		return
 	}
 	record := *t.record
-	record.Outcome, record.ResultBytes, record.Redacted, record.Late = outcome, resultBytes, redacted, late
+	record.Outcome, record.ResultBytes, record.Redacted, record.Late = outcome, resultBytes, notes.redacted, late
+	record.FailedOpen = record.FailedOpen || notes.failedOpen
 	record.Shadow = record.Shadow || changed && t.guard.shadow
 	if withheld != nil {
 		record.Withheld, record.Code, record.Rule, record.Reason = true, withheld.Code, withheld.Rule, withheld.Reason

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -124,8 +123,7 @@ func TestATornLineDoesNotSpoilTheNext(t *testing.T) {
 }
 
 func TestVersion1AuditLogsOpenWhole(t *testing.T) {
-	sample, err := os.ReadFile("../testdata/formats/audit-v1.jsonl")
-	require.NoError(t, err)
+	sample := append(frozen(t, "audit-v1.jsonl"), frozen(t, "audit-v1-results.jsonl")...)
 	var rewritten bytes.Buffer
 	sink := mcpmw.JSONLinesSink(&rewritten)
 	for line := range bytes.Lines(sample) {

@@ -102,3 +102,40 @@ func ExampleWithBudget() {
 	fmt.Println(guard != nil, err)
 	// Output: true <nil>
 }
+
+func TestCrowdingTheStoreKeepsNoSuccessOutOfTheHistory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := newRemoteStore()
+		r := newRig(t, storeUsers, store.options(mcpmw.WithBudget(mcpmw.Budget{StoreCharges: 2}))...)
+		ticket := r.admits(aliceCalls("test", ""))
+		store.fault = func(context.Context) error {
+			time.Sleep(1500 * time.Millisecond)
+			return nil
+		}
+		go r.race(10, aliceCalls("limited", ""))
+		synctest.Wait()
+
+		ticket.Done(t.Context(), mcpmw.Succeeded)
+		r.runs(aliceCalls("deploy", ""))
+	})
+}
+
+// A stalledStore takes its time before it looks at a request.
+type stalledStore struct {
+	ratelimit.Store
+	stall func()
+}
+
+func (s *stalledStore) Reserve(ctx context.Context, request ratelimit.Request) (bool, error) {
+	s.stall()
+	return s.Store.Reserve(ctx, request)
+}
+
+func TestAChargeIsDatedAfterTheStoresStall(t *testing.T) {
+	store := &stalledStore{Store: ratelimit.NewMemory()}
+	r := newRig(t, `"tools": {"echo": {"rate_limit": {"max": 1, "window": 1}}}`, mcpmw.WithStore(store), mcpmw.WithServerName("test"))
+	store.stall = func() { r.clock.Advance(1400 * time.Millisecond) }
+	r.runs(aliceCalls("echo", ""))
+	store.stall = func() {}
+	r.refuses(policy.RateLimited, aliceCalls("echo", ""))
+}

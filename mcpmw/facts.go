@@ -2,6 +2,7 @@ package mcpmw
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -113,7 +114,9 @@ func askFact(ctx context.Context, know FactFunc, call policy.Call) (any, error) 
 			}
 			failure <- err
 		}()
-		value, err = know(ctx, call)
+		if value, err = know(ctx, call); err == nil {
+			_, err = json.Marshal(value) // That is the host's fault too, and not the call's.
+		}
 	}()
 	select {
 	case err := <-failure:

@@ -49,7 +49,8 @@ func TestAFactThatFailsRefusesAndOnlyTheHostHearsWhy(t *testing.T) {
 			time.Sleep(time.Minute)
 			return "alice", nil
 		},
-		"see WithFact": nil,
+		"see WithFact":     nil,
+		"unsupported type": func(context.Context, policy.Call) (any, error) { return make(chan int), nil },
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var options []mcpmw.Option

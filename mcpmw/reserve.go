@@ -29,7 +29,7 @@ func (a *admission) reserve(ctx context.Context, dryRun bool) (refusal *Violatio
 	}
 
 	request := ratelimit.Request{Now: now, Owner: a.call.Caller.Grant, DryRun: dryRun, Charges: charges, Values: values}
-	ok, err := a.guard.reserve(ctx, request)
+	ok, err := a.guard.reserve(ctx, request, a.guard.storeTimeout)
 	if err != nil {
 		return a.storeFailed(ctx, request, err), false
 	}
@@ -167,9 +167,7 @@ func (a *admission) storeFailed(ctx context.Context, request ratelimit.Request, 
 	if !a.guard.failOpen || ctx.Err() != nil || request.Validate() != nil || !a.needsOnlyLimits() {
 		return refusal
 	}
-	if a.record != nil {
-		a.record.FailedOpen = true
-	}
+	a.failedOpen = true
 	return nil
 }
 

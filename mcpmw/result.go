@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"sync"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
@@ -22,11 +21,30 @@ type awaitedResult struct {
 	policy   *policy.Policy
 	call     policy.Call
 	decision policy.Decision // that admitted the call
-	facts    policy.Facts
+	facts    policy.Facts    // those that do not change
 
-	mu       sync.Mutex
-	counted  bool           // a result has been charged and remembered
-	redacted map[string]int // since the last audit record
+	// A task's result can be fetched again and again, and a client can make a fetch
+	// fail. So one result is charged and remembered, whatever errors came before it.
+	finishing                   sync.Mutex
+	countedResult, countedError bool
+	hostFacts                   map[policy.Fact]any
+
+	mu        sync.Mutex
+	unaudited resultNotes
+}
+
+// resultNotes is what an audit record says of how a call's messages were treated.
+type resultNotes struct {
+	redacted   map[string]int
+	failedOpen bool
+}
+
+// awaitResult returns what the ticket of an admitted call keeps for its result.
+func (a *admission) awaitResult() *awaitedResult {
+	r := &awaitedResult{policy: a.policy, call: a.call, decision: a.decision, facts: a.facts, hostFacts: a.facts.Values}
+	r.call.Arguments = bytes.Clone(a.call.Arguments) // A task's result may come long after.
+	r.facts.History, r.facts.Seen, r.facts.Values = nil, nil, nil
+	return r
 }
 
 // A heldMessage is something from the server that is being judged.
@@ -58,7 +76,7 @@ func (t *Ticket) JudgesResult() bool { return t.awaited != nil }
 //
 // A result that asks for input is redacted, and continued as by [Ticket.Continue].
 // One that names a task is redacted too. Pass the task's own result to Finish when
-// it comes: a ticket that is settled still judges, and charges only one result.
+// it comes: a ticket that is settled still judges, and charges only one result and one error.
 func (t *Ticket) Finish(ctx context.Context, result json.RawMessage) (json.RawMessage, error) {
 	return t.finishRaw(ctx, policy.Reply{Result: result}, "")
 }
@@ -93,7 +111,13 @@ func (t *Ticket) finishRaw(ctx context.Context, reply policy.Reply, outcome Outc
 	response, err := jsonrpc.Parse(rawjson.Object(
 		rawjson.Field{Name: "result", Value: reply.Result}, rawjson.Field{Name: "error", Value: reply.Error}))
 	if err != nil || len(response.Result)+len(response.Error) != len(bytes.TrimSpace(reply.Result))+len(bytes.TrimSpace(reply.Error)) {
-		return nil, t.withholdUnread(ctx, errors.New("it is not one JSON value")).orNil()
+		if refusal := t.withholdUnread(ctx, errors.New("it is not one JSON value")); !t.guard.shadow {
+			return nil, refusal
+		}
+		if reply.Error != nil {
+			return reply.Error, nil
+		}
+		return reply.Result, nil
 	}
 	if outcome = cmp.Or(outcome, Outcome(relay.OutcomeOf(response))); outcome == Failed && ctx.Err() != nil {
 		outcome = Unknown
@@ -111,17 +135,17 @@ func (t *Ticket) withholdUnread(ctx context.Context, cause error) *Violation {
 
 // finish returns the result or the error object to send for a response.
 func (t *Ticket) finish(ctx context.Context, response *jsonrpc.Message, outcome Outcome) (out json.RawMessage, refusal *Violation) {
-	held := heldMessage{reply: policy.Reply{Result: response.Result}}
+	reply := policy.Reply{Result: response.Result}
 	if out = response.Result; response.Error != nil {
-		held.reply, out = policy.Reply{Error: response.Error}, response.Error
+		reply, out = policy.Reply{Error: response.Error}, response.Error
 	}
 	resultType, _ := rawjson.String(response.Get(jsonrpc.ResultType))
 	asks := resultType == wire.ResultInputRequired && response.Error == nil
-	held.interim = asks || response.Error == nil && (resultType == wire.ResultTask || !rawjson.IsNull(response.Get(jsonrpc.Task)))
+	interim := asks || response.Error == nil && (resultType == wire.ResultTask || !rawjson.IsNull(response.Get(jsonrpc.Task)))
 
 	size := len(out)
 	if t.awaited != nil {
-		judged, withheld := t.judgeMessage(ctx, &held)
+		judged, withheld := t.judgeMessage(ctx, &heldMessage{reply: reply, interim: interim})
 		if refusal = withheld; !t.guard.shadow {
 			out = judged
 		}
@@ -141,25 +165,32 @@ func (t *Ticket) finish(ctx context.Context, response *jsonrpc.Message, outcome 
 func (t *Ticket) judgeMessage(ctx context.Context, held *heldMessage) (json.RawMessage, *Violation) {
 	r := t.awaited
 	held.decision = &r.decision
-	r.mu.Lock()
-	a := admission{guard: t.guard, policy: r.policy, call: r.call, facts: r.facts, held: held, recount: r.counted}
-	r.mu.Unlock()
-
-	a.facts.History, a.facts.Seen = nil, nil // They have moved on since the call was admitted.
-	a.facts.Values = maps.Clone(a.facts.Values)
-	if refusal := a.judge(context.WithoutCancel(ctx)); refusal != nil {
+	a := admission{guard: t.guard, policy: r.policy, call: r.call, facts: r.facts, held: held}
+	var refusal *Violation
+	if ctx = context.WithoutCancel(ctx); held.interim {
+		refusal = a.judge(ctx)
+	} else {
+		refusal = r.judgeLastWord(ctx, &a)
+	}
+	if refusal != nil {
 		return nil, t.withheld(refusal)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.counted = r.counted || !held.interim
-	for kind, n := range held.delivery.Redactions {
-		if r.redacted == nil {
-			r.redacted = map[string]int{}
-		}
-		r.redacted[kind] += n
-	}
+	r.note(held.delivery.Redactions, a.failedOpen)
 	return held.delivery.JSON, nil
+}
+
+// judgeLastWord judges one result or error at a time, so that copies are known as such.
+func (r *awaitedResult) judgeLastWord(ctx context.Context, a *admission) *Violation {
+	r.finishing.Lock()
+	defer r.finishing.Unlock()
+	counted := &r.countedResult
+	if a.held.reply.Error != nil {
+		counted = &r.countedError
+	}
+	a.recount, a.facts.Values = *counted, r.hostFacts
+	refusal := a.judge(ctx)
+	*counted, r.hostFacts = *counted || refusal == nil, a.facts.Values
+	return refusal
 }
 
 // withheld turns any refusal of a result into one that says that the call did run.
@@ -171,13 +202,26 @@ func (t *Ticket) withheld(refusal *Violation) *Violation {
 	return t.guard.address(refusal, t.kind, t.tool)
 }
 
-// takeRedactions returns the counts that no audit record has had yet.
-func (r *awaitedResult) takeRedactions() (counts map[string]int) {
+func (r *awaitedResult) note(redactions map[string]int, failedOpen bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	notes := &r.unaudited
+	notes.failedOpen = notes.failedOpen || failedOpen
+	for kind, n := range redactions {
+		if notes.redacted == nil {
+			notes.redacted = map[string]int{}
+		}
+		notes.redacted[kind] += n
+	}
+}
+
+// takeNotes returns what no audit record has had yet.
+func (r *awaitedResult) takeNotes() (notes resultNotes) {
 	if r == nil {
-		return nil
+		return notes
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	counts, r.redacted = r.redacted, nil
-	return counts
+	notes, r.unaudited = r.unaudited, resultNotes{}
+	return notes
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -130,4 +132,67 @@ func TestValuesCanBeAuditedWithSecretsRedacted(t *testing.T) {
 	assert.JSONEq(t, `{"user":"ann","password":"[REDACTED:secret]"}`, string(r.lastRecord().Arguments))
 	r.refuses(policy.InvalidCall, aliceCalls("echo", arguments[:len(arguments)-1]))
 	assert.Empty(t, r.lastRecord().Arguments)
+}
+
+func TestAFailedFetchOfATaskLeavesItsResultToBeCounted(t *testing.T) {
+	r := newRig(t, `"history": {"addresses": {"window": "day"}}, "tools": {
+		"get": {"remembers": [{"history": "addresses", "value": "result.text", "find": "emails"}],
+			"limits": [{"counter": "c", "window": "day", "max": 5, "increment_from": "result.data.cost"}]},
+		"send": {"deny_if": [{"conditions": [{"path": "history.addresses", "op": "gt", "value": 0}]}]}}`)
+	ticket := r.admits(aliceCalls("get", ""), mcpmw.CanJudgeResults())
+	_, err := ticket.Finish(t.Context(), []byte(`{"task":{"taskId":"1"}}`))
+	require.NoError(t, err)
+	_, err = ticket.FinishError(t.Context(), []byte(`{"code":-32601,"message":"no such method"}`))
+	require.NoError(t, err)
+	_, err = ticket.Finish(t.Context(), textResult(`{"cost":6,"to":"ann@example.com"}`))
+	require.NoError(t, err)
+	r.refuses(policy.ConditionFailed, aliceCalls("send", ""))
+	r.refuses(policy.RateLimited, aliceCalls("get", ""), mcpmw.CanJudgeResults())
+}
+
+func TestCopiesOfAResultThatComeAtOnceAreChargedAndAskedAboutOnce(t *testing.T) {
+	var asked atomic.Int64
+	r := newRig(t, `"facts": ["closed"], "tools": {"get": {
+		"result": {"withhold_if": [{"conditions": [{"path": "facts.closed", "op": "eq", "value": true}]}]},
+		"limits": [{"counter": "c", "window": "day", "max": 10, "increment_from": "result.data.cost"}]}}`,
+		mcpmw.WithFact("closed", func(context.Context, policy.Call) (any, error) { return asked.Add(1) < 0, nil }))
+	ticket := r.admits(aliceCalls("get", ""), mcpmw.CanJudgeResults())
+	var fetches sync.WaitGroup
+	for range 20 {
+		fetches.Go(func() {
+			_, err := ticket.Finish(t.Context(), textResult(`{"cost":6}`))
+			assert.NoError(t, err)
+		})
+	}
+	fetches.Wait()
+	assert.EqualValues(t, 1, asked.Load())
+	r.admits(aliceCalls("get", ""), mcpmw.CanJudgeResults())
+}
+
+func TestAResultIsJudgedByThePolicyThatAdmittedItsCall(t *testing.T) {
+	r := newRig(t, redactsAddresses)
+	ticket := r.admits(aliceCalls("get", ""), mcpmw.CanJudgeResults())
+	r.SetPolicy(nil)
+	sent, err := ticket.Finish(t.Context(), textResult("ann@example.com"))
+	require.NoError(t, err)
+	assert.Equal(t, textResult("[REDACTED:email]"), sent)
+}
+
+func TestACostThatFailsOpenIsAudited(t *testing.T) {
+	store := newRemoteStore()
+	r := newRig(t, `"tools": {"get": {"limits": [{"counter": "c", "window": "day", "max": 9, "increment_from": "result.bytes"}]}}`,
+		store.options(mcpmw.WithLimitsFailOpen())...)
+	ticket := r.admits(aliceCalls("get", ""), mcpmw.CanJudgeResults())
+	store.goDown()
+	_, err := ticket.Finish(t.Context(), textResult("a"))
+	require.NoError(t, err)
+	assert.True(t, r.lastRecord().FailedOpen)
+}
+
+func TestShadowModeWithholdsNotEvenWhatItCannotRead(t *testing.T) {
+	r := newRig(t, redactsAddresses, mcpmw.WithShadow())
+	sent, err := r.admits(aliceCalls("get", ""), mcpmw.CanJudgeResults()).Finish(t.Context(), []byte(`{"content":`))
+	require.NoError(t, err)
+	assert.Equal(t, `{"content":`, string(sent))
+	assert.True(t, r.lastRecord().Withheld && r.lastRecord().Shadow)
 }

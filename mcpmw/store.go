@@ -5,15 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
 var errNoTurn = errors.New("the grant's turn at the store did not come in time")
 
-func (g *Guard) reserve(ctx context.Context, request ratelimit.Request) (ok bool, err error) {
-	err = g.useStore(ctx, request.Owner, weightOf(request), func(ctx context.Context) (err error) {
+// untilServed is the patience of what settles a call. If that could miss its turn,
+// a caller could keep a success out of its history by crowding the store.
+const untilServed time.Duration = math.MaxInt64
+
+// reserve waits for the grant's turn as long as patience.
+func (g *Guard) reserve(ctx context.Context, request ratelimit.Request, patience time.Duration) (ok bool, err error) {
+	err = g.useStore(ctx, request.Owner, weightOf(request), patience, func(ctx context.Context) (err error) {
 		if !g.storeIsLocal {
 			request.Now, request.Clock = g.now(), g.now // The turn, and the store, may be long in coming.
 		}
@@ -34,7 +41,7 @@ func weightOf(request ratelimit.Request) int {
 
 // record adds to histories outside a call's own reservation.
 func (g *Guard) record(ctx context.Context, grant string, counts []ratelimit.Charge, values []ratelimit.ValueSet) error {
-	ok, err := g.reserve(ctx, ratelimit.Request{Now: g.now(), Owner: grant, Charges: counts, Values: values})
+	ok, err := g.reserve(ctx, ratelimit.Request{Now: g.now(), Owner: grant, Charges: counts, Values: values}, untilServed)
 	if err == nil && !ok {
 		err = errors.New("the history is full")
 	}
@@ -63,20 +70,20 @@ func (g *Guard) refund(ctx context.Context, grant string, charges []ratelimit.Ch
 
 func (g *Guard) giveBack(ctx context.Context, grant string, charges int, use func(context.Context) error) {
 	defer g.reportPanic("refunding a call")
-	if err := g.useStore(context.WithoutCancel(ctx), grant, charges, use); err != nil {
+	if err := g.useStore(context.WithoutCancel(ctx), grant, charges, untilServed, use); err != nil {
 		g.report(fmt.Errorf("refunding a call of grant %q: %w", grant, err))
 	}
 }
 
 // useStore runs use in the grant's turn, for a bounded time. The store in memory
 // never waits, and needs neither.
-func (g *Guard) useStore(ctx context.Context, grant string, charges int, use func(context.Context) error) error {
+func (g *Guard) useStore(ctx context.Context, grant string, charges int, patience time.Duration, use func(context.Context) error) error {
 	if g.storeIsLocal {
 		return use(ctx)
 	}
 	pool := g.budget.storeCharges
 	charges = min(charges, (pool.Size()+1)/2)
-	if !takeTurn(ctx, pool, grant, charges, g.storeTimeout) {
+	if !takeTurn(ctx, pool, grant, charges, patience) {
 		return cmp.Or(ctx.Err(), errNoTurn)
 	}
 	defer pool.Give(grant, charges)

@@ -1,7 +1,6 @@
 package mcpmw
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -63,8 +62,7 @@ func (a *admission) ticket(admitted bool) *Ticket {
 	if admitted {
 		t.onSuccess, t.values, t.valuesOnSuccess = a.decision.OnSuccess, a.reserved.Values, a.decision.ValuesOnSuccess
 		if a.decision.JudgesResult() {
-			t.awaited = &awaitedResult{policy: a.policy, call: a.call, decision: a.decision, facts: a.facts}
-			t.awaited.call.Arguments = bytes.Clone(a.call.Arguments) // A task's result may come long after.
+			t.awaited = a.awaitResult()
 		}
 		if !a.chargedAt.IsZero() {
 			t.charges, t.reserved, t.chargedAt = a.decision.Charges, a.reserved.Charges, a.chargedAt

@@ -84,7 +84,8 @@ func (a *admission) reasonForApprover(ctx context.Context) string {
 	if sets == nil {
 		return reason
 	}
-	if _, err := a.guard.reserve(ctx, ratelimit.Request{Now: a.guard.now(), Owner: a.call.Caller.Grant, DryRun: true, Values: sets}); err != nil {
+	request := ratelimit.Request{Now: a.guard.now(), Owner: a.call.Caller.Grant, DryRun: true, Values: sets}
+	if _, err := a.guard.reserve(ctx, request, a.guard.storeTimeout); err != nil {
 		return reason // The approver can decide without it.
 	}
 	for i, set := range sets {

@@ -126,3 +126,13 @@ func TestARuleOnAResultSeesWhatIsRememberedByThen(t *testing.T) {
 	assert.ErrorContains(t, finish(get, `{"id":"eve@example.com"}`), "withheld")
 	assert.NoError(t, finish(r.admits(aliceCalls("get", ""), mcpmw.CanJudgeResults()), `{"id":"ann@example.com"}`))
 }
+
+func TestTheHostCanRememberAValueAgain(t *testing.T) {
+	r, alice := newRig(t, contacts), policy.Caller{Grant: "alice"}
+	for range 2 {
+		require.NoError(t, r.Remember(t.Context(), alice, "known", "kim@example.com", "KIM@example.com"))
+		require.NoError(t, r.Remember(t.Context(), alice, "known", "kim@example.com", "ann@example.com"))
+		r.clock.Advance(20 * time.Hour)
+	}
+	r.runs(to("send", `"kim@example.com"`, `"ann@example.com"`))
+}
