@@ -139,7 +139,7 @@ func (t *Ticket) finish(ctx context.Context, response *jsonrpc.Message, outcome 
 	if out = response.Result; response.Error != nil {
 		reply, out = policy.Reply{Error: response.Error}, response.Error
 	}
-	resultType, _ := rawjson.String(response.Get(jsonrpc.ResultType))
+	resultType := response.ResultType()
 	asks := resultType == wire.ResultInputRequired && response.Error == nil
 	interim := asks || response.Error == nil && (resultType == wire.ResultTask || !rawjson.IsNull(response.Get(jsonrpc.Task)))
 

@@ -48,8 +48,11 @@ func (g *Guard) Watch(ctx context.Context, path string, opts ...WatchOption) err
 	if w.interval <= 0 {
 		return fmt.Errorf("mcpmw: WatchEvery: %v is not positive", w.interval)
 	}
-	if w.parse == nil || w.target == nil {
-		return errors.New("mcpmw: WatchParser or WatchInto: the function is nil")
+	if w.parse == nil {
+		return errors.New("mcpmw: WatchParser: the function is nil")
+	}
+	if w.target == nil {
+		return errors.New("mcpmw: WatchInto: the target is nil")
 	}
 	if w.last = w.read(); w.last.err != nil {
 		return fmt.Errorf("mcpmw: watching the policy: %w", w.last.err)

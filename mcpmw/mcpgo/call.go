@@ -82,10 +82,11 @@ func (p *protector) admit(ctx context.Context, id any, request *mcp.CallToolRequ
 
 func (p *protector) callOptions(ctx context.Context, id any, round mcp.MultiRoundTripParams) []mcpmw.CallOption {
 	options := append(make([]mcpmw.CallOption, 0, 6), p.asker(ctx), adapt.Resume(round.RequestState, round.InputResponses))
-	if number, ok := id.(float64); ok {
-		id = strconv.FormatFloat(number, 'f', -1, 64)
-	}
-	if id != nil {
+	switch id := id.(type) {
+	case nil:
+	case float64:
+		options = append(options, mcpmw.RequestID(strconv.FormatFloat(id, 'f', -1, 64)))
+	default:
 		options = append(options, mcpmw.RequestID(fmt.Sprint(id)))
 	}
 	if onStdio(ctx) {

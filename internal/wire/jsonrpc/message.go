@@ -190,6 +190,15 @@ func (m *Message) ErrorCode() (code int, ok bool) {
 	return code, err == nil
 }
 
+// ResultType returns the resultType of a response, or "".
+func (m *Message) ResultType() string {
+	if string(m.Get(ResultType)) == `"complete"` { // Nearly every result, which is spared a copy.
+		return "complete"
+	}
+	resultType, _ := rawjson.String(m.Get(ResultType))
+	return resultType
+}
+
 // Get returns a member of the params or the result, or nil.
 func (m *Message) Get(k Key) []byte { return m.slice(m.values[k]) }
 

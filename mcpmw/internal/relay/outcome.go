@@ -26,8 +26,7 @@ func OutcomeOf(m *jsonrpc.Message) Outcome {
 		}
 		return Failed
 	}
-	kind, _ := rawjson.String(m.Get(jsonrpc.ResultType))
-	isError := m.Get(jsonrpc.IsError)
+	kind, isError := m.ResultType(), m.Get(jsonrpc.IsError)
 	switch {
 	case !rawjson.IsObject(m.Result), m.Unambiguous(jsonrpc.IsError, jsonrpc.ResultType) != nil,
 		kind != "" && kind != wire.ResultComplete, !rawjson.IsNull(m.Get(jsonrpc.Task)):

@@ -49,7 +49,7 @@ func (c *Client) judge(ctx context.Context, m *jsonrpc.Message, req *PendingRequ
 // finish settles a call on its response, and returns what may be sent.
 func (req *PendingRequest) finish(ctx context.Context, response *jsonrpc.Message) ([]byte, *Refusal) {
 	defer req.Hold.Release()
-	if req.doubtful && isResultType(response, wire.ResultInputRequired) {
+	if req.doubtful && response.ResultType() == wire.ResultInputRequired {
 		req.Ticket.Done(ctx, Unknown) // What may be another's question must not continue it.
 	}
 	return req.Ticket.Finish(ctx, response, req.trusted(outcomeOf(req, response)))
@@ -61,11 +61,6 @@ func (req *PendingRequest) refusal(id jsonrpc.ID, refusal *Refusal) []byte {
 		return errorReply(id, jsonrpc.CodeInternal, refusal)
 	}
 	return refusalReply(id, refusal, isModern(req.call), asksForTask(req.call))
-}
-
-func isResultType(m *jsonrpc.Message, want string) bool {
-	resultType, _ := rawjson.String(m.Get(jsonrpc.ResultType))
-	return resultType == want
 }
 
 // withMember returns m with a new value for a member of its envelope.

@@ -18,7 +18,7 @@ func asksForTask(call *jsonrpc.Message) bool { return !rawjson.IsNull(call.Get(j
 
 // taskNamedBy returns the id of the task that a call has become, if it has.
 func taskNamedBy(response *jsonrpc.Message) (id string, ok bool) {
-	if isResultType(response, wire.ResultTask) {
+	if response.ResultType() == wire.ResultTask {
 		return taskID(response.Result)
 	}
 	return taskID(response.Get(jsonrpc.Task))

@@ -119,9 +119,9 @@ func (c *connection) call(m *jsonrpc.Message, calls []policy.Call, hold *relay.H
 	req.Hold = hold
 	c.admissions.Add(1)
 	defer c.admissions.Done()
-	stillReading := c.fromClient.handOverIfSlow(c.readClient)
-	message, allowed := c.Admit(ctx, req, m, calls, hold, relay.Ways{List: c.list, ToClient: c.client.send})
-	reading = stillReading()
+	nextReader := c.fromClient.handOverIfSlow()
+	message, allowed := c.Admit(ctx, req, m, calls, hold, c.ways)
+	reading = c.fromClient.stillReading(nextReader)
 
 	if allowed {
 		c.forward(req, message, hold)

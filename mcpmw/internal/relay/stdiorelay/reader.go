@@ -11,20 +11,22 @@ import (
 // reads. That keeps messages in order.
 type lineReader struct {
 	*jsonrpc.LineReader
+	read    func()       // reads and deals with lines
 	waiting atomic.Int32 // goroutines that wait for the guard
 }
 
 // handOverIfSlow is called before a wait for the guard. If that takes long, read
-// starts in another goroutine, so that later messages pass. Call the result after
-// the wait: it reports whether this goroutine is still the reader.
-func (r *lineReader) handOverIfSlow(read func()) (stillReading func() bool) {
+// starts in another goroutine, so that later messages pass. stillReading must follow.
+func (r *lineReader) handOverIfSlow() (nextReader *time.Timer) {
 	patience := 20 * time.Millisecond
 	if r.waiting.Add(1) > 1 {
 		patience = time.Millisecond
 	}
-	nextReader := time.AfterFunc(patience, read)
-	return func() bool {
-		r.waiting.Add(-1)
-		return nextReader.Stop()
-	}
+	return time.AfterFunc(patience, r.read)
+}
+
+// stillReading ends a wait, and reports whether this goroutine is still the reader.
+func (r *lineReader) stillReading(nextReader *time.Timer) bool {
+	r.waiting.Add(-1)
+	return nextReader.Stop()
 }

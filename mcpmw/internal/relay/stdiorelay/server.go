@@ -3,6 +3,7 @@ package stdiorelay
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
@@ -38,13 +39,13 @@ func (c *connection) passOnLine() (reading bool) {
 	} else if out, err = c.FromServer(c.ctx, line, &r, hold); err != nil {
 		out = r.withhold(jsonrpc.Salvage(line), err)
 	}
-	if r.stillReading == nil {
+	if r.nextReader == nil {
 		c.toClient(out, nil)
 		return true
 	}
 	defer c.replies.Done()
 	defer r.callHold.Release()
-	reading = r.stillReading()
+	reading = c.fromServer.stillReading(r.nextReader)
 	c.toClient(out, nil)
 	return reading
 }
@@ -53,8 +54,8 @@ func (c *connection) passOnLine() (reading bool) {
 // before its response goes on, and only that response waits for it.
 type reply struct {
 	*connection
-	stillReading func() bool // nil unless the line ends a call
-	callHold     *relay.Hold // kept until the client reads, which bounds the goroutines that wait for it
+	nextReader *time.Timer // nil unless the line ends a call
+	callHold   *relay.Hold // kept until the client reads, which bounds the goroutines that wait for it
 }
 
 func (r *reply) Pending(id jsonrpc.ID) *relay.PendingRequest { return r.Conversation.Pending(id) }
@@ -63,10 +64,10 @@ func (r *reply) Source() (own *relay.PendingRequest, anyCall bool) { return nil,
 
 func (r *reply) Answered(id jsonrpc.ID) *relay.PendingRequest {
 	req := r.Conversation.Answered(id)
-	if req != nil && req.Ticket != nil && r.stillReading == nil {
+	if req != nil && req.Ticket != nil && r.nextReader == nil {
 		r.replies.Add(1)
 		r.callHold, req.Hold = req.Hold, nil
-		r.stillReading = r.fromServer.handOverIfSlow(r.readServer)
+		r.nextReader = r.fromServer.handOverIfSlow()
 	}
 	return req
 }

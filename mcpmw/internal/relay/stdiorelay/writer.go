@@ -31,7 +31,8 @@ type outgoing struct {
 // A lineWriter writes whole lines to one stream, in the order that they are posted.
 // It does so from a goroutine of its own, which a peer that has stopped reading may keep.
 type lineWriter struct {
-	w io.WriteCloser
+	w       io.WriteCloser
+	stalled *time.Timer // flush's own
 
 	mu       sync.Mutex
 	queue    []outgoing
@@ -98,18 +99,24 @@ func (l *lineWriter) withdraw(message []byte) {
 }
 
 // flush waits until all is written. It reports false if the peer stalls or ctx ends first.
+// It is for one goroutine at a time.
 func (l *lineWriter) flush(ctx context.Context) bool {
+	if l.stalled == nil {
+		l.stalled = time.NewTimer(relay.Grace)
+	}
+	defer l.stalled.Stop()
 	for {
 		emptied, patience := l.progress()
 		if emptied == nil || patience <= 0 {
 			return emptied == nil
 		}
+		l.stalled.Reset(patience)
 		select {
 		case <-emptied:
 			return true
 		case <-ctx.Done():
 			return false
-		case <-time.After(patience):
+		case <-l.stalled.C:
 		}
 	}
 }
