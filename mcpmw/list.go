@@ -22,7 +22,7 @@ func (g *Guard) policyHolds(ctx context.Context, caller policy.Caller, holds fun
 	yes = true
 	defer g.reportPanic("choosing a policy")
 	p, refusal := g.policyOf(ctx, caller)
-	return refusal != nil || holds(p)
+	return refusal != nil || p == nil || holds(p)
 }
 
 // FilterList says which tools of one page of tools/list the caller may see, and

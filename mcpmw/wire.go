@@ -112,14 +112,16 @@ func (g *relayGuard) RedactUntied(ctx context.Context, caller policy.Caller, par
 
 func (g *relayGuard) redactUntied(ctx context.Context, caller policy.Caller, params []byte) (redacted []byte, refusal *Violation) {
 	defer g.refuseOnPanic(&refusal)
-	if g.shadow {
+	if g.shadow || len(params) == 0 {
 		return params, nil
 	}
 	p, refusal := g.policyOf(ctx, caller)
-	if refusal != nil {
+	switch {
+	case refusal != nil:
 		return nil, refusal
-	}
-	if !p.JudgesResults() {
+	case p == nil: // Its calls were admitted under one that is no longer known.
+		return nil, &Violation{Code: policy.Withheld, Reason: "No policy is in force for this caller."}
+	case !p.JudgesResults():
 		return params, nil
 	}
 	anyCall := Ticket{guard: g.Guard, grant: caller.Grant, awaited: &awaitedResult{call: policy.Call{Caller: caller}, decision: p.UntiedDecision()}}

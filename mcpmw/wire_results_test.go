@@ -282,6 +282,18 @@ func TestATasksResultIsJudgedAsItsCalls(t *testing.T) {
 	}
 }
 
+func TestACallerWhoLosesItsPolicyGetsNothingReplayed(t *testing.T) {
+	s := newScriptedServer(t)
+	session := s.open()
+	stream := wireEvents(wireLog(wireAddress), wireResult(1, wireText(wireAddress)))
+	assert.Contains(t, s.streams(wireCall(1, "env"), stream, session...), wireRedacted)
+
+	s.SetPolicy(nil)
+	replayed := s.streams("", stream, session...)
+	assert.Contains(t, replayed, wireWithheld)
+	assert.NotContains(t, replayed, wireAddress)
+}
+
 func TestWhatIsKeptForLaterIsGivenBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newScriptedServer(t, wireBudget())
