@@ -26,6 +26,9 @@ const (
 	CheckHostDenyList        Check = "host-deny-list"       // host_in that lists what is forbidden
 	CheckOptionalRestriction Check = "optional-restriction" // optional, which lets tools without that argument through a restriction
 	CheckTildePath           Check = "tilde-path"           // a glob that starts with ~
+
+	CheckUnsatisfiable Check = "unsatisfiable" // conditions that no call can satisfy
+	CheckNeverFires    Check = "never-fires"   // an entry or a when that is true for no call that gets as far
 )
 
 // The linter's checks that need the server's tools.
@@ -62,6 +65,7 @@ func (p *Policy) Lint(tools ...LintTool) []Fault {
 		l.lintPaths(rule)
 		l.lintTraps(rule)
 	}
+	l.lintLogic()
 	l.lintHistory()
 	l.lintFacts()
 	l.lintOpenness()

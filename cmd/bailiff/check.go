@@ -17,6 +17,7 @@ import (
 var lintChecks = namesOf(
 	policy.CheckUnanchoredRegex, policy.CheckRenewableLimit, policy.CheckPerClaim, policy.CheckNoEffect, policy.CheckOpenSection,
 	policy.CheckAllowsEverything, policy.CheckEveryElement, policy.CheckHostDenyList, policy.CheckOptionalRestriction, policy.CheckTildePath,
+	policy.CheckUnsatisfiable, policy.CheckNeverFires,
 	policy.CheckNoMatch, policy.CheckUnknownPath, policy.CheckOptionalArgument, policy.CheckDestructivePattern,
 	policy.CheckLeftOpen, policy.CheckNoForwards, policy.CheckBadSchema, policy.CheckStalePin,
 )

@@ -44,6 +44,7 @@ was misused or could not do its work.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%w", err) })
 	root.AddCommand(
 		newCheckCommand(),
+		newDiffCommand(),
 		newImportCommand(),
 		newScanCommand(),
 		newStackCommand(),
