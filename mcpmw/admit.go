@@ -29,6 +29,9 @@ func (g *Guard) Admit(ctx context.Context, call policy.Call, opts ...CallOption)
 }
 
 func (g *Guard) admit(ctx context.Context, call policy.Call, via adapter) (*Ticket, *Violation) {
+	if g.backlog.flush(ctx) != nil {
+		return nil, g.refuse(ctx, call, via.requestID, policy.Unavailable, "The call cannot be recorded at present. Try again later.")
+	}
 	a := admission{guard: g, call: call, adapter: via, record: g.newRecord(&call, via.requestID)}
 	refusal := a.judge(ctx)
 	if refusal != nil {

@@ -78,8 +78,8 @@ type Record struct {
 
 // A Sink receives audit records. Audit is called concurrently, on the path of
 // the call, so it should be quick. It may keep the record but not modify its
-// slices or its map. An error or a panic is reported to the guard's error handler, and
-// changes no decision.
+// slices or its map. An error or a panic is reported to the guard's error handler,
+// and changes no decision unless [WithRequiredAudit] is set.
 type Sink interface {
 	Audit(ctx context.Context, record Record) error
 }
@@ -162,13 +162,20 @@ func (g *Guard) audit(ctx context.Context, record *Record) {
 	record.Duration = g.now().Sub(record.Time)
 	ctx = context.WithoutCancel(ctx)
 	for _, sink := range g.sinks {
-		g.auditTo(ctx, sink, record)
+		if err := auditTo(ctx, sink, *record); err != nil {
+			if g.backlog != nil {
+				g.backlog.add(sink, *record)
+			}
+			g.report(fmt.Errorf("auditing a call: %w", err))
+		}
 	}
 }
 
-func (g *Guard) auditTo(ctx context.Context, sink Sink, record *Record) {
-	defer g.reportPanic("auditing a call")
-	if err := sink.Audit(ctx, *record); err != nil {
-		g.report(fmt.Errorf("auditing a call: %w", err))
-	}
+func auditTo(ctx context.Context, sink Sink, record Record) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %v", r)
+		}
+	}()
+	return sink.Audit(ctx, record)
 }

@@ -145,3 +145,33 @@ func TestShadowModeChargesACallThatNeedsApproval(t *testing.T) {
 	}
 	assert.Equal(t, []policy.Code{policy.ConditionFailed, policy.ApprovalRequired, policy.RateLimited, ""}, codes)
 }
+
+func TestARequiredAuditStopsCallsAndLosesNoRecordOfOneThatRan(t *testing.T) {
+	for name, options := range map[string][]mcpmw.Option{"enforcing": nil, "shadow": {mcpmw.WithShadow()}} {
+		t.Run(name, func(t *testing.T) {
+			var failure error
+			var written []mcpmw.Outcome
+			r := newRig(t, `"tools": {"echo": {}}`, append(options, mcpmw.WithRequiredAudit(), mcpmw.WithAudit(sinkFunc(func(record mcpmw.Record) error {
+				if failure == nil {
+					written = append(written, record.Outcome)
+				}
+				return failure
+			})))...)
+			first, second := r.admits(aliceCalls("echo", "")), r.admits(aliceCalls("echo", ""))
+
+			failure = errors.New("disk full")
+			first.Done(t.Context(), mcpmw.Succeeded)
+			r.refuses(policy.Unavailable, aliceCalls("echo", ""))
+			second.Done(t.Context(), mcpmw.Failed)
+			require.ErrorIs(t, r.Ready(t.Context()), failure)
+
+			failure = nil
+			r.admits(aliceCalls("echo", ""))
+			assert.Equal(t, []mcpmw.Outcome{mcpmw.Succeeded, mcpmw.Failed}, written)
+			require.NoError(t, r.Ready(t.Context()))
+
+			r.SetPolicy(nil)
+			assert.EqualError(t, r.Ready(t.Context()), "there is no policy")
+		})
+	}
+}

@@ -3,6 +3,7 @@ package mcpmw
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/toolbailiff/bailiff/mcpmw/internal/budget"
@@ -34,10 +35,13 @@ type Budget struct {
 }
 
 // WithBudget changes what callers can make the guard spend.
+//
+// Guards that are given the same Option value share the budget.
 func WithBudget(b Budget) Option {
+	shared := sync.OnceValue(b.pools)
 	return func(c *config) {
 		c.require(min(b.Bytes, b.Checks, b.StoreCharges) >= 0 && b.CheckTime >= 0, "WithBudget: %+v has a negative field", b)
-		c.budget = b.pools()
+		c.budget = shared()
 	}
 }
 

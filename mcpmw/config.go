@@ -41,6 +41,7 @@ type config struct {
 	sinks         []Sink
 	auditValues   bool
 	auditRedacted bool
+	backlog       *auditBacklog // nil unless the audit is required
 
 	hostDefinitions func(context.Context, policy.Caller) ([]*policy.Definition, error)
 	innerTools      map[string]*policy.Definition

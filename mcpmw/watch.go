@@ -12,6 +12,9 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
+// ErrNotReloaded is in what the error handler gets when a watched file does not load.
+var ErrNotReloaded = errors.New("keeping the last good policy")
+
 // A WatchOption configures [Guard.Watch].
 type WatchOption func(*watcher)
 
@@ -102,7 +105,7 @@ func (w *watcher) poll() {
 	}
 	w.handled = true
 	if err := w.load(now); err != nil {
-		w.guard.report(fmt.Errorf("keeping the last good policy, since %s does not load: %w", w.path, err))
+		w.guard.report(fmt.Errorf("%w, since %s does not load: %w", ErrNotReloaded, w.path, err))
 	}
 }
 

@@ -58,7 +58,27 @@ func resolve(address string) (*net.TCPAddr, error) {
 	return net.ResolveTCPAddr("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 }
 
+// listen opens an address to which clients send tokens.
 func listen(address string, https tlsFlags, handler http.Handler, out *logger) (*httpServer, error) {
+	s, err := listenInTheClear(address, handler, out)
+	if err != nil {
+		return nil, err
+	}
+	if https.cert == "" {
+		if addr := s.listener.Addr().(*net.TCPAddr); !addr.IP.IsLoopback() {
+			out.printf("warning: tokens reach %s in the clear; give --tls-cert, or put TLS in front", addr)
+		}
+		return s, nil
+	}
+	pair, err := tls.LoadX509KeyPair(https.cert, https.key)
+	if err != nil {
+		return nil, errors.Join(err, s.listener.Close())
+	}
+	s.url, s.TLSConfig = "https://"+s.listener.Addr().String(), &tls.Config{Certificates: []tls.Certificate{pair}}
+	return s, nil
+}
+
+func listenInTheClear(address string, handler http.Handler, out *logger) (*httpServer, error) {
 	addr, err := resolve(address)
 	if err != nil {
 		return nil, err
@@ -73,15 +93,6 @@ func listen(address string, https tlsFlags, handler http.Handler, out *logger) (
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          log.New(out, "", 0),
 	}}
-	if https.cert != "" {
-		pair, err := tls.LoadX509KeyPair(https.cert, https.key)
-		if err != nil {
-			return nil, err
-		}
-		s.url, s.TLSConfig = "https://", &tls.Config{Certificates: []tls.Certificate{pair}}
-	} else if !addr.IP.IsLoopback() {
-		out.printf("warning: tokens reach %s in the clear; give --tls-cert, or put TLS in front", addr)
-	}
 	listener, err := net.ListenTCP("tcp", addr)
 	if err != nil {
 		return nil, err

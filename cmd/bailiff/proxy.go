@@ -17,6 +17,8 @@ type proxyFlags struct {
 	audit            string
 	auditValues      bool
 	auditRedacted    bool
+	auditRequired    bool
+	adminListen      string
 	shadow           bool
 	askClient        bool
 	approvalListen   string
@@ -66,6 +68,8 @@ wait for 'bailiff approvals'.`,
 	flags.StringVar(&f.audit, "audit", "", "append a JSON line for every call to this `file`; - is standard error")
 	flags.BoolVar(&f.auditValues, "audit-values", false, "audit the arguments' values, not just their keys")
 	flags.BoolVar(&f.auditRedacted, "audit-redacted-values", false, "audit the arguments' values, with secrets redacted")
+	flags.BoolVar(&f.auditRequired, "audit-required", false, "refuse calls while the audit cannot be written")
+	flags.StringVar(&f.adminListen, "admin-listen", "", "serve /healthz, /readyz and /metrics on this `address`, with no token")
 	flags.BoolVar(&f.shadow, "shadow", false, "refuse nothing, but audit what would be refused")
 	flags.BoolVar(&f.askClient, "ask-client", false, "let the client's user approve calls, which trusts the client")
 	flags.StringVar(&f.approvalListen, "approval-listen", "", "serve the approval page on this `address`, behind a token")
@@ -105,6 +109,8 @@ func (f *proxyFlags) check(cmd *cobra.Command, argv []string) error {
 		problem = "--audit-values needs --audit"
 	case f.auditRedacted && f.audit == "" && !f.shadow:
 		problem = "--audit-redacted-values needs --audit"
+	case f.auditRequired && f.audit == "":
+		problem = "--audit-required needs --audit"
 	case min(f.maxArgumentBytes, f.budget.Bytes) <= 0 || min(f.grace, f.budget.CheckTime) <= 0:
 		problem = "--max-argument-bytes, --max-held-bytes, --max-check-time and --grace must be positive"
 	default:

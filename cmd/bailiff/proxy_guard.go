@@ -13,6 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/admin"
+	"github.com/toolbailiff/bailiff/internal/auditfile"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw"
@@ -32,9 +34,13 @@ type proxy struct {
 	state  *state.State
 	guards []*mcpmw.Guard
 
-	closers  []func() error
-	stopPage context.CancelFunc
-	page     sync.WaitGroup
+	audit   *auditfile.File // nil without an audit file
+	monitor *admin.Monitor  // nil without --admin-listen
+
+	closers []func() error
+	running context.Context
+	stop    context.CancelFunc
+	aside   sync.WaitGroup // what runs until stop
 }
 
 // A guardedServer holds the settings in which one guard of a proxy differs from the next.
@@ -50,7 +56,8 @@ func (f *proxyFlags) server(defaultName string) guardedServer {
 
 // openProxy completes config from the flags, and opens a guard with it for each server.
 func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config, servers ...guardedServer) (_ *proxy, err error) {
-	p := &proxy{log: newLogger(cmd.ErrOrStderr()), stopPage: func() {}}
+	p := &proxy{log: newLogger(cmd.ErrOrStderr())}
+	p.running, p.stop = context.WithCancel(context.Background())
 	defer func() {
 		if err != nil {
 			p.close()
@@ -68,6 +75,12 @@ func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config, servers .
 	}
 	if !f.gateway.wanted() && isFileOf(config.Audit, cmd.OutOrStdout()) {
 		return nil, errors.New("standard output carries the protocol; --audit - writes to standard error")
+	}
+	if f.adminListen != "" {
+		if p.monitor, err = admin.New(p.log.report); err != nil {
+			return nil, err
+		}
+		config.Options = append(config.Options, mcpmw.WithAudit(p.monitor.Sink), mcpmw.WithErrorHandler(p.monitor.Report))
 	}
 	if err := p.openShared(&config); err != nil {
 		return nil, err
@@ -87,12 +100,15 @@ func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config, servers .
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(memoryLimit(f.budget.Bytes))
 	}
-	var serving context.Context
-	serving, p.stopPage = context.WithCancel(context.Background())
 	if page != nil {
-		p.page.Go(func() { p.logFailure(page.serve(serving, pageGrace)) })
+		p.serveAside(page)
 	}
 	return p, nil
+}
+
+// serveAside serves until the proxy is closed.
+func (p *proxy) serveAside(server *httpServer) {
+	p.aside.Go(func() { p.logFailure(server.serve(p.running, pageGrace)) })
 }
 
 // openShared opens config's state and audit file, and replaces them by options
@@ -104,12 +120,11 @@ func (p *proxy) openShared(config *setup.Config) (err error) {
 	p.closers = append(p.closers, p.state.Close)
 	config.Options = append(config.Options, mcpmw.WithStore(p.state.Counters), mcpmw.WithApprovalQueue(p.state.Queue))
 	if config.Audit != "" {
-		file, err := os.OpenFile(config.Audit, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-		if err != nil {
-			return fmt.Errorf("the audit log: %w", err)
+		if p.audit, err = auditfile.Open(config.Audit); err != nil {
+			return err
 		}
-		p.closers = append(p.closers, file.Close)
-		config.Options = append(config.Options, mcpmw.WithAudit(mcpmw.JSONLinesSink(file)))
+		p.closers = append(p.closers, p.audit.Close)
+		config.Options = append(config.Options, mcpmw.WithAudit(p.audit))
 	}
 	config.State, config.QueueOptions, config.Audit = "", nil, ""
 	return nil
@@ -185,6 +200,7 @@ func (f *proxyFlags) guardOptions(cmd *cobra.Command, log *logger) ([]mcpmw.Opti
 	add(f.audit == "-" || f.audit == "" && f.shadow, mcpmw.WithAudit(mcpmw.JSONLinesSink(cmd.ErrOrStderr())))
 	add(f.auditValues, mcpmw.WithAuditValues())
 	add(f.auditRedacted, mcpmw.WithAuditRedactedValues())
+	add(f.auditRequired, mcpmw.WithRequiredAudit())
 	add(f.shadow, mcpmw.WithShadow())
 	add(f.askClient, mcpmw.WithClientApproval())
 	return options, nil
@@ -197,8 +213,8 @@ func (p *proxy) logFailure(err error) {
 }
 
 func (p *proxy) close() {
-	p.stopPage()
-	p.page.Wait()
+	p.stop()
+	p.aside.Wait()
 	for _, closeOne := range slices.Backward(p.closers) {
 		p.logFailure(closeOne())
 	}

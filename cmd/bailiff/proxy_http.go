@@ -54,6 +54,7 @@ func proxyHTTP(cmd *cobra.Command, f *proxyFlags) error {
 		return err
 	}
 	defer p.close()
+	p.reopenAuditOnHangUp()
 
 	config.Guard, config.Report = p.guards[0], p.log.report
 	config.SessionKey = []byte(cmp.Or(os.Getenv(stateKeyVariable), rand.Text()+rand.Text()))
@@ -63,6 +64,9 @@ func proxyHTTP(cmd *cobra.Command, f *proxyFlags) error {
 	}
 	server, err := listen(f.gateway.listen, f.https, handler, p.log)
 	if err != nil {
+		return err
+	}
+	if err := p.serveAdmin(f.adminListen, handler.CheckGrants); err != nil {
 		return err
 	}
 	server.RegisterOnShutdown(handler.EndStreams)

@@ -26,6 +26,9 @@ func proxyStdio(cmd *cobra.Command, f *proxyFlags, argv []string) error {
 		return err
 	}
 	defer p.close()
+	if err := p.serveAdmin(f.adminListen, nil); err != nil {
+		return err
+	}
 
 	// With SIGPIPE caught, a client that has gone is a write error and the server is stopped in order.
 	signals := make(chan os.Signal, 8)

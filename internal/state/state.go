@@ -8,19 +8,14 @@ import (
 	"io"
 	"io/fs"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
-	"github.com/toolbailiff/bailiff/mcpmw/approval/redisqueue"
 	"github.com/toolbailiff/bailiff/mcpmw/approval/sqlitequeue"
 	"github.com/toolbailiff/bailiff/ratelimit"
-	"github.com/toolbailiff/bailiff/ratelimit/redisstore"
 	"github.com/toolbailiff/bailiff/ratelimit/sqlitestore"
 )
 
@@ -103,24 +98,6 @@ func openSQLite(path string, queue []approval.Option) (*State, error) {
 		return nil, errors.Join(err, counters.Close())
 	}
 	return &State{counters, queueOn(requests, queue), []io.Closer{requests, counters}}, nil
-}
-
-func openRedis(location string, queue []approval.Option) (*State, error) {
-	options, err := redis.ParseURL(location)
-	if _, quotesPassword := errors.AsType[*url.Error](err); quotesPassword {
-		err = errors.New("it is malformed")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the state is not a URL such as redis://localhost:6379/0: %w", err)
-	}
-	options.ContextTimeoutEnabled = true
-	client := redis.NewClient(options)
-	counters, countersErr := redisstore.New(client)
-	requests, requestsErr := redisqueue.New(client)
-	if err := errors.Join(countersErr, requestsErr); err != nil {
-		return nil, errors.Join(err, client.Close())
-	}
-	return &State{counters, queueOn(requests, queue), []io.Closer{client}}, nil
 }
 
 // Absolute returns a file or a Redis URL as it is named from any folder.

@@ -4,7 +4,8 @@
 // The counter bailiff.calls and the histogram bailiff.call.duration carry the
 // tool, the decision, the code and the outcome. The span in the call's context,
 // if there is one, gets those and the caller, the rule and the approver too. No
-// argument value is ever exported.
+// argument value is ever exported. The attributes of OpenTelemetry's conventions
+// for MCP, such as gen_ai.tool.name, stand beside these.
 //
 // A prompt is counted by its name, as a tool is, and a resource by its kind
 // alone: a URI is as various and as private as an argument.
@@ -66,10 +67,10 @@ type sink struct {
 	realSeries, unprovenSeries int
 }
 
-type series struct{ kind, tool, decision, code, outcome, server string }
+type series struct{ kind, tool, decision, code, outcome, server, method string }
 
 func (s *sink) Audit(ctx context.Context, r mcpmw.Record) error {
-	of := series{string(r.Kind), r.Tool, decisionOf(r), string(r.Code), string(r.Outcome), r.Server}
+	of := series{string(r.Kind), r.Tool, decisionOf(r), string(r.Code), string(r.Outcome), r.Server, methodOf(r)}
 	if r.Kind == policy.KindResource {
 		of.tool = ""
 	}
@@ -79,8 +80,9 @@ func (s *sink) Audit(ctx context.Context, r mcpmw.Record) error {
 		attribute.String("bailiff.code", of.code),
 		attribute.String("bailiff.outcome", of.outcome),
 		attribute.String("bailiff.server", of.server),
+		attribute.String("mcp.method.name", of.method),
 	)
-	labels := metric.WithAttributes(append(present(attribute.String("bailiff.tool", s.label(of, provesTool(r)))), common...)...)
+	labels := metric.WithAttributes(append(naming(r.Kind, s.label(of, provesTool(r))), common...)...)
 	s.calls.Add(ctx, 1, labels)
 	s.duration.Record(ctx, r.Duration.Seconds(), labels)
 
@@ -89,8 +91,10 @@ func (s *sink) Audit(ctx context.Context, r mcpmw.Record) error {
 		return nil
 	}
 	span.SetAttributes(common...)
+	span.SetAttributes(naming(r.Kind, of.tool)...)
 	span.SetAttributes(present(
-		attribute.String("bailiff.tool", of.tool),
+		attribute.String("jsonrpc.request.id", r.RequestID),
+		attribute.String("mcp.session.id", r.Session),
 		attribute.String("bailiff.grant", r.Grant),
 		attribute.String("bailiff.rule", r.Rule),
 		attribute.String("bailiff.policy_digest", r.PolicyDigest),
@@ -100,6 +104,34 @@ func (s *sink) Audit(ctx context.Context, r mcpmw.Record) error {
 		span.SetAttributes(attribute.StringSlice("bailiff.inner", r.Inner))
 	}
 	return nil
+}
+
+// naming gives the name of a tool or a prompt under our key and the conventions'.
+func naming(kind policy.Kind, name string) []attribute.KeyValue {
+	if kind == policy.KindPrompt {
+		return present(attribute.String("bailiff.tool", name), attribute.String("gen_ai.prompt.name", name))
+	}
+	if name == "" {
+		return nil
+	}
+	return []attribute.KeyValue{
+		attribute.String("bailiff.tool", name),
+		attribute.String("gen_ai.tool.name", name),
+		attribute.String("gen_ai.operation.name", "execute_tool"),
+	}
+}
+
+// methodOf returns "" for a subscription or a completion, which a record does not tell apart.
+func methodOf(r mcpmw.Record) string {
+	switch {
+	case r.CheckOnly:
+		return ""
+	case r.Kind == policy.KindResource:
+		return "resources/read"
+	case r.Kind == policy.KindPrompt:
+		return "prompts/get"
+	}
+	return "tools/call"
 }
 
 func decisionOf(r mcpmw.Record) string {

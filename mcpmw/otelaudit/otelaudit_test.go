@@ -78,8 +78,8 @@ func TestCallsAreCountedByDecision(t *testing.T) {
 		call(t.Context(), tool)
 	}
 	assert.Equal(t, map[string]int64{
-		"bailiff.decision=allowed,bailiff.outcome=succeeded,bailiff.tool=echo": 2,
-		"bailiff.code=not_listed,bailiff.decision=refused,bailiff.tool=wipe":   1,
+		"bailiff.decision=allowed,bailiff.outcome=succeeded,bailiff.tool=echo" + conventions("echo"): 2,
+		"bailiff.code=not_listed,bailiff.decision=refused,bailiff.tool=wipe" + conventions("wipe"):   1,
 	}, counts())
 }
 
@@ -92,8 +92,8 @@ func TestMadeUpNamesCannotFloodTheMetrics(t *testing.T) {
 
 	got := counts()
 	assert.Len(t, got, 502)
-	assert.EqualValues(t, 10, got["bailiff.code=not_listed,bailiff.decision=refused,bailiff.tool=_OTHER"])
-	assert.EqualValues(t, 1, got["bailiff.decision=allowed,bailiff.outcome=succeeded,bailiff.tool=echo"])
+	assert.EqualValues(t, 10, got["bailiff.code=not_listed,bailiff.decision=refused,bailiff.tool=_OTHER"+conventions("_OTHER")])
+	assert.EqualValues(t, 1, got["bailiff.decision=allowed,bailiff.outcome=succeeded,bailiff.tool=echo"+conventions("echo")])
 }
 
 func TestTheSpanGetsTheDecisionAndNoValue(t *testing.T) {
@@ -107,6 +107,8 @@ func TestTheSpanGetsTheDecisionAndNoValue(t *testing.T) {
 	assert.Subset(t, attrs, []attribute.KeyValue{
 		attribute.String("bailiff.decision", "refused"),
 		attribute.String("bailiff.tool", "wipe"),
+		attribute.String("gen_ai.tool.name", "wipe"),
+		attribute.String("mcp.method.name", "tools/call"),
 		attribute.String("bailiff.grant", "ci"),
 		attribute.String("bailiff.rule", "/default"),
 	})
@@ -165,11 +167,16 @@ func TestResourcesAreCountedWithoutTheirURIs(t *testing.T) {
 	}
 	points := callSeries(t, reader)
 	require.Len(t, points, 1)
-	assert.Equal(t, "bailiff.decision=allowed,bailiff.kind=resource,bailiff.outcome=succeeded", points[0].Attributes.Encoded(attribute.DefaultEncoder()))
+	assert.Equal(t, "bailiff.decision=allowed,bailiff.kind=resource,bailiff.outcome=succeeded,mcp.method.name=resources/read", points[0].Attributes.Encoded(attribute.DefaultEncoder()))
 }
 
 func callSeries(t *testing.T, reader sdkmetric.Reader) []metricdata.DataPoint[int64] {
 	var collected metricdata.ResourceMetrics
 	require.NoError(t, reader.Collect(t.Context(), &collected))
 	return collected.ScopeMetrics[0].Metrics[0].Data.(metricdata.Sum[int64]).DataPoints
+}
+
+// conventions is how a tool's encoded attributes end.
+func conventions(tool string) string {
+	return ",gen_ai.operation.name=execute_tool,gen_ai.tool.name=" + tool + ",mcp.method.name=tools/call"
 }

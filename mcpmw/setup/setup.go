@@ -10,11 +10,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"sync"
 
+	"github.com/toolbailiff/bailiff/internal/auditfile"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw"
@@ -45,11 +44,12 @@ type Config struct {
 	OnReload func(file string)
 
 	// State is where counters, history and approvals are kept: the path of a
-	// SQLite file, which is created if need be, a redis:// or rediss:// URL, or
-	// "memory", which is the default.
+	// SQLite file, which is created if need be, a Redis URL (redis://, rediss://,
+	// or either with +cluster or +sentinel), or "memory", which is the default.
 	State string
 
 	// Audit, if set, is a file to which a JSON line is appended for each call.
+	// If the file is renamed or deleted, the next line starts a new one.
 	Audit string
 
 	// Approvals, if set, is given the approval queue before [Open] returns, so
@@ -100,12 +100,12 @@ func Open(ctx context.Context, config Config) (guard *mcpmw.Guard, closeAll func
 	options := []mcpmw.Option{mcpmw.WithServerName(config.Name), mcpmw.WithStore(st.Counters), mcpmw.WithApprovalQueue(st.Queue)}
 
 	if config.Audit != "" {
-		file, err := os.OpenFile(config.Audit, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		file, err := auditfile.Open(config.Audit)
 		if err != nil {
-			return nil, nil, fmt.Errorf("the audit log: %w", err)
+			return nil, nil, err
 		}
 		closers = append(closers, file.Close)
-		options = append(options, mcpmw.WithAudit(mcpmw.JSONLinesSink(file)))
+		options = append(options, mcpmw.WithAudit(file))
 	}
 
 	files := newPolicyFiles(ctx, config)

@@ -61,20 +61,27 @@ func New(config Config) (*Gateway, error) {
 	g := &Gateway{config: config, sessions: config.SessionKey}
 	g.guarded = config.Guard.HTTP(g.newReverseProxy(), mcpmw.WithHTTPCaller(callerOf))
 	g.closing, g.endStreams = context.WithCancel(context.Background())
-
-	var all []grants.Grant
-	if config.Grants != nil {
-		var err error
-		if all, err = config.Grants.List(); err != nil {
-			return nil, err
-		}
-	}
-	for _, grant := range all {
-		if _, err := g.withGrant(context.Background(), grant); err != nil {
-			return nil, err
-		}
+	if err := g.CheckGrants(context.Background()); err != nil {
+		return nil, err
 	}
 	return g, nil
+}
+
+// CheckGrants says why the grants, or the policy of one of them, cannot be read.
+func (g *Gateway) CheckGrants(ctx context.Context) error {
+	if g.config.Grants == nil {
+		return nil
+	}
+	all, err := g.config.Grants.List()
+	if err != nil {
+		return err
+	}
+	for _, grant := range all {
+		if _, err := g.withGrant(ctx, grant); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // EndStreams ends the notification streams, which would otherwise hold a
