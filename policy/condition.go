@@ -137,6 +137,10 @@ func (c *judgement) operandOf(cond *condition) (operand arguments.Value, ok bool
 		return operand, true
 	}
 	from := c.one(cond.from, &c.e.operand)
+	if cond.from.Root == jsonpath.Args && len(cond.from.Steps) == 1 && from.value.MayHoldJSON() &&
+		c.e.scratch.Read(from.value) && arguments.HeldKind(from.value.Text(&c.e.heldText)) == arguments.Null {
+		return operand, false // a Python server takes it for missing
+	}
 	return from.value, from.present() && !from.orAbsent && !c.e.caller.lacks(cond.from)
 }
 

@@ -42,8 +42,10 @@ func TestPathGlobInEveryFormThatAServerResolves(t *testing.T) {
 				` /home/ann/private/a | /home/ann/PRIVAT~1/a | C:/home/ann/private/a | //host/c$/home/ann/private/a | /home/ann/a%2fb/../private./a`,
 			isFalse: "/home/ann/public/a | /home/ann/private.txt | /tmp/a b.txt | /tmp/50% off | /tmp/10:30 | C:/tmp/a | //tmp/a",
 		},
-		"/etc/shadow":    {falseInDoubt: "shadow | ./etc/shadow | ~/../etc/shadow | %ROOT%/etc/shadow", isFalse: "src/main.go | ~/notes"},
-		"/mnt/c/keys/**": {falseInDoubt: "C:/keys/a", isFalse: "D:/keys/a"},
+		"/etc/shadow":        {falseInDoubt: "shadow | ./etc/shadow | ~/../etc/shadow | %ROOT%/etc/shadow", isFalse: "src/main.go | ~/notes"},
+		"/srv/caf\u00e9/**":  {isTrue: "/srv/caf\u00e9/a", falseInDoubt: "/srv/cafe\u0301/a", isFalse: "/srv/cafe/a | /srv/th\u00e9/a | /srv/a/e\u0301"},
+		"/srv/cafe\u0301/**": {isTrue: "/srv/cafe\u0301/a", falseInDoubt: "/srv/caf\u00e9/a", isFalse: "/srv/cafe/a"},
+		"/mnt/c/keys/**":     {falseInDoubt: "C:/keys/a", isFalse: "D:/keys/a"},
 		"~/private/**": {
 			isTrue:       "~/private/a",
 			trueInDoubt:  "/~/private/a",
@@ -186,4 +188,10 @@ func TestReasonsNameTheTypeThatIsWrong(t *testing.T) {
 	} {
 		assert.Contains(t, p.Evaluate(callOf("t", arguments), policy.Facts{}).Reason, want)
 	}
+}
+
+func TestASourceThatHoldsNullMayBeMissing(t *testing.T) {
+	const differs = `"path": "args.x", "op": "neq", "value_from": "args.y"`
+	assert.Equal(t, "??", outcomesOf(t, differs, `{"x": "a", "y": "null"}`))
+	assert.Equal(t, "TT", outcomesOf(t, differs, `{"x": "a", "y": "nullable"}`))
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/toolbailiff/bailiff/internal/match"
 )
@@ -15,6 +16,24 @@ type segment struct {
 	match.Glob
 	spans   bool // it is **
 	literal bool // it has no star
+
+	accented, decomposed bool // it is not all ASCII; see [isDecomposed]
+}
+
+// mayBeComposedAs reports whether a name may be another Unicode form of one that
+// the segment matches. On macOS, and to some servers, the two are the same file.
+func (part *segment) mayBeComposedAs(name []byte) bool {
+	return part.accented && (isDecomposed(name) || part.decomposed && isAccented(name))
+}
+
+func isAccented(name []byte) bool { return utf8.RuneCount(name) < len(name) }
+
+// isDecomposed reports whether a name has a mark that can also be written as one
+// character with the letter before it: an accent, or a part of a Hangul syllable or of a kana.
+func isDecomposed(name []byte) bool {
+	return bytes.ContainsFunc(name, func(r rune) bool {
+		return 0x0300 <= r && r <= 0x036F || 0x1161 <= r && r <= 0x11C2 || r == 0x3099 || r == 0x309A
+	})
 }
 
 func segmentsOf(glob string, ignoreCase bool) (parts segments) {
@@ -23,7 +42,7 @@ func segmentsOf(glob string, ignoreCase bool) (parts segments) {
 	}
 	for name := range strings.SplitSeq(glob, "/") {
 		if name != "" && name != "." {
-			parts = append(parts, segment{match.CompileGlob(name), name == "**", !match.IsGlob(name)})
+			parts = append(parts, segment{match.CompileGlob(name), name == "**", !match.IsGlob(name), isAccented([]byte(name)), isDecomposed([]byte(name))})
 		}
 	}
 	return parts
@@ -34,7 +53,7 @@ type comparison uint8
 
 const (
 	exactly  comparison = iota
-	loosely             // a short name may be any name
+	loosely             // a short name may be any name, and an accent may be written either way
 	anyDepth            // and the segments may start at any name
 )
 
@@ -53,7 +72,7 @@ func (parts segments) match(path []byte, how comparison, s *Scratch) bool {
 		case len(parts) > 0 && parts[0].spans:
 			parts = parts[1:]
 			spanning, afterSpan, unspanned = true, parts, path
-		case len(parts) > 0 && (parts[0].MatchBytes(name) || shortNames && isShortName(name)):
+		case len(parts) > 0 && (parts[0].MatchBytes(name) || shortNames && isShortName(name) || how != exactly && parts[0].mayBeComposedAs(name)):
 			parts, path = parts[1:], rest
 		case spanning:
 			_, unspanned = cutName(unspanned)
