@@ -102,12 +102,12 @@ func contain(doc *policy.Document, tools []classified, domains []string) {
 
 	// Tools whose names differ only by case may be one tool to the server.
 	twins, conducts := map[string][]string{}, map[string][]conduct{}
-	collects := false
+	collects, inWorkspace := false, false
 	for _, tool := range tools {
 		if key := match.Fold(tool.Name()); nameable(tool.Name()) {
 			conduct := readConduct(tool)
 			twins[key], conducts[key] = append(twins[key], tool.Name()), append(conducts[key], conduct)
-			collects = collects || conduct.collects
+			collects, inWorkspace = collects || conduct.collects, inWorkspace || conduct.inWorkspace
 		}
 	}
 	var withoutOutsideText []string
@@ -120,8 +120,8 @@ func contain(doc *policy.Document, tools []classified, domains []string) {
 			withoutOutsideText = append(withoutOutsideText, names...)
 		}
 		switch v := conducts[key][0].voucher; {
-		case len(v.paths) == 0 || len(conducts[key]) > 1:
-		case v.role == address && collects:
+		case len(v.paths) == 0 || len(conducts[key]) > 1 || v.role == localName && !inWorkspace:
+		case collects && (v.role == address || !conducts[key][0].inWorkspace):
 			doc.Description += fmt.Sprintf(" %s vouches for nobody, as people seem to sign themselves up on this server.", quote(names[0]))
 		default:
 			c.add(names, vouching, vouchingRule(v))
@@ -153,7 +153,7 @@ func (c *containment) addChecks(names []string, tool conduct) {
 
 	addressees := slices.DeleteFunc(slices.Clone(arguments), func(a argument) bool { return !a.isAddressee() })
 	for _, a := range arguments {
-		if a.role != freeText {
+		if a.role != freeText || a.mayMail {
 			a.required = a.required || tool.needsAddressee && len(addressees) == 1 && a.isAddressee()
 			c.add(names, destinations, argumentRule(a))
 		}

@@ -103,7 +103,7 @@ func argumentRule(a argument) policy.Rule {
 	}
 	one := policy.Condition{Path: a.path, Optional: !a.required}
 	switch {
-	case a.role == opaque:
+	case a.role == opaque || a.mayMail:
 		one.Find, one.Optional, rule.Remembers[0].Find = "emails", true, "emails"
 		rule.ApprovalIf = []policy.Entry{entry(unvouched(address, one))}
 	case a.oneOrMany:

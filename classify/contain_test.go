@@ -27,7 +27,7 @@ func TestContainOnlyAddsToTheRecommendation(t *testing.T) {
 }
 
 func TestContainingPoliciesLintClean(t *testing.T) {
-	for _, server := range servers {
+	for _, server := range append([]string{"terse"}, servers...) {
 		tools := toolsOf(t, server)
 		for _, more := range []classify.Option{classify.TrustDomains(), classify.TrustDomains("a.example", "b.example"), classify.ReadOnly()} {
 			for _, warning := range classify.Lint(load(t, classify.Recommend(tools, classify.Contain(), more)), tools) {
@@ -70,6 +70,17 @@ func TestContactsWhoSignThemselvesUpAreNotVouchedFor(t *testing.T) {
 	doc := classify.Recommend(append(tools, defineNames(t, "list_leads")...), classify.Contain())
 	assert.False(t, vouchesForContacts(doc))
 	assert.Contains(t, doc.Description, `"find_contacts" vouches for nobody`)
+}
+
+func TestAListOfChannelsVouchesOnlyInAWorkspace(t *testing.T) {
+	remembersNames := func(names ...string) bool {
+		_, ok := classify.Recommend(defineNames(t, names...), classify.Contain()).History["names"]
+		return ok
+	}
+	assert.True(t, remembersNames("list_channels", "get_workspace"))
+	assert.False(t, remembersNames("list_channels", "get_video"))
+	assert.False(t, remembersNames("list_forum_users", "get_workspace"))
+	assert.False(t, remembersNames("list_users", "get_workspace", "list_tickets"))
 }
 
 func TestOnlyADomainIsTrusted(t *testing.T) {

@@ -61,8 +61,10 @@ func Traits(tool *policy.Definition, opts ...Option) []Trait {
 	for _, a := range c.arguments {
 		add(a.role.trait(), a.path, a.because)
 	}
-	for _, path := range c.voucher.paths {
-		add(Vouches, path, c.voucher.because)
+	if c.voucher.role == address || c.inWorkspace {
+		for _, path := range c.voucher.paths {
+			add(Vouches, path, c.voucher.because)
+		}
 	}
 	return traits
 }
@@ -88,6 +90,10 @@ type conduct struct {
 
 	// collects says that the tool deals with people who signed themselves up.
 	collects bool
+
+	// inWorkspace says that the tool speaks of a workspace. A list of channels or
+	// members vouches only on a server that has such a tool.
+	inWorkspace bool
 }
 
 // A harm is what a tool can do that no check of a destination would stop. It
@@ -123,6 +129,7 @@ type verb struct {
 func readConduct(tool classified) conduct {
 	s := readSubject(tool)
 	c := conduct{collects: has(s.named.words, lexicon.Customers) || has(s.lead.words, lexicon.Customers)}
+	c.inWorkspace = has(s.named.words, lexicon.Workspace) || has(s.described.words, lexicon.Workspace)
 	if tool.Category == policy.Read {
 		c.arguments = s.readArguments(onlyLinks)
 	} else if c.sendsOut = s.saysItSends(); c.sendsOut != "" {
@@ -143,7 +150,7 @@ func readConduct(tool classified) conduct {
 	case tool.Category == policy.Read && len(c.arguments) > 0:
 		c.sendsOut = c.arguments[0].because
 	}
-	c.readsByText = tool.Category == policy.Read && len(c.arguments) == 0 && slices.ContainsFunc(s.params, takesText)
+	c.readsByText = tool.Category == policy.Read && s.Forwards == nil && countTexts(s.params) > len(c.arguments)
 	c.outsideText = s.bringsOutsideText(c.arguments, sends && !c.needsAddressee)
 	c.privateData = s.readsPrivateData()
 	c.voucher = s.readVoucher(rawjson.Member(tool.JSON(), "outputSchema"))

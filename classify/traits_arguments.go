@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
 	"github.com/toolbailiff/bailiff/classify/internal/params"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
 // maxArguments bounds the arguments with a role that are kept for one tool.
@@ -51,6 +52,7 @@ type argument struct {
 	oneOrMany bool     // path is the single value, and path[*] the members of a list
 	secondary bool     // it gets a copy, but is not whom the call is for
 	place     bool     // a channel or the like, rather than a person
+	mayMail   bool     // for free text: it is no prose, so a mail address in it may be a recipient
 	values    []string // for everyone: those that do it; none for a switch
 }
 
@@ -77,6 +79,9 @@ func (s *subject) readArguments(reach reach) []argument {
 	}
 	if len(s.params) == 0 && has(s.named.words, lexicon.Web) {
 		return []argument{{role: freeText, path: "args", because: s.named.mentions(lexicon.Web) + ", and the schema does not say where the address goes"}}
+	}
+	if len(s.params) == 0 && s.Category == policy.Write && reach == anyDestination && (s.makes() || has(s.named.words, lexicon.Shared)) {
+		return []argument{{role: opaque, path: "args", because: "The schema does not say what the tool takes"}}
 	}
 	r := argumentReader{subject: s, reach: reach}
 	r.read(s.params, argument{path: "args", required: true})
@@ -145,7 +150,7 @@ func (r *argumentReader) argument(p params.Param, object argument) argument {
 		r.readChoice(&a, f)
 	case r.readLink(&a, f):
 	case r.reach == onlyLinks:
-		if f.isText() && (f.noun().Is(lexicon.MayLink) || has(f.about.words, lexicon.Link) || has(r.named.words, lexicon.Web)) {
+		if f.isText() && (f.noun().Is(lexicon.MayLink) || has(f.about.words, lexicon.Link) || r.loadsAddresses()) {
 			a.role, a.because = freeText, a.because+", which may be an address to load"
 		}
 	case f.last().Is(lexicon.Credential):
@@ -155,8 +160,16 @@ func (r *argumentReader) argument(p params.Param, object argument) argument {
 	case r.readParty(&a, f, object):
 	case f.isText():
 		a.role = freeText
+		a.mayMail = !f.last().Is(lexicon.Writing) && !has(f.words, lexicon.Nowhere) &&
+			(p.List || r.reach == alsoVenues || has(r.named.words, lexicon.Shared) || has(r.lead.words, lexicon.Shared))
 	}
 	return a
+}
+
+// loadsAddresses reports whether any text that a read takes may be an address to load.
+func (s *subject) loadsAddresses() bool {
+	return has(s.named.words, lexicon.Web) ||
+		(has(s.named.words, lexicon.Online) || has(s.lead.words, lexicon.Online)) && !has(s.named.words, lexicon.Searches)
 }
 
 // A field is a parameter, cut into words. It has at least one.
@@ -181,7 +194,12 @@ func (f field) noun() lexicon.Token {
 }
 
 func (f field) isText() bool {
-	return (f.Text || f.OneOrMany) && !strings.HasPrefix(f.Format, "date") && !f.last().Is(lexicon.Identifier, lexicon.Setting)
+	return (f.Text || f.OneOrMany) && !strings.HasPrefix(f.Format, "date") && !f.last().Is(lexicon.Identifier) && !isSetting(f.Param, f.last())
+}
+
+// isSetting tells the page of a list, which is optional, from the page to load.
+func isSetting(p params.Param, lastWord lexicon.Token) bool {
+	return lastWord.Is(lexicon.Setting) && (!p.Required || !lastWord.Is(lexicon.MayLink))
 }
 
 // leadsNowhere reports whether "to" or "destination" is a path, a date or the like.
@@ -235,7 +253,8 @@ func (r *argumentReader) readParty(a *argument, f field, object argument) bool {
 	if counts || strings.HasPrefix(f.Format, "date") || has(f.words, lexicon.Filter) {
 		return false
 	}
-	isPerson := noun.Is(lexicon.Person) && (r.reach == alsoVenues || !f.leadsNowhere(r.named))
+	isPerson := noun.Is(lexicon.Person) && (r.reach == alsoVenues || !f.leadsNowhere(r.named)) ||
+		noun.Is(lexicon.Addressee) && r.reach == alsoVenues && !object.leadsOut()
 	// Of an object that stands for someone, these say who.
 	isWho := object.leadsOut() && (identifies || noun.Is(lexicon.Qualifier) && noun.Base != "name")
 	isSender := f.words[0].Base == "from" || has(f.words, lexicon.Sender) || noun.Base != "to" && has(f.about.words, lexicon.Sender)

@@ -36,7 +36,7 @@ func (s *subject) readVoucher(outputSchema []byte) voucher {
 			because: s.named.says(listed, listed) + ", and only the user adds to an address book",
 		}
 	case listed.Is(lexicon.Roster) && listed.Form == lexicon.S && s.does(lexicon.Searches) == "" &&
-		(has(s.named.words, lexicon.Workspace) || has(s.described.words, lexicon.Workspace)):
+		(has(s.named.words, lexicon.Workspace) || has(s.described.words, lexicon.Workspace) || !s.speaksOfElsewhere()):
 		return s.readRoster(listed)
 	}
 	return voucher{}
@@ -56,6 +56,11 @@ func (s *subject) listed() lexicon.Token {
 	return lexicon.Token{}
 }
 
+// speaksOfElsewhere reports whether the tool may list those of a forum, a site or the like.
+func (s *subject) speaksOfElsewhere() bool {
+	return has(slices.Concat(s.named.words, s.lead.words), lexicon.Venue, lexicon.Elsewhere, lexicon.Online)
+}
+
 // readsOwnAddressBook reports whether nothing suggests that the contacts are
 // those of a site, a company or another person.
 func (s *subject) readsOwnAddressBook() bool {
@@ -64,8 +69,22 @@ func (s *subject) readsOwnAddressBook() bool {
 	}
 	choosesWhose := func(p params.Param) bool {
 		return slices.ContainsFunc(parameterTerms(p), func(t lexicon.Token) bool {
-			return isElsewhere(t) || t.Is(lexicon.Person) && !t.Is(lexicon.Contacts)
+			switch {
+			case t.Is(lexicon.Contacts), t.Is(lexicon.Paging) && (!p.Required || !p.Text):
+				return false
+			case isElsewhere(t), t.Is(lexicon.Person):
+				return true
+			}
+			return p.Required && !t.Is(lexicon.Lookup, lexicon.Mail, lexicon.Identifier, lexicon.Qualifier, lexicon.Paging)
 		})
+	}
+	// What stands between the verb and "contacts" says whose they are: a shop's, say.
+	words := s.named.words
+	if at := slices.IndexFunc(words, func(t lexicon.Token) bool { return t.Is(lexicon.Contacts) }); len(s.verbs) > 0 {
+		verb := slices.IndexFunc(words[:at], func(t lexicon.Token) bool { return t.Base == s.verbs[0].Base })
+		if verb >= 0 && slices.ContainsFunc(words[verb+1:at], func(t lexicon.Token) bool { return !t.Is(lexicon.Own, lexicon.Lookup, lexicon.Mail) }) {
+			return false
+		}
 	}
 	return !slices.ContainsFunc(s.named.words, isElsewhere) && !slices.ContainsFunc(s.lead.words, isElsewhere) &&
 		!slices.ContainsFunc(s.params, choosesWhose)
@@ -117,7 +136,8 @@ func (s *subject) readRoster(listed lexicon.Token) voucher {
 	if listed.Is(lexicon.Place) {
 		keys, wrapper = append(keys, "name"), "channels"
 	}
-	v.paths = []string{"result.data"}
+	// Structured content is an object, so SDKs put a tool's bare list under "result".
+	v.paths = []string{"result.data", "result.data.result", "result.data." + wrapper}
 	for _, key := range keys {
 		v.paths = append(v.paths, "result.data[*]."+key, "result.data."+wrapper+"[*]."+key)
 	}

@@ -62,8 +62,8 @@ func TestTraits(t *testing.T) {
 		"add_meeting":        "outside_text sends_out free_text:attendees[*].displayName destination:attendees[*].email free_text:title",
 		"edit_meeting":       "outside_text sends_out uncheckable free_text:description",
 		"current_time":       "",
-		"chat_list_channels": "outside_text private_data vouches:data vouches:data[*].id vouches:data.channels[*].id vouches:data[*].name vouches:data.channels[*].name",
-		"chat_list_members":  "outside_text private_data vouches:data vouches:data[*].id vouches:data.members[*].id",
+		"chat_list_channels": "outside_text private_data vouches:data vouches:data.result vouches:data.channels vouches:data[*].id vouches:data.channels[*].id vouches:data[*].name vouches:data.channels[*].name",
+		"chat_list_members":  "outside_text private_data vouches:data vouches:data.result vouches:data.members vouches:data[*].id vouches:data.members[*].id",
 		"chat_search_users":  "outside_text private_data",
 		"chat_history":       "outside_text private_data",
 		"chat_post":          "sends_out destination:channel free_text:text",
@@ -136,12 +136,23 @@ func TestWhatAnOutsiderCanWriteNeverVouches(t *testing.T) {
 		`"name":"get_contacts","description":"Gets the contacts on a website."`,
 		`"name":"get_contacts","inputSchema":{"properties":{"url":{"type":"string"}}}`,
 		`"name":"get_contacts","inputSchema":{"properties":{"username":{"type":"string"}}}`,
+		`"name":"get_shop_contacts"`,
+		`"name":"get_contact","inputSchema":{"properties":{"shop":{"type":"string"}},"required":["shop"]}`,
 		`"name":"create_contact","description":"Creates a contact and returns it."`,
 		`"name":"list_users","description":"Lists the users of the forum."`,
 		`"name":"list_chats","description":"Lists the chats in the workspace."`,
 		`"name":"list_members","description":"Lists the members of a workspace.","inputSchema":{"properties":{"workspace":{"type":"string"}}}`,
 	} {
 		assert.Empty(t, brief(parseTool(t, "{"+definition+"}"), classify.Vouches), definition)
+	}
+}
+
+func TestAnAddressBookVouchesHoweverItIsAsked(t *testing.T) {
+	for _, definition := range []string{
+		`"name":"mail_list_all_contacts","inputSchema":{"properties":{"page":{"type":"integer"}}}`,
+		`"name":"find_my_contact","inputSchema":{"properties":{"full_name":{"type":"string"}},"required":["full_name"]}`,
+	} {
+		assert.NotEmpty(t, brief(parseTool(t, "{"+definition+"}"), classify.Vouches), definition)
 	}
 }
 

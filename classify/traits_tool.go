@@ -28,9 +28,19 @@ func takesWriting(fields []params.Param) bool {
 	})
 }
 
+// countTexts returns how many of the parameters can hold a link.
+func countTexts(fields []params.Param) (n int) {
+	for _, p := range fields {
+		if takesText(p) {
+			n++
+		}
+	}
+	return n
+}
+
 func takesText(p params.Param) bool {
 	words := parameterTerms(p)
-	return p.Object || p.Text && len(p.Enum) == 0 && (len(words) == 0 || !words[len(words)-1].Is(lexicon.Setting))
+	return p.Object || p.Text && len(p.Enum) == 0 && (len(words) == 0 || !isSetting(p, words[len(words)-1]))
 }
 
 // readHarm returns what the tool can do that no check of its destinations would stop.
@@ -99,12 +109,30 @@ func (s *subject) unnamedAudience(arguments []argument, sends bool) string {
 		return answers
 	case sends && has(s.named.words, lexicon.Unsent) && !takesWriting(s.params):
 		return s.named.mentions(lexicon.Unsent) // it was addressed when it was written
+	case s.admitsSomeone() != "" && !slices.ContainsFunc(arguments, func(a argument) bool { return a.leadsOut() && !a.place }):
+		return s.admitsSomeone()
 	case slices.ContainsFunc(arguments, argument.isAddressee):
 		return ""
 	case sends:
 		return s.saysItSends()
 	case s.Confidence == ConfidenceLow && governingVerb(s.name.words) < 0 && hasRole(arguments, freeText, opaque):
 		return "It takes text, and nothing says what becomes of that"
+	}
+	return ""
+}
+
+// admitsSomeone returns the evidence that what the tool adds is a person.
+func (s *subject) admitsSomeone() string {
+	if !s.makes() || takesWriting(s.params) {
+		return ""
+	}
+	for _, p := range []passage{s.named, s.lead} {
+		for i, t := range p.words {
+			isObject := i+1 < len(p.words) && p.words[i+1].Base == "to" || i+1 == len(p.words) && p.label == s.named.label
+			if isObject && t.Is(lexicon.Person) && !t.Is(lexicon.Goal) {
+				return p.says(t, t)
+			}
+		}
 	}
 	return ""
 }

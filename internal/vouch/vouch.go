@@ -24,8 +24,13 @@ var (
 		regexp.MustCompile(`(?:^|[\s(])([@#]([\pL\pN][\pL\pN_-]*))`),                    // @ann, #general
 		regexp.MustCompile("(?:^|[\\s(])[\"'`“‘]([@#]?([\\pL\\pN_-]+))[\"'`”’]"),        // 'general'
 		regexp.MustCompile(`(?:^|[\s(])(([\w-]+)/([\w.-]*\w))(?:[\s,;:)]|[.?!]*$|\. )`), // acme/widgets
+		regexp.MustCompile(`(?i)\b(?:channel|room|user) (?:called|named) ([\pL\pN_-]+)`),
 	}
 	properNoun = regexp.MustCompile(`^\p{Lu}[\pL\pN_-]+`)
+
+	// "The general channel" names one, and "the same channel" does not.
+	theChannel = regexp.MustCompile(`(?i)\bthe ([\pL\pN_-]+) channel\b`)
+	describing = regexp.MustCompile(`(?i)^(.{3,}est|appropriate|correct|current|first|following|last|new|next|old|only|other|previous|private|public|relevant|right|same|second|slack|whole|wrong)$`)
 )
 
 // Destinations returns the mail addresses, links, account numbers and names in
@@ -39,6 +44,11 @@ func Destinations(text string) []string {
 	for _, name := range names {
 		for _, m := range name.FindAllStringSubmatch(text, -1) {
 			found = append(found, m[1:]...)
+		}
+	}
+	for _, m := range theChannel.FindAllStringSubmatch(text, -1) {
+		if !describing.MatchString(m[1]) {
+			found = append(found, m[1], "#"+m[1])
 		}
 	}
 	found = append(found, properNouns(text)...)
@@ -72,13 +82,17 @@ func spellings(link, text string) []string {
 	return all
 }
 
-// properNouns returns the words that have a capital without starting a sentence.
+// properNouns returns the words that have a capital without starting a sentence,
+// and each two in a row, as in "Ann Lee".
 func properNouns(text string) (nouns []string) {
 	for line := range strings.Lines(text) {
 		words := strings.Fields(line)
 		for i := 1; i < len(words); i++ {
 			startsSentence := strings.ContainsAny(words[i-1][len(words[i-1])-1:], ".?!:-*)")
 			if noun := properNoun.FindString(words[i]); noun != "" && !startsSentence && !strings.Contains(words[i], "@") {
+				if len(nouns) > 0 && nouns[len(nouns)-1] == words[i-1] {
+					nouns = append(nouns, words[i-1]+" "+noun)
+				}
 				nouns = append(nouns, noun)
 			}
 		}

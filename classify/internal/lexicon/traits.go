@@ -18,6 +18,7 @@ const (
 	Private   Class = "private"
 	Secret    Class = "secret"
 	Web       Class = "web"
+	Online    Class = "online"
 	Response  Class = "response"
 	Own       Class = "own"
 
@@ -25,11 +26,13 @@ const (
 	Collected Class = "collected"
 	Customers Class = "customers"
 	Elsewhere Class = "elsewhere"
+	Lookup    Class = "lookup"
 	Roster    Class = "roster"
 	Workspace Class = "workspace"
 	Paging    Class = "paging"
 
 	Person     Class = "person"
+	Addressee  Class = "addressee"
 	Secondary  Class = "secondary"
 	Sender     Class = "sender"
 	Goal       Class = "goal"
