@@ -236,14 +236,20 @@ func TestShownLeavesOutSecrets(t *testing.T) {
 	}
 }
 
+func TestShownLeavesOutAVariablesValueAfterAnyFlag(t *testing.T) {
+	entry := entryOf(t, "", `{"command": "x", "args": ["--db=made-up", "--port=80"], "env": {"DB": "made-up"}}`)
+	assert.Equal(t, "x --db=*** --port=80", entry.Shown())
+}
+
 func TestHideFindsWhatAServerRepeats(t *testing.T) {
 	launch, err := entryOf(t, "", `{"command": "x", "args": ["--token", "from-an-argument"],
-		"env": {"LONG": "correct horse battery staple", "SHORT": "info", "TINY": "1"}, "headers": {"Authorization": "Bearer wxyz"}}`).Launch()
+		"env": {"LONG": "correct horse battery staple", "SHORT": "info", "TINY": "1", "ODD": "open\"se\\same"}, "headers": {"Authorization": "Bearer wxyz"}}`).Launch()
 	require.NoError(t, err)
 	for text, want := range map[string]string{
 		"bad key correct horse battery staple.": "bad key ***.",
 		"ttery staple is what a cut leaves":     "*** is what a cut leaves",
 		"info info, but get_info and status 1":  "*** ***, but get_info and status 1",
+		`it says "open\"se\\same"`:              `it says "***"`,
 		"[from-an-argument] wxyz":               "[***] ***",
 	} {
 		assert.Equal(t, want, launch.Secrets.Hide(text))

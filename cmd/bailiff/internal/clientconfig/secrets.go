@@ -3,6 +3,7 @@ package clientconfig
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -24,7 +25,15 @@ type Secrets struct {
 	short  []*regexp.Regexp
 }
 
+// add takes a value as it is, and as a finding or an error would quote it.
 func (s *Secrets) add(value string) {
+	s.addSpelling(value)
+	if quoted := strconv.Quote(value); len(quoted) > len(value)+len(`""`) {
+		s.addSpelling(quoted[1 : len(quoted)-1])
+	}
+}
+
+func (s *Secrets) addSpelling(value string) {
 	if s.pieces == nil {
 		s.pieces = map[string]bool{}
 	}

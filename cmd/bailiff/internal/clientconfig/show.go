@@ -26,8 +26,11 @@ func (e *Entry) Show(argv []string) string {
 	words := make([]string, len(argv))
 	for i, arg := range argv {
 		matches := secretsInArgument(argv, i)
-		if len(arg) >= minSecretBytes && slices.Contains(values, arg) && !variable.MatchString(arg) {
-			matches = append(matches, detect.Match{End: len(arg)})
+		_, assigned, _ := strings.Cut(arg, "=")
+		for _, end := range []string{arg, assigned} {
+			if len(end) >= minSecretBytes && slices.Contains(values, end) && !variable.MatchString(end) {
+				matches = append(matches, detect.Match{Start: len(arg) - len(end), End: len(arg)})
+			}
 		}
 		if words[i] = masked(arg, matches); arg == "" || strings.ContainsAny(words[i], ` "'`) {
 			words[i] = strconv.Quote(words[i])
