@@ -24,6 +24,7 @@ import (
 const (
 	// A record is written when its call ends, so a log is only roughly in the order
 	// in which the calls began. This much of each file is read ahead to mend that.
+	// Files whose time has not come, such as a year of rotated ones, share one such part.
 	aheadRecords = 4096
 	aheadBytes   = 16 << 20
 
@@ -53,7 +54,7 @@ func (l Log) Each(ctx context.Context, visit func(record *mcpmw.Record, now time
 			return err
 		}
 		defer f.file.Close()
-		if err := l.readAhead(f, &ahead); err != nil {
+		if err := l.readAhead(f, &ahead, len(l.Paths)); err != nil {
 			return err
 		}
 	}
@@ -69,7 +70,7 @@ func (l Log) Each(ctx context.Context, visit func(record *mcpmw.Record, now time
 		if count%100_000 == 0 && l.Progress != nil {
 			l.Progress(count)
 		}
-		if err := cmp.Or(ctx.Err(), l.readAhead(next.from, &ahead)); err != nil {
+		if err := cmp.Or(ctx.Err(), l.readAhead(next.from, &ahead, 1)); err != nil {
 			return err
 		}
 	}
@@ -101,10 +102,12 @@ func open(path string) (*logFile, error) {
 	return &logFile{file: file, lines: lines}, nil
 }
 
-func (l Log) readAhead(f *logFile, ahead *queue) error {
-	for !f.ended && f.records < aheadRecords && f.bytes < aheadBytes {
+func (l Log) readAhead(f *logFile, ahead *queue, sharedBy int) error {
+	for !f.ended && f.records*sharedBy < aheadRecords && f.bytes*sharedBy < aheadBytes {
 		if f.ended = !f.lines.Scan(); f.ended {
-			return l.end(f)
+			err := l.end(f)
+			f.lines = nil // with its buffer, which is as long as the longest line
+			return err
 		}
 		f.line++
 		text := bytes.TrimSpace(bytes.TrimPrefix(f.lines.Bytes(), []byte("\ufeff")))
