@@ -179,6 +179,19 @@ func TestLearnFindsWhatIsUsualAndHoldsNoSecret(t *testing.T) {
 	assert.Equal(t, "docs://guide", p.Document().Resources.Rules[0].Name)
 }
 
+func TestLearnHoldsNoSecretThatLooksLikeAWordAHostOrAName(t *testing.T) {
+	r := record(t, `"default": "allow"`, mcpmw.WithAuditValues())
+	random := strings.ToLower(cryptorand.Text() + cryptorand.Text())
+	token := "ghp" + "_" + random[:36]
+	for range 12 {
+		r.call(time.Minute, "connect", fmt.Sprintf(`{"pwd":"plum","signingKey":"plum","cardPin":"plum","hook":"https://%s.example.com/",%q:"on","mode":"fast"}`, random[:36], token))
+	}
+	file, _ := learned(t, r.file())
+	assert.Contains(t, contentOf(t, file), "fast")
+	assert.NotContains(t, contentOf(t, file), "plum")
+	assert.NotContains(t, contentOf(t, file), random[:36])
+}
+
 func TestALearnedPolicyLoadsLintsCleanAndReplaysItsOwnLog(t *testing.T) {
 	pools := [][]string{
 		{`"a"`, `"b"`, `"B"`}, {`1`, `2.5`, `-3`, `1e2`}, {`true`}, {`null`, `"null"`, `"a"`}, {`9007199254740993`, `0.1000000000000000000001`, `1`},

@@ -49,7 +49,7 @@ var (
 	// A word has no white space, and no run that looks made by a machine.
 	wordLike   = regexp.MustCompile(`^[\pL\pN_.@/:+-]{1,64}$`)
 	randomLike = regexp.MustCompile(`[A-Za-z0-9]{20,}|[0-9a-fA-F-]{16,}`)
-	secretName = regexp.MustCompile(`(?i)pass|secret|token|credential|auth|cookie|session|(^|[_-]|api)key|(^|[_-])(pin|otp|cvv|cvc)$`)
+	secretName = regexp.MustCompile(`(?i:pass|pwd|secret|token|credential|auth|bearer|cookie|session|(^|[_-]|api)key|(^|[_-])(pw|pin|t?otp|cvv|cvc)([_-]?code)?$)|[a-z](Key|Pin|PIN|Otp|OTP)$`)
 	identifier = regexp.MustCompile(`(?i:(^|[_-])(id|number|offset|cursor|page|timestamp))$|[a-z](Id|ID|Number)$`)
 )
 
@@ -114,6 +114,9 @@ func formOf(value []byte) (form, string) {
 	}
 	switch address, err := url.Parse(text); {
 	case err == nil && (address.Scheme == "http" || address.Scheme == "https") && hostLike.MatchString(address.Hostname()):
+		if randomLike.MatchString(address.Hostname()) { // Whoever knows such a host may be able to use it.
+			return freeText, ""
+		}
 		return webAddress, string(rawjson.Quote(strings.ToLower(address.Hostname())))
 	case strings.HasPrefix(text, "/") && !strings.ContainsAny(text, "\n\\\x00"):
 		return filePath, path.Clean(text)

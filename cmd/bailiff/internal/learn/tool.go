@@ -76,6 +76,9 @@ func (t *tool) observe(record *mcpmw.Record, now time.Time) {
 	for _, field := range fields {
 		if t.arguments[field.Name] == nil && len(t.arguments) < maxArguments && plainKey.MatchString(field.Name) {
 			t.arguments[field.Name] = new(argument)
+			if !nameable(field.Name) { // A key of a free map can be a secret too.
+				t.arguments[field.Name].form = freeText
+			}
 		}
 		if a := t.arguments[field.Name]; a != nil {
 			a.observe(field)
