@@ -5,6 +5,7 @@ go 1.26.0
 // Every version here is forced on every host, so each is the lowest that works.
 // docs/versions.md says what holds it there.
 require (
+	github.com/go-jose/go-jose/v4 v4.1.7
 	github.com/go-json-experiment/json v1.27.0
 	github.com/joho/godotenv v1.5.1
 	github.com/mark3labs/mcp-go v1.2.1

@@ -14,7 +14,8 @@ import (
 // refuseEmptyFlags keeps an unset shell variable from passing for a flag that
 // was left out, which would skip a check or choose a default.
 func refuseEmptyFlags(cmd *cobra.Command) error {
-	for _, name := range []string{"policy", "tools", "grants", "state", "name", "audit", "out", "html", "save-tools", "tls-cert", "tls-key", "registry"} {
+	for _, name := range []string{"policy", "tools", "grants", "state", "name", "audit", "out", "html", "save-tools", "tls-cert", "tls-key", "registry",
+		"config", "oidc-issuer", "oidc-audience", "public-url"} {
 		if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 			return usageErrorf(cmd, "--%s is empty", name)
 		}

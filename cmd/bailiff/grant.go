@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,19 +34,26 @@ func newGrantAddCommand(path *string) *cobra.Command {
 	var (
 		caller     callerFlags
 		policyFile string
+		expires    string
+		upstreams  []string
 		asJSON     bool
 	)
 	cmd := &cobra.Command{
 		Use:     "add LABEL",
 		Short:   "Make a grant and print its token, once",
-		Example: "  bailiff grant add ci --policy read-only.json\n  bailiff grant add dana --scope refunds --claim tenant=acme",
+		Example: "  bailiff grant add ci --policy read-only.json\n  bailiff grant add dana --scope refunds --claim tenant=acme --upstream billing --expires 90d",
 		Args:    needOneArg("a label for the grant"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			claims, err := caller.parseClaims()
 			if err != nil {
 				return usageErrorf(cmd, "%w", err)
 			}
-			grant := grants.Grant{Label: args[0], Scopes: caller.scopes, Claims: claims}
+			grant := grants.Grant{Label: args[0], Scopes: caller.scopes, Claims: claims, Upstreams: upstreams}
+			if cmd.Flags().Changed("expires") {
+				if grant.Expires, err = parseExpiry(expires, time.Now()); err != nil {
+					return usageErrorf(cmd, "%w", err)
+				}
+			}
 			if policyFile != "" {
 				if _, err := policyfile.Load(policyFile); err != nil {
 					return err
@@ -66,9 +75,30 @@ func newGrantAddCommand(path *string) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&policyFile, "policy", "", "the grant's own policy `file`, in place of the gateway's")
+	cmd.Flags().StringVar(&expires, "expires", "", "`when` the token stops working: 90d, 12h or 2030-01-31T18:00:00Z (default never)")
+	cmd.Flags().StringArrayVar(&upstreams, "upstream", nil, "the `name` of a server that it may use; repeatable (default all)")
 	caller.addTo(cmd)
 	addJSONFlag(cmd, &asJSON)
 	return cmd
+}
+
+// parseExpiry reads a time to come, or how long it is from now.
+func parseExpiry(text string, now time.Time) (time.Time, error) {
+	at, err := time.Parse(time.RFC3339, text)
+	if span, notSpan := time.ParseDuration(text); notSpan == nil {
+		at, err = now.Add(span), nil
+	} else if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		at = now.UTC().AddDate(0, 0, int(days))
+	}
+	switch at = at.UTC().Truncate(time.Second); {
+	case err != nil:
+		return at, fmt.Errorf("--expires %q is not like 90d, 12h or 2030-01-31T18:00:00Z", text)
+	case !at.After(now):
+		return at, fmt.Errorf("--expires %q is not in the future", text)
+	}
+	return at, nil
 }
 
 // seenFrom spells a path relative to dir if it lies under it, so that the two can move together.
@@ -92,19 +122,43 @@ func newGrantListCommand(path *string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			rows := [][]string{{"LABEL", "POLICY", "SCOPES"}}
-			for i, grant := range all {
+			for i := range all {
 				all[i].TokenSHA256 = ""
-				rows = append(rows, []string{grant.Label, cmp.Or(grant.Policy, "(the gateway's)"), orDash(strings.Join(grant.Scopes, " "))})
 			}
 			if asJSON {
 				return writeJSON(cmd.OutOrStdout(), map[string][]grants.Grant{"grants": append([]grants.Grant{}, all...)})
 			}
-			return writeTable(cmd.OutOrStdout(), rows)
+			return writeTable(cmd.OutOrStdout(), grantRows(all, time.Now()))
 		},
 	}
 	addJSONFlag(cmd, &asJSON)
 	return cmd
+}
+
+// grantRows has columns for upstreams and expiry only if some grant is limited by them.
+func grantRows(all []grants.Grant, now time.Time) [][]string {
+	rows := [][]string{{"LABEL", "POLICY", "SCOPES", "UPSTREAMS", "EXPIRES"}}
+	columns := 3
+	for _, grant := range all {
+		expires := "never"
+		if !grant.Expires.IsZero() {
+			expires = grant.Expires.Format(time.RFC3339)
+		}
+		if grant.HasExpired(now) {
+			expires += " (expired)"
+		}
+		if grant.Upstreams != nil || !grant.Expires.IsZero() {
+			columns = len(rows[0])
+		}
+		rows = append(rows, []string{
+			grant.Label, cmp.Or(grant.Policy, "(the gateway's)"), orDash(strings.Join(grant.Scopes, " ")),
+			cmp.Or(strings.Join(grant.Upstreams, " "), "(all)"), expires,
+		})
+	}
+	for i := range rows {
+		rows[i] = rows[i][:columns]
+	}
+	return rows
 }
 
 func newGrantRevokeCommand(path *string) *cobra.Command {

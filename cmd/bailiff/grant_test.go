@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -41,4 +42,21 @@ func TestGrantCommands(t *testing.T) {
 
 	succeed(t, "grant", "revoke", "ci", file)
 	assert.Equal(t, "LABEL  POLICY  SCOPES\ndana   p.json  a,b\n", succeed(t, "grant", "list", file))
+}
+
+func TestGrantsThatAreLimited(t *testing.T) {
+	t.Chdir(t.TempDir())
+	succeed(t, "grant", "add", "ci")
+	succeed(t, "grant", "add", "dana", "--upstream", "a", "--upstream", "b", "--expires", "2200-01-01T01:00:00+01:00")
+	assert.Regexp(t, `UPSTREAMS +EXPIRES\nci .* \(all\) +never\ndana .* a b +2200-01-01T00:00:00Z\n`, succeed(t, "grant", "list"))
+	for _, flag := range []string{"--expires=", "--expires=-1h", "--expires=0d", "--expires=1.5d", "--expires=2200-01-01", "--upstream="} {
+		assert.Equal(t, 2, bailiff(t, "grant", "add", "x", flag).status, flag)
+	}
+
+	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	for _, text := range []string{"2d", "48h", "2030-01-03T00:00:00Z"} {
+		at, err := parseExpiry(text, now)
+		require.NoError(t, err)
+		assert.Equal(t, now.Add(48*time.Hour), at)
+	}
 }

@@ -35,15 +35,16 @@ type proxyFlags struct {
 func newProxyCommand() *cobra.Command {
 	var f proxyFlags
 	cmd := &cobra.Command{
-		Use:   "proxy [flags] (-- COMMAND... | --upstream URL)",
+		Use:   "proxy [flags] (-- COMMAND... | --upstream URL | --config FILE)",
 		Short: "Guard a stdio or HTTP server",
 		Long: `Guard an MCP server, whatever it is written in.
 
 With a COMMAND, run it as a stdio server: put this command line in the client's
 configuration in its place. Signals and the exit status pass through.
 
-With --upstream, be an HTTP gateway to a streamable HTTP server. Make tokens for
-its clients with 'bailiff grant add'.
+With --upstream, be an HTTP gateway to a streamable HTTP server, or with --config
+to several. Make tokens for its clients with 'bailiff grant add', or accept your
+identity provider's with --oidc-issuer.
 
 Policy and grants files are followed as they change. Calls that need an approval
 wait for 'bailiff approvals'.`,
@@ -98,8 +99,8 @@ func (f *proxyFlags) check(cmd *cobra.Command, argv []string) error {
 	case stdio && cmd.ArgsLenAtDash() != 0:
 		problem = "put -- before the server's command, and nothing but flags before that"
 	case !stdio && !f.gateway.wanted():
-		problem = "give the server's command after --, or its URL with --upstream"
-	case f.policy == "" && f.gateway.grants == "":
+		problem = "give the server's command after --, its URL with --upstream, or a file of several with --config"
+	case f.policy == "" && f.gateway.file == "" && (f.gateway.grants == "" || f.gateway.issuer != ""):
 		problem = "give the policy with --policy"
 	case !stdio && f.grant != "":
 		problem = "--grant is for a stdio server; a gateway takes a file with --grants"

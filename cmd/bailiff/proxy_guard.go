@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,11 +46,6 @@ type proxy struct {
 type guardedServer struct {
 	name, policy, tools string
 	trustAnnotations    bool
-}
-
-// server returns the one server that the flags describe.
-func (f *proxyFlags) server(defaultName string) guardedServer {
-	return guardedServer{name: cmp.Or(f.name, defaultName), policy: f.policy, tools: f.tools, trustAnnotations: f.trustAnnotations}
 }
 
 // openProxy completes config from the flags, and opens a guard with it for each server.

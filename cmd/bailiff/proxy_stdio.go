@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,7 +21,7 @@ import (
 
 // proxyStdio guards a stdio server until it exits, and returns its exit status.
 func proxyStdio(cmd *cobra.Command, f *proxyFlags, argv []string) error {
-	guarded := f.server(state.NameOfCommand(argv))
+	guarded := guardedServer{name: cmp.Or(f.name, state.NameOfCommand(argv)), policy: f.policy, tools: f.tools, trustAnnotations: f.trustAnnotations}
 	p, err := openProxy(cmd, f, setup.Config{}, guarded)
 	if err != nil {
 		return err

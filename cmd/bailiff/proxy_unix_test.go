@@ -98,17 +98,6 @@ func TestOnlyProtocolGoesToStandardOutput(t *testing.T) {
 	assert.Contains(t, log.String(), "standard output carries the protocol")
 }
 
-type withToken struct {
-	token string
-	base  http.RoundTripper
-}
-
-func (w withToken) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+w.token)
-	return w.base.RoundTrip(r)
-}
-
 // startGateway returns a running gateway to a server, its log and its URL.
 func startGateway(t *testing.T, server *mcp.Server, flags ...string) (*exec.Cmd, *transcript, string) {
 	t.Helper()

@@ -21,13 +21,13 @@ type identity struct {
 type identityKey struct{}
 
 // withGrant returns the context for a grant's requests, or why it has no policy.
-func (g *Gateway) withGrant(ctx context.Context, grant grants.Grant) (context.Context, error) {
+func (to *route) withGrant(ctx context.Context, grant grants.Grant) (context.Context, error) {
 	who := identity{caller: policy.Caller{Grant: grant.Label, Scopes: grant.Scopes, Claims: grant.Claims}}
 	if grant.Policy != "" {
-		who.policyFile = g.config.Grants.PolicyFile(grant)
+		who.policyFile = to.config.Grants.PolicyFile(grant)
 	}
 	ctx = context.WithValue(ctx, identityKey{}, who)
-	p, err := g.config.Guard.PolicyFor(ctx, who.caller)
+	p, err := to.Guard.PolicyFor(ctx, who.caller)
 	if p == nil && err == nil {
 		err = errors.New("it has no policy of its own, and the gateway has no --policy")
 	}

@@ -11,12 +11,15 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/gateway"
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/grants"
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/oidc"
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/oidc/oidctest"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	guardsetup "github.com/toolbailiff/bailiff/mcpmw/setup"
 )
@@ -36,6 +39,7 @@ type fixture struct {
 	*testing.T
 	url, dir string
 	grants   *grants.File
+	config   gateway.Config
 	gateway  *gateway.Gateway
 
 	mu       sync.Mutex
@@ -46,7 +50,8 @@ type fixture struct {
 
 type setup struct {
 	stateless bool
-	upstream  http.Handler // in place of the MCP server
+	upstream  http.Handler     // in place of the MCP server
+	issuer    *oidctest.Issuer // whose clock the gateway then has
 	adjust    func(*gateway.Config)
 }
 
@@ -65,14 +70,20 @@ func newFixture(t *testing.T, s setup) *fixture {
 	target, err := url.Parse(upstream.URL + "/rpc?tenant=1")
 	require.NoError(t, err)
 
-	config := gateway.Config{
-		Upstream: target, Grants: f.grants, Guard: f.newGuard(), SessionKey: []byte("key"),
+	f.config = gateway.Config{
+		Upstreams: []gateway.Upstream{{Name: "first", Path: gateway.Path, URL: target, Audience: oidctest.Audience, Guard: f.newGuard()}},
+		Grants:    f.grants, SessionKey: []byte("key"), Now: time.Now,
 		Report: func(err error) { note(f, &f.reports, err.Error()) },
 	}
-	if s.adjust != nil {
-		s.adjust(&config)
+	if s.issuer != nil {
+		f.config.Now = s.issuer.Now
+		f.config.Issuer, err = oidc.Discover(t.Context(), s.issuer.URL, f.config.Now, f.config.Report)
+		require.NoError(t, err)
 	}
-	f.gateway, err = gateway.New(config)
+	if s.adjust != nil {
+		s.adjust(&f.config)
+	}
+	f.gateway, err = gateway.New(f.config)
 	require.NoError(t, err)
 	front := httptest.NewServer(f.gateway)
 	t.Cleanup(front.Close)

@@ -78,7 +78,7 @@ func TestBrokenConfigurationRefuses(t *testing.T) {
 	token := f.add(grants.Grant{Label: "ci", Policy: "own.json"})
 	assert.Equal(t, http.StatusServiceUnavailable, f.post(token, initialize).StatusCode, "it must not fall back on the default policy")
 	assert.Empty(t, noted(f, &f.upstream))
-	_, err := gateway.New(gateway.Config{Grants: f.grants, Guard: f.newGuard()})
+	_, err := gateway.New(f.config)
 	assert.ErrorContains(t, err, `grant "ci"`)
 
 	f.write("own.json", defaultPolicy)
@@ -117,7 +117,7 @@ func TestOneGrantStaysOutOfAnothersSession(t *testing.T) {
 
 func TestOnlyTheProtocolCrosses(t *testing.T) {
 	f := newFixture(t, setup{
-		adjust: func(c *gateway.Config) { c.UpstreamHeader = http.Header{"X-Api-Key": {"upstream's own"}} },
+		adjust: func(c *gateway.Config) { c.Upstreams[0].Header = http.Header{"X-Api-Key": {"upstream's own"}} },
 		upstream: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Set-Cookie", "upstream=secret")
 			w.Header().Set("Access-Control-Allow-Origin", "*")

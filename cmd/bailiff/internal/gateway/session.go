@@ -16,6 +16,15 @@ const sessionHeader = "Mcp-Session-Id"
 // grant. So the gateway keeps no table that clients could fill or flush.
 type sessionSigner []byte
 
+// newSessionSigner gives the upstream at each path a key of its own. Two of them
+// may well hand out the same id, to different grants.
+func newSessionSigner(key []byte, path string) sessionSigner {
+	if path == Path {
+		return key
+	}
+	return fmt.Appendf(nil, "%q %q", path, key)
+}
+
 func (key sessionSigner) sign(grant, id string) string {
 	mac := hmac.New(sha256.New, key)
 	fmt.Fprintf(mac, "session %q %q", grant, id)

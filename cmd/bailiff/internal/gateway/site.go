@@ -1,13 +1,15 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/oidc"
 )
 
 // Site keeps web pages away from the gateway. A page on another site sends its
@@ -19,6 +21,8 @@ type Site struct {
 	Hosts []string
 	// Origins are the pages that may connect, as [ParseOrigin] returns them.
 	Origins []string
+	// Public is the origin that clients use, if a proxy in front hides it.
+	Public string
 }
 
 // ParseOrigin returns an origin as browsers spell it.
@@ -33,10 +37,14 @@ func ParseOrigin(text string) (string, error) {
 	return u.String(), nil
 }
 
-// isLoopback reports whether a host name or address can only mean this machine.
-func isLoopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return err == nil && addr.IsLoopback() || strings.EqualFold(host, "localhost")
+// origin returns the scheme and host under which a request's client knows the gateway.
+func (s Site) origin(r *http.Request) string { return cmp.Or(s.Public, schemeOf(r)+r.Host) }
+
+func schemeOf(r *http.Request) string {
+	if r.TLS != nil {
+		return "https://"
+	}
+	return "http://"
 }
 
 // admit reports whether a request may go on. If not, it has been answered.
@@ -70,23 +78,19 @@ func (s Site) admit(w http.ResponseWriter, r *http.Request) bool {
 // isOwnOrigin reports whether origin is a loopback address of the gateway
 // itself, from which no page but the gateway's could have come.
 func isOwnOrigin(origin string, r *http.Request) bool {
-	scheme := "http://"
-	if r.TLS != nil {
-		scheme = "https://"
-	}
 	addresses := []string{r.Host} // which differs from the local one behind a forwarded port
 	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && local.IP.IsLoopback() {
 		addresses = append(addresses, local.String(), fmt.Sprint("localhost:", local.Port))
 	}
 	return slices.ContainsFunc(addresses, func(address string) bool {
-		own, err := ParseOrigin(scheme + address)
-		return err == nil && own == origin && isLoopback(hostName(address))
+		own, err := ParseOrigin(schemeOf(r) + address)
+		return err == nil && own == origin && oidc.IsLoopback(hostName(address))
 	})
 }
 
 func (s Site) allowsHost(hostPort string) bool {
 	host := hostName(hostPort)
-	return s.AnyHost || isLoopback(host) ||
+	return s.AnyHost || oidc.IsLoopback(host) ||
 		slices.ContainsFunc(s.Hosts, func(allowed string) bool { return strings.EqualFold(hostName(allowed), host) })
 }
 

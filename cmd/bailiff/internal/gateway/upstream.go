@@ -34,23 +34,23 @@ func isProtocolHeader(name string) bool {
 
 func isPunctuation(c rune) bool { return c != '-' && !unicode.IsLetter(c) && !unicode.IsDigit(c) }
 
-func (g *Gateway) newReverseProxy() http.Handler {
+func (to *route) newReverseProxy() http.Handler {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableCompression = true
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns // there is one host
 	return &httputil.ReverseProxy{
 		Transport:      transport,
-		Rewrite:        g.rewrite,
-		ModifyResponse: g.checkResponse,
-		ErrorHandler:   g.upstreamFailed,
+		Rewrite:        to.rewrite,
+		ModifyResponse: to.checkResponse,
+		ErrorHandler:   to.upstreamFailed,
 		ErrorLog:       log.New(io.Discard, "", 0), // it logs only streams that break, which the client sees
 	}
 }
 
 // rewrite drops the client's path and query, which could reach another
 // endpoint of the upstream or name another's session.
-func (g *Gateway) rewrite(r *httputil.ProxyRequest) {
-	target := *g.config.Upstream
+func (to *route) rewrite(r *httputil.ProxyRequest) {
+	target := *to.URL
 	r.Out.URL, r.Out.Host, r.Out.Trailer = &target, "", nil
 
 	header := r.Out.Header
@@ -62,17 +62,17 @@ func (g *Gateway) rewrite(r *httputil.ProxyRequest) {
 		header.Del("Last-Event-Id")
 		header.Del(sessionHeader)
 	}
-	maps.Copy(header, g.config.UpstreamHeader.Clone())
+	maps.Copy(header, to.Header.Clone())
 }
 
-func (g *Gateway) checkResponse(response *http.Response) error {
+func (to *route) checkResponse(response *http.Response) error {
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized:
 		// Passed on, it would tell the client that its own token is bad.
-		return fmt.Errorf("it answered %s: give it a credential with --upstream-header", response.Status)
+		return fmt.Errorf(`it answered %s: give it a credential with --upstream-header, or "headers" in --config`, response.Status)
 	case status < 200, status >= 300 && status < 400:
 		// A client that followed a redirect would leave the guard behind, and take its token along.
-		return fmt.Errorf("it answered %s: --upstream must be its final URL%s", response.Status, redirectTarget(response))
+		return fmt.Errorf("it answered %s: the gateway needs its final URL%s", response.Status, redirectTarget(response))
 	}
 	keepOnly(response.Header, responseHeaders)
 	if id := response.Header.Get(sessionHeader); id != "" {
@@ -80,7 +80,7 @@ func (g *Gateway) checkResponse(response *http.Response) error {
 		if err != nil {
 			return err
 		}
-		response.Header.Set(sessionHeader, g.sessions.sign(caller.Grant, id))
+		response.Header.Set(sessionHeader, to.sessions.sign(caller.Grant, id))
 	}
 	return nil
 }
@@ -93,9 +93,9 @@ func redirectTarget(response *http.Response) string {
 	return fmt.Sprintf(" (it points to %s)", &url.URL{Scheme: to.Scheme, Host: to.Host, Path: to.Path})
 }
 
-func (g *Gateway) upstreamFailed(w http.ResponseWriter, r *http.Request, err error) {
+func (to *route) upstreamFailed(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() == nil {
-		g.config.Report(fmt.Errorf("the upstream server failed: %w", err))
+		to.config.Report(fmt.Errorf("%s: the upstream server failed: %w", to.Name, err))
 	}
 	http.Error(w, "The upstream server failed. The gateway's log says how.", http.StatusBadGateway)
 }

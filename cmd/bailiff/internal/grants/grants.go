@@ -30,8 +30,20 @@ type Grant struct {
 	// Scopes and Claims are for a policy's conditions on the caller.
 	Scopes []string       `json:"scopes,omitempty"`
 	Claims map[string]any `json:"claims,omitempty"`
+	// Upstreams names the servers that it may use. Nil means all of a gateway's.
+	Upstreams []string `json:"upstreams,omitempty"`
+	// Expires is when its token stops working. Zero means never.
+	Expires time.Time `json:"expires,omitzero"`
 	// Description is the operator's note.
 	Description string `json:"description,omitempty"`
+}
+
+// HasExpired reports whether the grant's time is up.
+func (g Grant) HasExpired(now time.Time) bool { return !g.Expires.IsZero() && !now.Before(g.Expires) }
+
+// Reaches reports whether the grant may use the upstream of this name.
+func (g Grant) Reaches(upstream string) bool {
+	return g.Upstreams == nil || slices.Contains(g.Upstreams, upstream)
 }
 
 // File is a grants file. Every method answers from the file as it is at that
@@ -71,7 +83,7 @@ func (f *File) List() ([]Grant, error) {
 	return slices.Clone(now.grants), nil
 }
 
-// Lookup returns a token's grant, or [ErrUnknownToken].
+// Lookup returns a token's grant, expired or not, or [ErrUnknownToken].
 func (f *File) Lookup(token string) (Grant, error) {
 	now, err := f.current()
 	if err != nil {

@@ -216,3 +216,29 @@ func TestFaults(t *testing.T) {
 		assert.NotContains(t, err.Error(), "SECRET")
 	}
 }
+
+func TestFrozenSampleWithLimits(t *testing.T) {
+	sample := read(t, filepath.Join(testenv.Root(t), "testdata", "formats", "grants-v1-limited.json"))
+	file, path := newFile(t)
+	write(t, path, sample)
+	later, err := file.Lookup(add(t, file, "later")) // an edit keeps the rest
+	require.NoError(t, err)
+	dana, err := file.Lookup("sample-token-dana")
+	require.NoError(t, err)
+
+	end := time.Date(2030, 1, 31, 18, 0, 0, 0, time.UTC)
+	assert.False(t, dana.HasExpired(end.Add(-time.Second)))
+	assert.True(t, dana.HasExpired(end))
+	assert.True(t, dana.Reaches("wiki"))
+	assert.False(t, dana.Reaches("Wiki"))
+	assert.True(t, later.Reaches("any") && !later.HasExpired(end))
+
+	// None of these may pass for a grant with no limit.
+	for _, edit := range [][2]string{
+		{"T19:00:00+01:00", ""}, {"2030-01-31T19:00:00+01:00", ""}, {"2030-01-31T19:00:00+01:00", "0001-01-01T00:00:00Z"}, {`"billing", "wiki"`, ""},
+	} {
+		write(t, path, strings.Replace(sample, edit[0], edit[1], 1))
+		_, err := file.List()
+		assert.Regexp(t, `grants.json:[78]:`, err, edit)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/internal/document"
@@ -52,6 +53,12 @@ func readGrants(entries []*document.Node) (all []Grant, faults []document.Fault)
 	labels, hashes := map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {
 		grant := readGrant(entry)
+		if expires := entry.Get("expires"); expires != nil {
+			at, err := time.Parse(time.RFC3339, expires.Text)
+			if grant.Expires = at.UTC(); err != nil || at.IsZero() {
+				faults = append(faults, document.Fault{Position: expires.Position, Message: `"expires" must be a time with its zone, such as 2030-01-31T18:00:00Z`})
+			}
+		}
 		err := errors.Join(checkLabel(grant.Label), checkHash(grant.TokenSHA256))
 		switch {
 		case labels[grant.Label]:
@@ -81,6 +88,9 @@ func readGrant(entry *document.Node) Grant {
 		for _, scope := range scopes.Items {
 			grant.Scopes = append(grant.Scopes, scope.Text)
 		}
+	}
+	for _, name := range document.ItemsOf(entry.Get("upstreams")) {
+		grant.Upstreams = append(grant.Upstreams, name.Text)
 	}
 	if claims := entry.Get("claims"); claims != nil {
 		grant.Claims, _ = claims.Value().(map[string]any)
