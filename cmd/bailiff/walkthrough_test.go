@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -121,6 +122,7 @@ func install(t *testing.T) string {
 func TestWalkthrough(t *testing.T) {
 	binary := install(t)
 	t.Run("filesystem", func(t *testing.T) { guardFilesystem(newNewcomer(t, binary)) })
+	t.Run("from traffic", func(t *testing.T) { learnFilesystem(newNewcomer(t, binary)) })
 	t.Run("everything", func(t *testing.T) { guardEverything(newNewcomer(t, binary)) })
 }
 
@@ -163,6 +165,35 @@ func guardFilesystem(n newcomer) {
 	overwrite(n.T, n.path("policy.test.yaml"), n.fromManual("steps:"))
 	n.run(0, "test", "policy.test.yaml")
 	n.run(0, "scan", "--tools", "tools.json", "--policy", "policy.json")
+}
+
+func learnFilesystem(n newcomer) {
+	require.NoError(n, os.MkdirAll(n.path("notes/drafts"), 0o700))
+	overwrite(n.T, n.path("notes/todo.md"), "keep me")
+	overwrite(n.T, n.path("open.json"), n.fromManual(`"default": "allow"`))
+	proxyWith := func(file, flags string) string {
+		return strings.Replace(n.fromManual(`"mcpServers"`), `policy.json",`, file+`",`+flags, 1)
+	}
+	read := func(name string) map[string]any { return map[string]any{"path": n.path("notes/" + name)} }
+
+	call := n.startClient(proxyWith("open.json", `"--shadow", "--audit-redacted-values",`), "notes")
+	for _, name := range strings.Fields("a b c d e f") {
+		overwrite(n.T, n.path("notes/drafts/"+name), name)
+		assert.Equal(n, answer{Text: name}, call("read_text_file", read("drafts/"+name)))
+	}
+	require.Eventually(n, func() bool { return strings.Count(contentOf(n.T, n.path("audit.jsonl")), "\n") == 6 }, patience, 5*time.Millisecond)
+
+	n.run(0, "learn", "--out", "learned.json", "audit.jsonl")
+	assert.Contains(n, n.run(0, "diff", "open.json", "learned.json"), "stricter")
+	assert.Contains(n, n.run(1, "diff", "learned.json", "open.json"), "looser")
+	n.run(0, "replay", "--policy", "learned.json", "audit.jsonl")
+
+	call = n.startClient(proxyWith("learned.json", ""), "notes")
+	assert.Equal(n, []string{"read_text_file"}, call("", nil).Tools)
+	assert.Equal(n, answer{Text: "a"}, call("read_text_file", read("drafts/a")))
+	assert.Contains(n, call("read_text_file", read("todo.md")).Text, refused)
+	assert.Contains(n, call("write_file", map[string]any{"path": n.path("notes/todo.md"), "content": "gone"}).Text, refused)
+	assert.Equal(n, "keep me", contentOf(n.T, n.path("notes/todo.md")))
 }
 
 func guardEverything(n newcomer) {

@@ -29,13 +29,13 @@ func Limit(server *http.Server, l *net.TCPListener, maxBytes int) net.Listener {
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := r.Context().Value(connKey{}).(*conn)
 		c.update(func() { c.handlers++ })
-		defer c.update(func() { c.handlers-- })
+		defer c.update(func() { c.handlers, c.discarding = c.handlers-1, r.ProtoMajor == 1 })
 		next.ServeHTTP(w, r)
 	})
 	server.ConnState = func(wrapped net.Conn, state http.ConnState) {
 		switch c := unwrap(wrapped); state {
 		case http.StateIdle:
-			c.update(func() { c.bytes = MinBytes })
+			c.update(func() { c.bytes, c.discarding = MinBytes, false })
 		case http.StateClosed, http.StateHijacked:
 			c.update(func() { c.gone = true })
 		}
@@ -67,10 +67,11 @@ type conn struct {
 	*net.TCPConn
 	listener *listener
 
-	bytes    int
-	handlers int // HTTP/2 runs several at once
-	gone     bool
-	place    *list.Element // nil unless it is idle
+	bytes      int
+	handlers   int  // HTTP/2 runs several at once
+	discarding bool // what is read now is the rest of a body, and is not kept
+	gone       bool
+	place      *list.Element // nil unless it is idle
 }
 
 func unwrap(c net.Conn) *conn {
@@ -83,7 +84,7 @@ func unwrap(c net.Conn) *conn {
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.TCPConn.Read(p)
 	c.update(func() {
-		if c.handlers == 0 {
+		if c.handlers == 0 && !c.discarding {
 			c.bytes += n
 		}
 	})

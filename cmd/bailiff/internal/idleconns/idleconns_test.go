@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -89,4 +90,16 @@ func TestUnfinishedHeadersCountAndFinishedRequestsDoNot(t *testing.T) {
 	newer := dial(padded)
 	assertClosed(t, kept)
 	assertAnswered(t, newer, "\r\n")
+}
+
+func TestABodyThatIsThrownAwayClosesNoOtherConnection(t *testing.T) {
+	handled := make(chan struct{}, 2)
+	dial := serve(t, func(http.ResponseWriter, *http.Request) { handled <- struct{}{} })
+	bystander, sender := dial(""), dial("")
+	const size = 20 * idleconns.MinBytes
+	_, err := io.WriteString(sender, request+"Content-Length: "+strconv.Itoa(size)+"\r\n\r\n")
+	require.NoError(t, err)
+	<-handled
+	assertAnswered(t, sender, strings.Repeat("x", size))
+	assertAnswered(t, bystander, request+"\r\n")
 }

@@ -10,6 +10,7 @@ import (
 	"math"
 	"mime"
 	"net/http"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,9 +103,19 @@ func (x *exchange) readBody() ([]byte, error) {
 		return nil, fmt.Errorf("the body cannot be read: %w", err)
 	}
 	if !buffer.Whole() {
-		_, _ = io.CopyN(&buffer, body, min(int64(x.MessageBytes), math.MaxInt32)+maxSkippedBytes) // it is refused however this ends
+		_, _ = io.CopyN(yielding{&buffer}, body, min(int64(x.MessageBytes), math.MaxInt32)+maxSkippedBytes) // it is refused however this ends
 	}
 	return buffer.Bytes()
+}
+
+// A yielding writer lets other goroutines run after each write. A thousand bodies
+// that are being thrown away would otherwise each use a whole time slice, and keep
+// another grant's call from the processor for seconds.
+type yielding struct{ io.Writer }
+
+func (y yielding) Write(p []byte) (int, error) {
+	defer runtime.Gosched()
+	return y.Writer.Write(p)
 }
 
 // headerBytes is the memory that a request's target and headers take.
