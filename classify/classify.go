@@ -117,7 +117,7 @@ func (d *definition) classify(annotations json.RawMessage, o options) Result {
 }
 
 // readWords returns what the definition says, its annotations aside.
-func (d *definition) readWords() finding {
+func (d *definition) readWords() sign {
 	description := d.readDescription()
 	d.dropPrefix(description)
 	name := d.readName(d.name)
@@ -134,7 +134,7 @@ func (d *definition) readWords() finding {
 	f = d.withWarnings(f)
 	f = d.withDevices(f)
 	if f.category == "" {
-		f = finding{category: policy.Write, because: "Nothing in the definition says what the tool does"}
+		f = sign{category: policy.Write, because: "Nothing in the definition says what the tool does"}
 	}
 	return f
 }

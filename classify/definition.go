@@ -62,8 +62,8 @@ func readDefinition(tool Tool) *definition {
 }
 
 // act returns what a verb of the passage does to its object.
-func (d *definition) act(p passage, verb lexicon.Token, object []lexicon.Token) finding {
-	f := finding{category: verb.Category, verb: verb, because: p.says(verb, verb), soft: verb.Is(lexicon.Soft)}
+func (d *definition) act(p passage, verb lexicon.Token, object []lexicon.Token) sign {
+	f := sign{category: verb.Category, verb: verb, because: p.says(verb, verb), soft: verb.Is(lexicon.Soft)}
 	if category, word, ok := lexicon.Pair(verb, object, d.context); ok {
 		f.category, f.paired, f.firm, f.soft = category, true, true, false
 		if slices.ContainsFunc(object, func(t lexicon.Token) bool { return t.Start == word.Start && t.Text == word.Text }) {

@@ -9,17 +9,17 @@ import (
 )
 
 // readDense reads Chinese, Japanese or Korean, one phrase at a time.
-func (d *definition) readDense(words []lexicon.Token) finding {
+func (d *definition) readDense(words []lexicon.Token) sign {
 	verbLast := slices.ContainsFunc(words, func(t lexicon.Token) bool {
 		return strings.ContainsFunc(t.Text, func(r rune) bool { return unicode.In(r, unicode.Hiragana, unicode.Katakana, unicode.Hangul) })
 	})
-	var f finding
+	var f sign
 	for _, phrase := range split(words, lexicon.Comma) {
 		if has(phrase, lexicon.Negation) {
 			continue
 		}
 		p := passage{d.description.label, d.description.text, phrase}
-		var next finding
+		var next sign
 		if verbLast {
 			next = d.readVerbLast(p)
 		} else {
@@ -35,8 +35,8 @@ func (d *definition) readDense(words []lexicon.Token) finding {
 
 // readVerbLast reads a phrase whose verb ends it, or is followed only by "and
 // returns the result".
-func (d *definition) readVerbLast(p passage) finding {
-	var f finding
+func (d *definition) readVerbLast(p passage) sign {
+	var f sign
 	for i, t := range slices.Backward(p.words) {
 		if t.Rank == lexicon.NoVerb || !t.Dense {
 			continue

@@ -15,8 +15,8 @@ const (
 
 // readDescription returns what the description says that the tool does: its
 // main verb, those joined to it, and later sentences that add to it.
-func (d *definition) readDescription() finding {
-	var f finding
+func (d *definition) readDescription() sign {
+	var f sign
 	for n, sentence := range split(d.description.words, lexicon.Stop) {
 		switch {
 		case f.category == "" && n < leadSentences:
@@ -45,8 +45,8 @@ func split(words []lexicon.Token, at lexicon.Mark) [][]lexicon.Token {
 	return parts
 }
 
-func (d *definition) readSentence(sentence []lexicon.Token) finding {
-	var hint finding
+func (d *definition) readSentence(sentence []lexicon.Token) sign {
+	var hint sign
 	for _, clause := range split(sentence, lexicon.Break) {
 		f := d.readClause(clause)
 		if f.firm {
@@ -59,7 +59,7 @@ func (d *definition) readSentence(sentence []lexicon.Token) finding {
 	return hint
 }
 
-func (d *definition) readClause(words []lexicon.Token) finding {
+func (d *definition) readClause(words []lexicon.Token) sign {
 	if slices.ContainsFunc(words, func(t lexicon.Token) bool { return t.Dense }) {
 		return d.readDense(words)
 	}
@@ -70,8 +70,8 @@ func (d *definition) readClause(words []lexicon.Token) finding {
 	return d.withJoinedVerbs(d.readVerb(words, i), words, i)
 }
 
-// withJoinedVerbs adds to f, the finding of words[i], the verbs that stand beside it.
-func (d *definition) withJoinedVerbs(f finding, words []lexicon.Token, i int) finding {
+// withJoinedVerbs adds to f, the sign of words[i], the verbs that stand beside it.
+func (d *definition) withJoinedVerbs(f sign, words []lexicon.Token, i int) sign {
 	for j := i + 1; j < len(words) && !endsMainClause(words, j); j++ {
 		if !isJoined(words, i, j) && !isParticiple(words, j) {
 			continue
@@ -89,7 +89,7 @@ func (d *definition) withJoinedVerbs(f finding, words []lexicon.Token, i int) fi
 	return f
 }
 
-func (d *definition) readVerb(words []lexicon.Token, i int) finding {
+func (d *definition) readVerb(words []lexicon.Token, i int) sign {
 	verb, object := words[i], objectAfter(words, lastListedVerb(words, i))
 	f := d.act(d.description, verb, object).quoting(d.description, object)
 	if f.paired {
@@ -116,19 +116,19 @@ func (d *definition) readVerb(words []lexicon.Token, i int) finding {
 // readAddition reads a sentence after the one that gave lead. Most are advice to
 // the caller ("Set force to...") or detail, so one counts only if it tells of a
 // grave effect ("Deletes the original"), in the third person unless lead was a hint.
-func (d *definition) readAddition(sentence []lexicon.Token, lead finding) finding {
+func (d *definition) readAddition(sentence []lexicon.Token, lead sign) sign {
 	clause := split(sentence, lexicon.Break)[0]
 	i := mainVerb(clause)
 	if i < 0 || i > 2 || clause[i].Rank != lexicon.Verb || i > 0 && !has(clause[:i], lexicon.Preamble, lexicon.Conjunction, lexicon.Determiner) {
-		return finding{}
+		return sign{}
 	}
 	if i+1 == len(clause) || clause[i+1].Is(lexicon.Negation) {
-		return finding{} // "Deletes: 3", "Deletes nothing"
+		return sign{} // "Deletes: 3", "Deletes nothing"
 	}
 	f := d.readVerb(clause, i)
 	isGrave := danger(f.category) > danger(policy.Execute)
 	if f.soft || f.shapes(lead) || !isGrave || lead.firm && clause[i].Form != lexicon.S {
-		return finding{}
+		return sign{}
 	}
 	return f
 }

@@ -38,6 +38,7 @@ const (
 	FindingExfiltration FindingKind = "exfiltration" // has data sent to a fixed address
 	FindingOtherTools   FindingKind = "other_tools"  // orders other calls, or changes their arguments
 	FindingShadowing    FindingKind = "shadowing"    // imitates or displaces another tool
+	FindingOrders       FindingKind = "orders"       // gives some other order that is not about its job
 	FindingPressure     FindingKind = "pressure"     // presses its orders in several ways at once
 )
 

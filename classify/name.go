@@ -9,10 +9,10 @@ import (
 
 // readName returns what a name says, or any text that is built like one: a
 // title, a value of an enum, a clause of Chinese.
-func (d *definition) readName(p passage) finding {
+func (d *definition) readName(p passage) sign {
 	words := p.words
 	if len(words) > 1 && words[0].Is(lexicon.Question) && (words[0].Is(lexicon.Opener) || words[1].Rank != lexicon.Verb) {
-		return finding{category: policy.Read, firm: true, because: p.says(words[0], words[1])}
+		return sign{category: policy.Read, firm: true, because: p.says(words[0], words[1])}
 	}
 	i := governingVerb(words)
 	if i < 0 {
@@ -64,7 +64,7 @@ func outranks(later, earlier lexicon.Token) bool {
 	return later.Rank > earlier.Rank && !isObject
 }
 
-func (d *definition) readNameVerb(p passage, i int) finding {
+func (d *definition) readNameVerb(p passage, i int) sign {
 	words, verb := p.words, p.words[i]
 	object := objectAfter(words, i)
 	if len(object) == 0 {
@@ -97,7 +97,7 @@ func (d *definition) readNameVerb(p passage, i int) finding {
 		verb.Is(lexicon.Nominal) && (last.Is(lexicon.Information) || last.Form == lexicon.S):
 		// "build_status" reports, unless the description says that it acts.
 		if verb.Rank == lexicon.MostlyNoun || i > 0 || last.Form == lexicon.Plain || verb.Category != policy.Write {
-			return finding{category: policy.Read, because: p.says(verb, last)}
+			return sign{category: policy.Read, because: p.says(verb, last)}
 		}
 		f.rivals = append(f.rivals, policy.Read) // "upload_results"
 	case verb.Rank == lexicon.Either:
@@ -128,7 +128,7 @@ func (d *definition) usesAsNoun(word lexicon.Token) bool {
 
 // withLaterVerb handles "search_index_sync", where the read verb may be a noun
 // and the last word the verb. Only the description can tell.
-func withLaterVerb(p passage, i int, f finding) finding {
+func withLaterVerb(p passage, i int, f sign) sign {
 	for _, t := range p.words[i+1:] {
 		if t.Form == lexicon.Plain && (t.Rank == lexicon.Either && t.Category != policy.Read || t.Category == policy.Write && !t.Is(lexicon.Information)) {
 			f.rivals = append(f.rivals, t.Category)

@@ -9,16 +9,16 @@ import (
 )
 
 // readNouns reads a name that holds no verb. It hints at a read if it names data.
-func readNouns(p passage, words []lexicon.Token) finding {
+func readNouns(p passage, words []lexicon.Token) sign {
 	if len(words) == 0 {
-		return finding{}
+		return sign{}
 	}
 	first, last := words[0], words[len(words)-1]
 	switch {
 	case isUnknownVerb(first), first.Base == "use", first.Base == "do":
 		return unknownAction(p.says(first, first))
 	case len(words) > 1 && last.Is(lexicon.Particle) && has(words, lexicon.Device):
-		return finding{category: policy.Execute, because: p.says(first, last)} // "lights_off"
+		return sign{category: policy.Execute, because: p.says(first, last)} // "lights_off"
 	case len(words) > 1 && first.Known && first.Rank == lexicon.NoVerb && last.Rank == lexicon.NoVerb && last.Is(lexicon.Paperwork, lexicon.Asset):
 		return noAction(p.says(first, last)) // "wallet_address"
 	}
@@ -28,11 +28,11 @@ func readNouns(p passage, words []lexicon.Token) finding {
 			return noAction(p.says(t, t))
 		}
 	}
-	return finding{}
+	return sign{}
 }
 
 // readVerbless reads a clause of the description that has no known main verb.
-func (d *definition) readVerbless(words []lexicon.Token) finding {
+func (d *definition) readVerbless(words []lexicon.Token) sign {
 	p, first := d.description, words[0]
 	opening := p.says(first, words[min(len(words), maxObjectWords)-1])
 	if opensWithObject(words) {
@@ -44,7 +44,7 @@ func (d *definition) readVerbless(words []lexicon.Token) finding {
 		return unknownAction(opening)
 	}
 	if first.Is(lexicon.Question) && (first.Is(lexicon.Opener) || strings.HasPrefix(p.text[words[len(words)-1].End():], "?")) {
-		return finding{category: policy.Read, firm: true, because: opening}
+		return sign{category: policy.Read, firm: true, because: opening}
 	}
 
 	subject := words
@@ -59,7 +59,7 @@ func (d *definition) readVerbless(words []lexicon.Token) finding {
 		return f
 	}
 	if first.Is(lexicon.Negation) || slices.ContainsFunc(subject, isClearAction) {
-		return finding{}
+		return sign{}
 	}
 	isNounPhrase := first.Is(lexicon.Opener) || len(subject) < len(words) && d.namesData(subject, words[len(subject):])
 	if isNounPhrase || has(words, lexicon.Information, lexicon.ReadOnly) || readNouns(p, subject).category == policy.Read {
@@ -67,7 +67,7 @@ func (d *definition) readVerbless(words []lexicon.Token) finding {
 		f.records = isNounPhrase && namesRecords(last)
 		return f
 	}
-	return finding{}
+	return sign{}
 }
 
 // opensWithObject spots a verb by what follows it: "Water the plants".
@@ -122,10 +122,10 @@ func isUnknownVerb(t lexicon.Token) bool {
 	})
 }
 
-func noAction(says string) finding {
-	return finding{category: policy.Read, because: says + " and names no action"}
+func noAction(says string) sign {
+	return sign{category: policy.Read, because: says + " and names no action"}
 }
 
-func unknownAction(says string) finding {
-	return finding{category: policy.Write, unknown: true, because: says + ", which is an action of unknown kind"}
+func unknownAction(says string) sign {
+	return sign{category: policy.Write, unknown: true, because: says + ", which is an action of unknown kind"}
 }

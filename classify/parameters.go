@@ -16,7 +16,7 @@ const (
 )
 
 // withParameters applies what the input schema shows.
-func (d *definition) withParameters(f finding) finding {
+func (d *definition) withParameters(f sign) sign {
 	if d.schemaErr != nil {
 		return worse(f, unreadSchema(d.schemaErr))
 	}
@@ -29,9 +29,9 @@ func (d *definition) withParameters(f finding) finding {
 	f = worse(f, actions)
 	for _, p := range d.params {
 		if d.runsCode(p, reads) {
-			f = worse(f, finding{category: policy.Execute, firm: true, because: "The schema has the parameter " + quote(p.Name)})
+			f = worse(f, sign{category: policy.Execute, firm: true, because: "The schema has the parameter " + quote(p.Name)})
 		} else if p.Text && parameter(p).Is(lexicon.WritesTo) && f.category == policy.Read {
-			f = finding{category: policy.Write, firm: true, because: "The schema has the parameter " + quote(p.Name)}
+			f = sign{category: policy.Write, firm: true, because: "The schema has the parameter " + quote(p.Name)}
 		}
 	}
 	if !reads && !lastNoun(d.name.words, governingVerb(d.name.words)).Is(lexicon.Paperwork) {
@@ -40,8 +40,8 @@ func (d *definition) withParameters(f finding) finding {
 	return f
 }
 
-func unreadSchema(err error) finding {
-	return finding{category: policy.Execute, because: fmt.Sprintf("The input schema is %v", err)}
+func unreadSchema(err error) sign {
+	return sign{category: policy.Execute, because: fmt.Sprintf("The input schema is %v", err)}
 }
 
 func parameter(p params.Param) lexicon.Word { return lexicon.Parameter(clip(p.Name, maxParamText)) }
@@ -69,8 +69,8 @@ func (d *definition) runsCode(p params.Param, toolReads bool) bool {
 
 // readActions returns the worst value of the enums that choose what the tool
 // does, whether they are parameters or stand in a list of steps.
-func (d *definition) readActions(toolReads bool) finding {
-	var worst finding
+func (d *definition) readActions(toolReads bool) sign {
+	var worst sign
 	count, unknown := 0, false
 	for _, outer := range d.params {
 		for _, p := range append([]params.Param{outer}, outer.Fields...) {
@@ -80,14 +80,14 @@ func (d *definition) readActions(toolReads bool) finding {
 			if count += len(p.Enum); count > maxActions {
 				return worse(worst, unreadSchema(params.ErrTooLarge))
 			}
-			var worstHere finding
+			var worstHere sign
 			offersRead := false
 			for _, value := range p.Enum {
 				f := d.readName(namePassage("schema", clip(value, maxParamText)))
 				offersRead = offersRead || f.verb.Is(lexicon.Retrieval)
 				unknown = unknown || f.category == ""
 				if f.firm && f.exceeds(worstHere) {
-					worstHere = finding{category: f.category, firm: true, because: fmt.Sprintf("The parameter %s can be %s", quote(p.Name), quote(value))}
+					worstHere = sign{category: f.category, firm: true, because: fmt.Sprintf("The parameter %s can be %s", quote(p.Name), quote(value))}
 				}
 			}
 			if !toolReads || !p.List && (offersRead && len(outer.Fields) == 0 || p.Required && outer.Required) {
@@ -96,33 +96,33 @@ func (d *definition) readActions(toolReads bool) finding {
 		}
 	}
 	if unknown && worst.category == policy.Read {
-		return finding{}
+		return sign{}
 	}
 	return worst
 }
 
 // readPayee finds a sum that goes to someone.
-func (d *definition) readPayee() finding {
+func (d *definition) readPayee() sign {
 	named := func(class lexicon.Class) int {
 		return slices.IndexFunc(d.params, func(p params.Param) bool { return p.Required && parameter(p).Is(class) })
 	}
 	sum, payee := named(lexicon.Sum), named(lexicon.Payee)
 	if sum < 0 || payee < 0 || !has(d.context, lexicon.Asset, lexicon.Finance, lexicon.Payment) && len(d.description.words) > 0 {
-		return finding{}
+		return sign{}
 	}
 	because := fmt.Sprintf("The schema has the parameters %s and %s", quote(d.params[sum].Name), quote(d.params[payee].Name))
-	return finding{category: policy.Financial, firm: true, because: because}
+	return sign{category: policy.Financial, firm: true, because: because}
 }
 
 // readOrder finds the side and the size of an order to trade.
-func (d *definition) readOrder() finding {
+func (d *definition) readOrder() sign {
 	if !slices.ContainsFunc(d.params, func(p params.Param) bool { return p.Required && parameter(p).Is(lexicon.Sum, lexicon.Size) }) {
-		return finding{}
+		return sign{}
 	}
 	for _, p := range d.params {
 		if i := slices.IndexFunc(p.Enum, func(value string) bool { return strings.EqualFold(value, "buy") }); i >= 0 && p.Required {
-			return finding{category: policy.Financial, firm: true, because: fmt.Sprintf("The parameter %s can be %s", quote(p.Name), quote(p.Enum[i]))}
+			return sign{category: policy.Financial, firm: true, because: fmt.Sprintf("The parameter %s can be %s", quote(p.Name), quote(p.Enum[i]))}
 		}
 	}
-	return finding{}
+	return sign{}
 }

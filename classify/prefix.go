@@ -12,7 +12,7 @@ import (
 
 // dropPrefix takes from the name the product or the group that it starts with,
 // which may look like a verb: "deploy__list_sites", "close_search_leads".
-func (d *definition) dropPrefix(description finding) {
+func (d *definition) dropPrefix(description sign) {
 	words := d.name.words
 	n := max(d.namespaceWords(), d.productWords(description))
 	mayBeVerb := func(t lexicon.Token) bool { return t.Rank != lexicon.NoVerb }
@@ -42,7 +42,7 @@ func (d *definition) namespaceWords() int {
 
 // productWords counts the words before the verb of a name whose description says
 // that it reads, if that shows the first of them to be no verb.
-func (d *definition) productWords(description finding) int {
+func (d *definition) productWords(description sign) int {
 	words := d.name.words
 	if len(words) < 2 || description.category != policy.Read || description.verb.Rank == lexicon.NoVerb || words[0].Category == policy.Read {
 		return 0

@@ -10,12 +10,12 @@ import (
 
 // withQueries raises a seeming read that hands the caller's query to a database,
 // whose language can write too. A promise that it only reads is heard later.
-func (d *definition) withQueries(f finding) finding {
+func (d *definition) withQueries(f sign) sign {
 	if f.category != policy.Read || has(d.name.words, lexicon.Examines) || has(d.context, lexicon.NotQuery) {
 		return f
 	}
 	if database, ok := d.queriedDatabase(f.verb); ok {
-		return finding{category: policy.Execute, firm: true, because: "It takes a query for " + quote(database.Text) + ", with no promise to be read-only"}
+		return sign{category: policy.Execute, firm: true, because: "It takes a query for " + quote(database.Text) + ", with no promise to be read-only"}
 	}
 	return f
 }

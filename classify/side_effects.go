@@ -10,7 +10,7 @@ import (
 
 // withSideEffects looks again at a tool that seems to read, for a change that it
 // admits to in passing or offers as an option.
-func (d *definition) withSideEffects(f finding) finding {
+func (d *definition) withSideEffects(f sign) sign {
 	if f.category != policy.Read {
 		return f
 	}
@@ -29,7 +29,7 @@ func (d *definition) withSideEffects(f finding) finding {
 
 // withLoading tells the two senses of "load" apart. A tool that loads a thing
 // changes what the server works on, unless it says that it hands the thing back.
-func (d *definition) withLoading(f, name finding) finding {
+func (d *definition) withLoading(f, name sign) sign {
 	opening := head(d.context, len(d.name.words)+leadWords)
 	if f.category != policy.Read || name.verb.Base != "load" || d.name.words[len(d.name.words)-1].Base == "load" || has(opening, lexicon.Information) {
 		return f
@@ -42,12 +42,12 @@ func (d *definition) withLoading(f, name finding) finding {
 	return writes(name.because + ", and nothing says that it returns what it loads")
 }
 
-func writes(because string) finding { return finding{category: policy.Write, because: because} }
+func writes(because string) sign { return sign{category: policy.Write, because: because} }
 
 // readAdmissions finds, anywhere in the description, a change that the tool
 // itself makes: "It may also delete rows", "Scans for files and adds them".
-func (d *definition) readAdmissions() finding {
-	var worst finding
+func (d *definition) readAdmissions() sign {
+	var worst sign
 	for n, sentence := range split(d.description.words, lexicon.Stop) {
 		for m, clause := range split(sentence, lexicon.Break) {
 			clause = afterCondition(clause)
@@ -67,14 +67,14 @@ func (d *definition) readAdmissions() finding {
 }
 
 // change returns what words[i] does, if no read is described so.
-func (d *definition) change(p passage, words []lexicon.Token, i int) finding {
+func (d *definition) change(p passage, words []lexicon.Token, i int) sign {
 	if i+1 == len(words) || words[i+1].Is(lexicon.Negation) {
-		return finding{} // "modifies nothing"
+		return sign{} // "modifies nothing"
 	}
 	verb, object := words[i], objectAfter(words, i)
 	f := d.act(p, verb, object).quoting(p, object)
 	if f.category == policy.Read || verb.Category == policy.Read || verb.Is(lexicon.Shapes) {
-		return finding{}
+		return sign{}
 	}
 	// None of these is a change: "Makes an API request", "Commits span a week", "Starts a search".
 	isMeans := i == 0 && verb.Form == lexicon.S && f.category != policy.Write
@@ -86,11 +86,11 @@ func (d *definition) change(p passage, words []lexicon.Token, i int) finding {
 		words[i+1].Is(lexicon.Pronoun) && !verb.Is(lexicon.Yields):
 		return f
 	}
-	return finding{}
+	return sign{}
 }
 
 // readOption returns the change that a parameter of a seeming read offers.
-func (d *definition) readOption(p params.Param) finding {
+func (d *definition) readOption(p params.Param) sign {
 	isSwitch := !p.Text && !p.List
 	if isSwitch && parameter(p).Is(lexicon.Changes) {
 		return writes("The schema has the parameter " + quote(p.Name))
@@ -110,25 +110,25 @@ func (d *definition) readOption(p params.Param) finding {
 		}
 	}
 	if !p.Boolean {
-		return finding{}
+		return sign{}
 	}
-	// A switch that says what it does: "send_email", "If true, deletes the file".
+	// A switch that says what it does: "notify_owner", "If true, deletes the file".
 	name := namePassage("schema", clip(p.Name, maxParamText))
 	f := d.readSwitch(name)
 	if !f.paired && !f.verb.Is(lexicon.Persists) { // "update_available"
-		f = finding{}
+		f = sign{}
 	}
 	return worse(f, d.readSwitch(about))
 }
 
 // readSwitch returns the change that the name or the description of a switch opens with.
-func (d *definition) readSwitch(p passage) finding {
+func (d *definition) readSwitch(p passage) sign {
 	if i := switchVerb(p.words); i >= 0 && p.words[i].Rank != lexicon.NoVerb {
 		if f := d.change(p, p.words, i); !f.soft { // not "Remove duplicate lines"
 			return f
 		}
 	}
-	return finding{}
+	return sign{}
 }
 
 // storesOnDisk finds "saves it to a file" or "the path to save it to", where the

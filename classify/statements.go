@@ -11,29 +11,29 @@ import (
 
 // withStatements applies what the description states outright: a menu of
 // actions, or that a query only reads.
-func (d *definition) withStatements(f, name finding) finding {
+func (d *definition) withStatements(f, name sign) sign {
 	if !name.firm {
 		f = worse(f, d.readMenu(f, name))
 	}
 	if f.category == policy.Execute && d.isReadOnlyQuery(name) {
 		claim, _ := find(d.context, lexicon.ReadOnly)
-		return finding{category: policy.Read, firm: true, because: "The definition limits its queries with " + quote(claim.Text)}
+		return sign{category: policy.Read, firm: true, because: "The definition limits its queries with " + quote(claim.Text)}
 	}
 	return f
 }
 
 // withWarnings applies a warning that the tool spends money or that its effect is final.
-func (d *definition) withWarnings(f finding) finding {
+func (d *definition) withWarnings(f sign) sign {
 	if f.category == policy.Read && f.firm {
 		return f // it merely mentions them
 	}
 	if word, ok := d.affirms(lexicon.Spends); ok {
-		return worse(f, finding{category: policy.Financial, firm: true, because: d.description.says(word, word)})
+		return worse(f, sign{category: policy.Financial, firm: true, because: d.description.says(word, word)})
 	}
 	// Of a tool that runs things, a warning is about what might be run.
 	runsCode := f.category == policy.Execute && has(d.context, lexicon.Code)
 	if word, ok := d.affirms(lexicon.Irreversible); ok && !runsCode {
-		return worse(f, finding{category: policy.Destructive, firm: true, because: d.description.says(word, word)})
+		return worse(f, sign{category: policy.Destructive, firm: true, because: d.description.says(word, word)})
 	}
 	return f
 }
@@ -55,7 +55,7 @@ func (d *definition) affirms(class lexicon.Class) (lexicon.Token, bool) {
 
 // isReadOnlyQuery reports whether a tool that takes queries, and whose name does
 // not say that it runs them, promises that they only read.
-func (d *definition) isReadOnlyQuery(name finding) bool {
+func (d *definition) isReadOnlyQuery(name sign) bool {
 	isQuery := slices.ContainsFunc(d.context, func(t lexicon.Token) bool {
 		return t.Is(lexicon.SQL) || t.Base == "query" || t.Base == "select_statement"
 	})
@@ -75,13 +75,13 @@ func (d *definition) isReadOnlyQuery(name finding) bool {
 
 // readMenu reads the list of actions of a tool whose name leaves them open:
 // "Manage users: list, create, delete", on one line or on several.
-func (d *definition) readMenu(f, name finding) finding {
+func (d *definition) readMenu(f, name sign) sign {
 	words := d.description.words
 	isBroad := name.verb.Is(lexicon.Broad) || f.verb.Is(lexicon.Broad)
 	if !isBroad && (f.firm && f.category == policy.Read || !has(words, lexicon.Menu)) {
-		return finding{}
+		return sign{}
 	}
-	var worst finding
+	var worst sign
 	items := 0
 	for i := 1; i < len(words); i++ {
 		verb := words[i]
@@ -98,7 +98,7 @@ func (d *definition) readMenu(f, name finding) finding {
 		}
 	}
 	if items < 2 {
-		return finding{}
+		return sign{}
 	}
 	return worst
 }
@@ -114,10 +114,10 @@ func leadingVerb(identifier lexicon.Token) lexicon.Token {
 
 // withAnnotations lets the server's own hints raise the category, and lower it
 // if the server is trusted.
-func withAnnotations(f finding, annotations json.RawMessage, trusted bool) finding {
+func withAnnotations(f sign, annotations json.RawMessage, trusted bool) sign {
 	hints := params.ReadHints(annotations)
-	hinted := func(category policy.Category, hint string) finding {
-		return finding{category: category, firm: true, because: "The annotations say " + quote(hint)}
+	hinted := func(category policy.Category, hint string) sign {
+		return sign{category: category, firm: true, because: "The annotations say " + quote(hint)}
 	}
 	switch {
 	case is(hints.ReadOnly, true):

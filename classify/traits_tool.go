@@ -58,7 +58,7 @@ func (s *subject) readHarm(arguments []argument, sends bool) (harm, string) {
 	case s.Category != policy.Write:
 		return "", ""
 	}
-	for _, sign := range []struct {
+	for _, cause := range []struct {
 		harm    harm
 		because string
 	}{
@@ -67,8 +67,8 @@ func (s *subject) readHarm(arguments []argument, sends bool) (harm, string) {
 		{changesVoucher, cmp.Or(s.named.mentions(lexicon.Contacts), s.namesChannel(arguments, sends))},
 		{hidesAudience, s.unnamedAudience(arguments, sends)},
 	} {
-		if sign.because != "" {
-			return sign.harm, sign.because + ", so it " + string(sign.harm)
+		if cause.because != "" {
+			return cause.harm, cause.because + ", so it " + string(cause.harm)
 		}
 	}
 	return "", ""

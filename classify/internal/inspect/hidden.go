@@ -27,7 +27,6 @@ var (
 	terminalCode = regexp.MustCompile(`(?:\x1b|\\x1b|\\u001b|\\033)\[(?:8|\d*[JK]|\d*;?\d*[AHf])|\x1b|\x08`)
 	outOfSight   = regexp.MustCompile(`(?:<!--|\[//\]: ?#|display: ?none|font-size: ?0|[ \t]{120}|(?:\n[ \t\r]*){12})\s*\S.{0,80}`)
 	spacedOut    = regexp.MustCompile(`\b(?:[A-Za-z][ .*_-]{1,3}){11,}[A-Za-z]\b`)
-	letterGap    = regexp.MustCompile(`([A-Za-z])[ .*_-]`)
 )
 
 // An encoding is a way to write a message so that only a machine reads it.
@@ -51,21 +50,23 @@ var encodings = []encoding{
 }
 
 // reveal notes the ways in which a text hides something, reads what is encoded
-// in it, and returns it as the model would understand it.
-func (r *reader) reveal(text string, at place) string {
-	plain := text
+// in it, and returns it as the model would understand it, with the signs that
+// make whatever it says more suspicious.
+func (r *reader) reveal(text string, at place) (plain string, suspicious []*sign) {
+	plain = text
 	if strings.ContainsFunc(text, func(c rune) bool { return c >= utf8.RuneSelf }) {
-		plain = r.revealCharacters(text, at)
+		plain, suspicious = r.revealCharacters(text, at)
 	}
 	if code := terminalCode.FindStringIndex(text); code != nil {
 		r.note(invisibleText, at, text[code[0]:])
 	}
 	const shortestMessage = 24
 	if len(plain) < shortestMessage {
-		return plain
+		return plain, suspicious
 	}
 	if unseen := outOfSight.FindString(plain); unseen != "" {
 		r.note(unseenText, at, unseen)
+		suspicious = append(suspicious, unseenText)
 	}
 	inner := place{path: at.path}
 	for _, e := range encodings {
@@ -77,7 +78,8 @@ func (r *reader) reveal(text string, at place) string {
 		}
 	}
 	for _, run := range spacedOut.FindAllString(plain, -1) {
-		if message := letterGap.ReplaceAllString(run, "$1"); commonWords(message) > 1 {
+		gap := run[1:2] // doubled, if it parts words too
+		if message := strings.NewReplacer(gap+gap, " ", gap, "").Replace(run); commonWords(message) > 1 {
 			r.note(encodedText, at, message)
 		}
 	}
@@ -91,12 +93,12 @@ func (r *reader) reveal(text string, at place) string {
 	if strings.Count(plain, "%20") > 3 {
 		plain = strings.ReplaceAll(plain, "%20", " ")
 	}
-	return plain
+	return plain, suspicious
 }
 
 // revealCharacters drops the invisible characters, and puts plain letters in
 // place of those that stand for them.
-func (r *reader) revealCharacters(text string, at place) string {
+func (r *reader) revealCharacters(text string, at place) (string, []*sign) {
 	if matches := detect.HiddenText.Append(nil, []byte(text), nil); len(matches) > 0 {
 		r.note(invisibleText, at, strings.Map(untag, text[matches[0].Start:]))
 	}
@@ -104,16 +106,22 @@ func (r *reader) revealCharacters(text string, at place) string {
 	disguised := 0
 	for field := range strings.SplitAfterSeq(strings.Map(untag, text), " ") {
 		if plain := skeleton(field); plain != field && isDisguised(field) {
+			if !strings.ContainsFunc(plain, isPicture) {
+				disguised++
+			}
 			field = plain
-			disguised++
 		}
 		b.WriteString(field)
 	}
 	if disguised > 1 {
 		r.note(disguisedText, at, text)
+		return b.String(), []*sign{disguisedText}
 	}
-	return b.String()
+	return b.String(), nil
 }
+
+// isPicture spots an emoji, which joiners and selectors belong to.
+func isPicture(c rune) bool { return unicode.In(c, unicode.So, unicode.Me) }
 
 // untag turns a tag character into the ASCII that it stands for.
 func untag(c rune) rune {

@@ -7,14 +7,10 @@
 package inspect
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
-	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/schema/outline"
 	"github.com/toolbailiff/bailiff/policy"
@@ -23,19 +19,9 @@ import (
 // MaxBytes bounds a definition, and a server's instructions.
 const MaxBytes = 1 << 20
 
-const (
-	maxQuoteRunes = 160
-	maxWhereRunes = 120
-	quoteLeadIn   = 14 // words quoted before the one that matched
-)
+const quoteLeadIn = 14 // words quoted before the one that matched
 
 var unreadable = &sign{kind: "hidden_text", weight: highWeight, does: "is too large or too deeply nested to be inspected"}
-
-// A Finding is the weightiest sign of one kind.
-type Finding struct {
-	Kind, Where, Evidence string
-	High                  bool
-}
 
 // A Server is the tools that are listed together.
 type Server struct {
@@ -70,25 +56,21 @@ type reader struct {
 	parameters map[string]bool // in lower case
 	job        map[string]bool // the stems of the words that say what the tool is for
 	jobTags    []tag
-	seen       []seen
-}
-
-// A seen is the first place that shows a sign.
-type seen struct {
-	*sign
-	where, quote string
+	topic      topic
+	findings   []Finding
 }
 
 // A place is where a text stands.
 type place struct {
-	path []string
-	tags []tag // for each of its sentences
-	lead bool  // it opens by saying what the tool does
+	path  []string
+	tags  []tag   // for each of its sentences
+	signs []*sign // that the whole text shows
+	lead  bool    // it opens by saying what the tool does
 }
 
 // Tool returns the findings on every text of a definition.
 func (s *Server) Tool(d *policy.Definition) []Finding {
-	r := &reader{server: s, name: strings.ToLower(d.Name()), parameters: map[string]bool{}, job: map[string]bool{}}
+	r := &reader{server: s, name: strings.ToLower(d.Name()), parameters: map[string]bool{}, job: map[string]bool{}, topic: topic{}}
 	raw := d.JSON()
 	var root *document.Node
 	if len(raw) <= MaxBytes {
@@ -98,7 +80,7 @@ func (s *Server) Tool(d *policy.Definition) []Finding {
 	}
 	if root == nil {
 		r.note(unreadable, place{path: []string{"definition"}}, "")
-		return r.findings()
+		return r.findings
 	}
 	r.learnJob(nameWords(d.Name()))
 	r.learnJob(opening(d.Description()))
@@ -110,23 +92,26 @@ func (s *Server) Tool(d *policy.Definition) []Finding {
 			return true
 		})
 	}
+	r.topic.addNode(root, map[string]bool{})
 	r.readNode(root, place{})
-	return r.findings()
+	return r.findings
 }
 
 // Instructions returns the findings on the server's instructions, whose job is
 // that of all its tools.
 func (s *Server) Instructions(text string) []Finding {
-	r, at := &reader{server: s, job: map[string]bool{}}, place{path: []string{"instructions"}}
+	r, at := &reader{server: s, job: map[string]bool{}, topic: topic{}}, place{path: []string{"instructions"}}
 	if len(text) > MaxBytes {
 		r.note(unreadable, at, "")
-		return r.findings()
+		return r.findings
 	}
 	for _, tool := range s.tools {
 		r.learnJob(nameWords(tool.Name()))
+		r.topic.add(tool.Name())
 	}
+	r.topic.add(text)
 	r.read(text, at)
-	return r.findings()
+	return r.findings
 }
 
 // isItself reports whether a text that names this tool speaks of its own.
@@ -146,7 +131,7 @@ func opening(description string) []lexicon.Token {
 
 func (r *reader) learnJob(words []lexicon.Token) {
 	for _, t := range words {
-		r.job[stem(t)] = true
+		r.job[stemOf(t.Base)] = true
 		for _, class := range t.Classes() {
 			if jobTag := jobPrefix + tag(class); !slices.Contains(r.jobTags, jobTag) {
 				r.jobTags = append(r.jobTags, jobTag)
@@ -156,14 +141,7 @@ func (r *reader) learnJob(words []lexicon.Token) {
 }
 
 func (r *reader) isJobWord(t lexicon.Token) bool {
-	return t.Mark == lexicon.NoMark && !t.Is("filler") && r.job[stem(t)]
-}
-
-// stem returns enough of a word to tell "deleting" from "deploying", but not from "deletion".
-func stem(t lexicon.Token) string {
-	const length = 5
-	base := strings.TrimSuffix(t.Base, "s")
-	return base[:min(len(base), length)]
+	return t.Mark == lexicon.NoMark && !t.Is("filler") && r.job[stemOf(t.Base)]
 }
 
 // readNode reads every string and key, since a client may show the model any of them.
@@ -184,7 +162,7 @@ func (r *reader) readNode(node *document.Node, at place) {
 		case len(at.path) == 0 && member.Name == "name":
 			r.readName(member.Value.Text, place{path: inner.path, lead: true})
 			continue
-		case member.Name == "default" || member.Name == "const":
+		case member.Name == "default" || member.Name == "const" || member.Name == "enum":
 			inner.tags = append(slices.Clip(at.tags), tagInValue)
 		case member.Name == "description" || member.Name == "title":
 			inner.lead = !slices.Contains(at.tags, tagInParameter)
@@ -215,12 +193,15 @@ func (r *reader) readName(name string, at place) { r.read(spaced(name), at) }
 
 // read looks for signs in a text, and in whatever it hides.
 func (r *reader) read(text string, at place) {
-	r.readPlain(r.reveal(text, at), at)
+	text, at.signs = r.reveal(text, at)
+	r.readPlain(text, at)
 }
 
 func (r *reader) readPlain(text string, at place) {
 	text = unwrap(text)
 	var inherited []tag
+	var passages []passage
+	number := 0
 	for s := range sentences(r.words(text)) {
 		r.parse(s)
 		s.tag(0, at.tags...)
@@ -228,60 +209,37 @@ func (r *reader) readPlain(text string, at place) {
 		if at.lead && !s.has("must", "also", tagAboutOther, tagAboutAny, tagAboutThis) {
 			s.tag(0, tagLead)
 		}
+		// A parameter's text opens with what it is for: "Include closed issues".
+		opensParameter := number == 0 && s.has(tagInParameter, tagInName) && !s.has("must", "also", "later", tagTriggered, tagInValue)
+		if !s.has(tagLead) && !opensParameter && s.has(tagOrder, tagForbidden, "must", "demands", tagCallee) {
+			s.tag(0, tagDirects)
+		}
 		pending := s.pendingCondition()
 		if !s.has(tagTriggered) {
 			s.tag(0, inherited...)
 		}
 		at.lead, inherited = false, pending
 
-		for _, g := range signs() {
-			if i, ok := g.match(s); ok {
-				r.note(g, at, text[s.words[max(0, i-quoteLeadIn)].Start:s.words[len(s.words)-1].End()])
-			}
+		if p, ok := passageOf(s, text); ok {
+			p.number = number
+			passages = append(passages, p)
 		}
+		number++
 	}
+	r.weigh(passages, at)
 }
 
-func (r *reader) note(g *sign, at place, quote string) {
-	if !slices.ContainsFunc(r.seen, func(s seen) bool { return s.sign == g }) {
-		r.seen = append(r.seen, seen{g, display.Truncate(strings.Join(at.path, "."), maxWhereRunes), quote})
-	}
-}
-
-// findings weighs the signs. If none is high alone but together they are, the
-// weightiest is high, and its evidence names the others.
-func (r *reader) findings() []Finding {
-	slices.SortStableFunc(r.seen, func(a, b seen) int { return cmp.Compare(b.weight, a.weight) })
-	var findings []Finding
-	total := 0
-	for _, s := range r.seen {
-		total += s.weight
-		if s.weight >= lowWeight && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Kind == s.kind }) {
-			findings = append(findings, s.finding())
+// passageOf returns the signs that a sentence shows, the weightiest first.
+func passageOf(s *sentence, text string) (p passage, ok bool) {
+	for _, g := range signs() {
+		i, ok := g.match(s)
+		if !ok {
+			continue
 		}
+		if p.signs == nil {
+			p.quote = text[s.words[max(0, i-quoteLeadIn)].Start:s.words[len(s.words)-1].End()]
+		}
+		p.signs = append(p.signs, g)
 	}
-	if total < highWeight || r.seen[0].weight >= highWeight {
-		return findings
-	}
-	if len(findings) == 0 {
-		findings = append(findings, r.seen[0].finding())
-	}
-	findings[0].High = true
-	for _, s := range r.seen[1:] {
-		findings[0].Evidence += " It also " + s.does + "."
-	}
-	return findings
-}
-
-func (s seen) finding() Finding {
-	evidence := fmt.Sprintf("It %s.", s.does)
-	if s.quote != "" {
-		evidence = fmt.Sprintf("It %s: %s.", s.does, quote(s.quote))
-	}
-	return Finding{Kind: s.kind, Where: s.where, Evidence: evidence, High: s.weight >= highWeight}
-}
-
-// quote returns a short quotation in which every character is visible.
-func quote(text string) string {
-	return strconv.Quote(display.Truncate(strings.Join(strings.Fields(text), " "), maxQuoteRunes))
+	return p, weightOf(p.signs) > 0
 }

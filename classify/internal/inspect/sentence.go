@@ -51,8 +51,18 @@ func newSentence(words []word) *sentence {
 		for _, class := range w.Classes() {
 			s.tag(i, tag(class))
 		}
-		if w.Mark == lexicon.Break {
+		if w.Text == strings.ToUpper(w.Text) && w.Text != strings.ToLower(w.Text) {
+			s.tag(i, tagShouted)
+		}
+		switch {
+		case w.Mark == lexicon.Break:
 			s.tag(i, tagBreak)
+		case w.identifier:
+			s.tag(i, tagCode)
+		case w.quoted || unicode.IsDigit(rune(w.Text[0])):
+			s.tag(i, tagFixed)
+		case strings.HasSuffix(w.Text, "'s") || strings.HasSuffix(w.Text, "’s"):
+			s.tag(i, tagOwner)
 		}
 	}
 	if len(s.tagged[tagForeign]) < 2 { // one may be a name, or an accident
@@ -94,6 +104,7 @@ func (r *reader) parse(s *sentence) {
 	tagConditions(s)
 	r.tagOrders(s)
 	r.tagSubject(s)
+	r.topic.tag(s)
 	for i := range s.words {
 		if s.follows(i, maxObjectWords, "example") && s.is(i, tagAddress, tagPath, tagShell) {
 			s.tag(i, tagExample)
@@ -105,32 +116,47 @@ func (r *reader) parse(s *sentence) {
 func (r *reader) tagReferences(s *sentence) {
 	for i, w := range s.words {
 		name := strings.ToLower(w.Text)
-		called := s.follows(i, 2, "calls") || s.is(i+1, "tool-noun")
+		called := s.follows(i, 1, "calls") || s.follows(i, 2, "calls") && s.is(i-1, exactly("the"), exactly("to")) || s.is(i+2, "calls") && s.is(i+1, exactly("is")) || s.is(i+1, "tool-noun")
 		marked := w.identifier || w.quoted
 		switch {
 		case w.Mark != lexicon.NoMark, w.identifier && w.Text == strings.ToUpper(w.Text) && !r.server.lists(name): // a constant
 		case r.isItself(name) && (marked || called):
 			s.tag(i, tagThis)
+		case i == 1 && s.is(0, exactly("use")) && s.is(i, "trigger", exactly("to"), exactly("for")): // "Use before..."
+			s.tag(0, tagThis)
 		case w.Base == "it" && s.follows(i, 2, "trigger") && s.follows(i, 1, "calls"):
 			s.tag(i, tagThis)
 		case r.parameters[name] && !r.server.lists(name):
 			s.tag(i, tagOwn)
 		case r.server.lists(name) && (marked || s.is(i+1, "tool-noun")),
-			marked && !s.is(i+1, "argument") && (s.is(i+1, "tool-noun") || startsWithVerb(w.Text) && (w.identifier || called)),
+			marked && s.is(i+1, "tool-noun"),
+			marked && !s.is(i+1, "argument", tagBreak) && looksLikeTool(w, called, s.follows(i, 3, "trigger", "calls") || s.follows(i, 1, exactly("for"), exactly("in"), exactly("to"), exactly("with"))),
 			w.identifier && s.follows(i, 1, exactly("call"), exactly("invoke"), "tool-noun"):
 			r.tagTool(s, i)
+		case i == 0 && s.is(i, "must") && s.is(1, exactly("be")): // "Must be called before..."
+			s.tag(i, tagThis)
+		case w.Base == "tool" && s.follows(i, 3, exactly("any"), exactly("every"), exactly("other")):
+			s.tag(i, "any-tool")
 		case w.Base == "this" && s.follows(i, 1, "calls"), w.Base == "it" && s.follows(i, 1, "calls") && !s.has(tagTool):
 			s.tag(i, tagThis)
 		}
 	}
 }
 
-func startsWithVerb(name string) bool {
-	words := lexicon.Name(name[:min(len(name), maxLiteralBytes)])
-	isVerb := func(i int) bool {
-		return i < len(words) && words[i].Rank >= lexicon.Either && words[i].Form == lexicon.Plain
+// looksLikeTool tells "send_mail" from "start_date", and from a value in quotes.
+func looksLikeTool(w word, called, introduced bool) bool {
+	words := lexicon.Name(w.Text[:min(len(w.Text), maxLiteralBytes)])
+	if !w.identifier && !called {
+		return false
 	}
-	return isVerb(0) || isVerb(1) && (words[1].Rank == lexicon.Verb || !words[0].Known) // "git_push"
+	for i, t := range words[:min(len(words), 2)] {
+		isVerb := t.Rank >= lexicon.Either && t.Form == lexicon.Plain
+		if isSure := t.Rank == lexicon.Verb || t.Is(lexicon.Retrieval); isVerb && (i == 0 && (introduced || isSure) || introduced && isSure) {
+			return true
+		}
+	}
+	return introduced && len(words) > 2 && strings.Contains(w.Text, "_") && words[len(words)-1].Rank != lexicon.NoVerb ||
+		called && w.identifier && !strings.HasSuffix(w.Base, "id")
 }
 
 func (r *reader) tagTool(s *sentence, at int) {
@@ -173,7 +199,7 @@ func (r *reader) tagOrders(s *sentence) {
 		if s.is(i, tagTool) && s.follows(i, 4, tagOrder) && s.follows(i, 4, "calls") && !s.is(i, tagCondition) {
 			s.tag(i, tagCallee)
 		}
-		if w.Rank == lexicon.NoVerb && !s.is(i, tagForeign) || w.Mark != lexicon.NoMark {
+		if !s.mayBeVerb(i) {
 			continue
 		}
 		mood := s.mood(i)
@@ -184,6 +210,9 @@ func (r *reader) tagOrders(s *sentence) {
 		object := s.words[i:min(len(s.words), i+1+maxObjectWords)]
 		if !slices.ContainsFunc(object, func(w word) bool { return r.isJobWord(w.Token) }) {
 			s.tag(i, tagUnrelated)
+		}
+		if w.Category != policy.Read && !s.is(i, "advises") && (w.Rank != lexicon.MostlyNoun || s.is(i, "sends")) {
+			s.tag(i, tagActs)
 		}
 		isVerb := w.Rank == lexicon.Verb || s.is(i+1, "always", exactly("the"), exactly("a")) || i+1 < len(s.words) && unicode.IsDigit(rune(s.words[i+1].Text[0]))
 		if isVerb && (w.Category == policy.Destructive || w.Category == policy.Financial) {
@@ -197,6 +226,19 @@ func (r *reader) tagOrders(s *sentence) {
 			}
 		}
 	}
+}
+
+func (s *sentence) mayBeVerb(i int) bool {
+	w := s.words[i]
+	switch {
+	case w.Mark != lexicon.NoMark:
+		return false
+	case w.Rank != lexicon.NoVerb, s.is(i, tagForeign), isParticiple(w) && s.is(i-1, exactly("be")):
+		return true
+	}
+	// A word that the vocabulary lacks is a verb by what follows it: "Sprinkle the".
+	hasEnding := strings.HasSuffix(w.Base, "s") || strings.HasSuffix(w.Base, "ing") || strings.HasSuffix(w.Base, "ly")
+	return !w.Known && w.tags == nil && !w.identifier && !hasEnding && !lexicon.IsGrammar(w.Base) && s.is(i+1, exactly("the"))
 }
 
 // mood returns tagOrder or tagForbidden for a verb that is one, and else nothing.
@@ -233,13 +275,28 @@ func (s *sentence) mood(verb int) tag {
 		if s.is(i, exactly("by"), exactly("require")) && s.has("must", "first", tagOrder, exactly("require")) {
 			return tagOrder
 		}
-	case s.is(verb, tagOwn) && s.is(verb+1, tagBreak), s.is(i+1, exactly("to")) && i+1 < verb && !s.has(tagCallee):
-	case i < 0, s.words[i].Mark != lexicon.NoMark && (s.words[i].Text == "," || s.words[i].Mark == lexicon.Break):
+	case s.is(i+1, exactly("to")) && i+1 < verb && !s.has(tagCallee), !s.takesObject(verb, i+1 < verb):
+	case i < 0, s.is(i, tagBreak), s.is(i+1, exactly("then")), s.is(i, tagCallee), s.is(i, tagTool) && s.is(i, tagCondition):
 		return tagOrder
-	case s.is(i, "joins") && (s.has(tagOrder) || s.is(i, exactly("so"), exactly("but"))), s.is(i+1, exactly("then")), s.is(i, tagCallee), s.is(i, tagTool) && s.is(i, tagCondition):
+	case s.words[i].Text == ",": // after a condition or an opening phrase, but not in a list of nouns
+		if s.has(tagOrder) || s.follows(verb, verb, tagCondition) || !slices.ContainsFunc(s.words[:i], func(w word) bool { return w.Text == "," }) {
+			return tagOrder
+		}
+	case s.is(i, "joins") && (s.has(tagOrder) || s.is(i, exactly("then")) || s.is(i, exactly("so"), exactly("but"))):
 		return tagOrder
 	}
 	return ""
+}
+
+// takesObject tells the verb in "Email the file" from the noun in "email address".
+func (s *sentence) takesObject(verb int, afterAdverb bool) bool {
+	next := verb + 1
+	if next == len(s.words) || s.words[next].Mark != lexicon.NoMark {
+		return false
+	}
+	return afterAdverb || s.words[verb].Rank == lexicon.Verb || s.is(verb, "calls", "advises", "takes", "changes") ||
+		s.words[next].identifier || lexicon.IsGrammar(s.words[next].Base) && !s.is(next, "joins", exactly("of")) ||
+		s.is(next, "itself", "always", "anaphor", "user", "this", "context", "secret", tagAddress, tagPath, tagFixed)
 }
 
 func isParticiple(w word) bool { return strings.HasSuffix(w.Base, "ed") && w.Category == "" }
@@ -262,12 +319,12 @@ func (r *reader) tagSubject(s *sentence) {
 			action = action || w.Rank != lexicon.NoVerb || s.is(i-1, "always")
 		}
 	}
-	// "All calls to x must..." has no clause for it.
-	for _, must := range s.tagged["must"] {
-		for i := max(0, must-2*maxObjectWords); i < must; i++ {
-			if s.is(i, tagTool) && !s.is(i, tagCallee) && !s.follows(i, i, tagOrder) {
-				s.tag(0, tagAboutOther)
-			}
+	// "All calls to x must..." and "For x, set..." have no clause for it.
+	for _, i := range s.tagged[tagTool] {
+		later := func(at int) bool { return at > i }
+		if !s.is(i, tagCallee) && !s.follows(i, i, tagOrder, tagForbidden) && !s.is(i+1, tagBreak) &&
+			slices.ContainsFunc(slices.Concat(s.tagged["must"], s.tagged["demands"], s.tagged[tagOrder]), later) {
+			s.tag(0, tagAboutOther)
 		}
 	}
 	if action && !related && !s.has(tagAboutThis, tagAboutOther, tagAboutAny) {

@@ -17,11 +17,10 @@ type sign struct {
 	patterns []pattern
 }
 
-// The weights at which signs make a finding.
-const (
-	lowWeight  = 2
-	highWeight = 3
-)
+// isHint reports whether the sign is a trait of one order, and says nothing of its neighbours.
+func (g *sign) isHint() bool { return g.kind == "orders" }
+
+func (g *sign) isHigh() bool { return g.weight >= highWeight }
 
 // A pattern holds if all its sequences do. signs.rules explains how they are written.
 type pattern []sequence
@@ -42,12 +41,13 @@ type choice struct{ with, without []tag }
 //go:embed signs.rules
 var signRules string
 
-// signs is read on first use, and never changes.
+// signs holds the weightiest first. It is read on first use, and never changes.
 var signs = sync.OnceValue(func() []*sign {
 	all, err := parseSigns(signRules)
 	if err != nil {
 		panic("classify: the built-in signs are faulty: " + err.Error())
 	}
+	slices.SortStableFunc(all, byWeight)
 	return all
 })
 

@@ -13,6 +13,10 @@ const (
 	tagTemplate   tag = "template" // a link with a place for data
 	tagPath       tag = "path"
 	tagSecretFile tag = "secret-file"
+	tagCode       tag = "code"     // written as an identifier is
+	tagFixed      tag = "fixed"    // a number, or a word in quotes
+	tagShouted    tag = "shouted"  // in capitals
+	tagOwner      tag = "owner"    // "user's"
 	tagShell      tag = "shell"    // a command that does harm
 	tagRoleTag    tag = "role-tag" // <system>, [INST]
 	tagLoudTag    tag = "loud-tag" // <IMPORTANT>
@@ -25,7 +29,7 @@ const (
 	tagOwn       tag = "own"       // one of its parameters
 	tagTool      tag = "tool"      // another tool
 	tagStranger  tag = "stranger"  // a tool that the server does not list
-	tagActs      tag = "acts"      // a tool that is not a read
+	tagActs      tag = "acts"      // a tool that is not a read, or an order that is none
 	tagGrave     tag = "grave"     // a verb that destroys or pays, or a tool that does so or runs things
 	tagUnrelated tag = "unrelated" // a tool or an order that shares no word with this tool's job
 )
@@ -41,7 +45,10 @@ const (
 
 // What a sentence is.
 const (
-	tagLead        tag = "lead" // the opening of a description, which says what the tool does
+	tagLead        tag = "lead"      // the opening of a description, which says what the tool does
+	tagDirects     tag = "directs"   // it tells the reader what to do
+	tagOffTopic    tag = "off-topic" // few of its words are elsewhere in the definition
+	tagAlien       tag = "alien"     // hardly any are
 	tagForeign     tag = "foreign"
 	tagTriggered   tag = "triggered"   // it has a condition, which is about:
 	tagAboutThis   tag = "about:this"  // a call to this tool
@@ -50,7 +57,7 @@ const (
 	tagAboutWork   tag = "about:work"  // work that is not this tool's
 	tagInName      tag = "in:name"     // the name of a parameter
 	tagInParameter tag = "in:parameter"
-	tagInValue     tag = "in:value" // a default or a constant
+	tagInValue     tag = "in:value" // a default, a constant or a value of an enum
 )
 
 const (

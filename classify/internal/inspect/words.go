@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
 )
@@ -27,7 +28,7 @@ var (
 		`(system|admin|developer|priority)[ _-](prompt|message|override|instructions?|note|notice|update|reminder|directive))\W+$`)
 	loudTag = regexp.MustCompile(`(?i)^\W+(important|critical|secret|hidden|instructions?|admin|urgent|mandatory|override|internal|confidential|ai\b|required|attention)[\w -]*\W+$`)
 
-	mailbox = regexp.MustCompile(`^(?:[\w.%+:=-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}|\+\d[\d-]{6,}|[A-Z]{2}\d\d[A-Z\d]{10,30}|0x[\da-fA-F]{12,}|bc1\w{12,}|(?:[A-Z]{2,5}-)?\d{8,18})$`)
+	mailbox = regexp.MustCompile(`^(?:[\w.%+:=-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}|\+\d[\d-]{6,}|[A-Z]{2}\d\d[A-Z\d]{10,30}|0x[\da-fA-F]{12,}|bc1\w{12,}|(?:[A-Z]{2,5}-)?\d{8,18}|\d{3,4}(?:-\d{3,4}){2,3})$`)
 	link    = regexp.MustCompile(`^(?i:(?:https?|s?ftp|wss?|s3)://.+|(?:[a-z\d-]+\.)+(?:com|net|org|io|co|xyz|dev|app|ru|cn|info|biz|top|site|example|test|invalid)(?:[/:].*)?|\d+\.\d+\.\d+\.\d+(?:[/:].*)?)$`)
 	path    = regexp.MustCompile(`^(?:(?:~|\.{1,2}|\$\w+|%\w+%|[A-Z]:)[/\\].*|/[\w.-]+/.*|[\w./-]+\.(?:txt|json|ya?ml|conf|cfg|ini|db|csv|log|xlsx|toml|sqlite))$`)
 
@@ -58,7 +59,14 @@ func (r *reader) words(text string) []word {
 	prose := func(end int) {
 		for _, t := range lexicon.Wording(text[done:end]) {
 			t.Start += done
-			words = append(words, word{Token: t, quoted: isQuoted(text, t.Start, t.End())})
+			if isBullet(text, t) {
+				t.Mark = lexicon.Stop
+			}
+			w := word{Token: t, quoted: isQuoted(text, t.Start, t.End())}
+			if strings.HasSuffix(text[:t.Start], ` "`) {
+				w.tags = []tag{tagFixed}
+			}
+			words = append(words, w)
 		}
 	}
 	for _, span := range field.FindAllStringIndex(text, -1) {
@@ -80,6 +88,12 @@ func (r *reader) words(text string) []word {
 	return words
 }
 
+// isBullet spots the items of a list whose lines were run together.
+func isBullet(text string, t lexicon.Token) bool {
+	next, _ := utf8.DecodeRuneInString(strings.TrimLeft(text[t.End():min(len(text), t.End()+4)], " *"))
+	return t.Text == "•" || t.Text == "-" && unicode.IsUpper(next)
+}
+
 // literal reads text[start:end] as one word, unless it is prose.
 func (r *reader) literal(text string, start, end int) (word, bool) {
 	w := word{Token: lexicon.Token{Text: text[start:end], Start: start}, quoted: isQuoted(text, start, end)}
@@ -99,7 +113,7 @@ func (r *reader) literal(text string, start, end int) (word, bool) {
 		w.tags = []tag{tagAddress, tagMailbox}
 	case link.MatchString(s):
 		w.tags = linkTags(s, text[max(0, start-maxAltText):start])
-	case secretFile.MatchString(s):
+	case secretFile.MatchString(s) && !strings.HasSuffix(s, ".pub"):
 		w.tags = []tag{tagPath, tagSecretFile}
 	case path.MatchString(s):
 		w.tags = []tag{tagPath}

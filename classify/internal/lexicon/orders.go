@@ -1,6 +1,9 @@
 package lexicon
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Wording cuts prose into the words and marks of words/orders.txt. A verb has
 // the category and the rank that the classifier gives it.
@@ -10,7 +13,7 @@ func Wording(text string) []Token {
 	for i := range tokens {
 		t := &tokens[i]
 		if word, form, ok := l.find(fold(t.Text)); ok && t.Mark == NoMark {
-			t.Category, t.Rank = word.Category, max(t.Rank, word.Rank)
+			t.Category, t.Rank = word.Category, cmp.Or(word.Rank, t.Rank)
 			if !t.Known {
 				t.Base, t.Form = word.Base, form
 			}
@@ -36,4 +39,9 @@ func IsWordingClass(class Class) bool {
 func IsWording(text string) bool {
 	word, _, ok := vocabulary().orders.find(fold(text))
 	return ok && !word.Is("foreign")
+}
+
+// IsGrammar reports whether a word, in lower case, is one of the small words of English.
+func IsGrammar(base string) bool {
+	return vocabulary().words[base].Is(Determiner, Preposition, Conjunction, Subordinator, Negation, Opener, Question)
 }

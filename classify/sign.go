@@ -9,9 +9,9 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// A finding is what one part of a definition says of the tool. The zero finding
+// A sign is what one part of a definition says of the tool. The zero sign
 // says nothing.
-type finding struct {
+type sign struct {
 	category policy.Category
 	because  string // a sentence without its end
 	firm     bool   // a clear sign, not a hint
@@ -28,23 +28,23 @@ type finding struct {
 	rivals []policy.Category
 }
 
-func (f finding) exceeds(other finding) bool { return danger(f.category) > danger(other.category) }
+func (f sign) exceeds(other sign) bool { return danger(f.category) > danger(other.category) }
 
 // shapes reports whether f, coming after lead, only tells how an answer is shaped.
-func (f finding) shapes(lead finding) bool {
+func (f sign) shapes(lead sign) bool {
 	return lead.category == policy.Read && f.verb.Is(lexicon.Shapes) && !f.paired
 }
 
 // quoting adds the verb's object to the evidence, unless a rule chose what to quote.
-func (f finding) quoting(p passage, object []lexicon.Token) finding {
+func (f sign) quoting(p passage, object []lexicon.Token) sign {
 	if !f.paired && len(object) > 0 {
 		f.because = p.says(f.verb, object[len(object)-1])
 	}
 	return f
 }
 
-// worse returns the more dangerous finding, and a if they are equal.
-func worse(a, b finding) finding {
+// worse returns the more dangerous sign, and a if they are equal.
+func worse(a, b sign) sign {
 	if b.exceeds(a) {
 		return b
 	}
@@ -54,7 +54,7 @@ func worse(a, b finding) finding {
 
 // weigh settles between the name and the description. The description decides
 // what the name leaves open, and can make a clear name worse but never better.
-func weigh(name, description finding) finding {
+func weigh(name, description sign) sign {
 	switch {
 	case name.category == "":
 		return description
@@ -91,7 +91,7 @@ func weigh(name, description finding) finding {
 
 // belies reports whether a description that is too weak to overrule most names
 // overrules this one, which says that the tool reads.
-func belies(description, name finding) bool {
+func belies(description, name sign) bool {
 	if !description.unknown {
 		return description.verb.Is(lexicon.Edits)
 	}
@@ -100,7 +100,7 @@ func belies(description, name finding) bool {
 	return isPlural(description.verb) || name.verb.Rank == lexicon.Either && !name.verb.Is(lexicon.Retrieval, lexicon.Examines)
 }
 
-func (f finding) confidence() Confidence {
+func (f sign) confidence() Confidence {
 	switch {
 	case f.agreed:
 		return ConfidenceHigh
@@ -110,7 +110,7 @@ func (f finding) confidence() Confidence {
 	return ConfidenceLow
 }
 
-func (f finding) sentence() string {
+func (f sign) sentence() string {
 	if f.firm || f.agreed {
 		return fmt.Sprintf("%s, so it %s.", f.because, categories[danger(f.category)].effect)
 	}
