@@ -84,6 +84,8 @@ type admission struct {
 	consent *consent
 	// assumesApproval is set in shadow mode, once a call that needs one has been charged.
 	assumesApproval bool
+	waitUntil       time.Time // for a verdict from the queue, over all rounds
+	polls           int
 
 	chargedAt  time.Time         // zero unless this request charged the store
 	reserved   ratelimit.Request // what it charged

@@ -32,6 +32,10 @@ type Budget struct {
 	// store at once. A call waits for its turn as long as [WithStoreTimeout]
 	// allows. The default is 512.
 	StoreCharges int
+
+	// Waiting is how many calls wait at once under [WithApprovalWait]. A call counts
+	// once more for every 256 KiB of its arguments. The default is 256.
+	Waiting int
 }
 
 // WithBudget changes what callers can make the guard spend.
@@ -40,7 +44,7 @@ type Budget struct {
 func WithBudget(b Budget) Option {
 	shared := sync.OnceValue(b.pools)
 	return func(c *config) {
-		c.require(min(b.Bytes, b.Checks, b.StoreCharges) >= 0 && b.CheckTime >= 0, "WithBudget: %+v has a negative field", b)
+		c.require(min(b.Bytes, b.Checks, b.StoreCharges, b.Waiting) >= 0 && b.CheckTime >= 0, "WithBudget: %+v has a negative field", b)
 		c.budget = shared()
 	}
 }
@@ -48,6 +52,7 @@ func WithBudget(b Budget) Option {
 // pools is a Budget in use.
 type pools struct {
 	bytes, checks, storeCharges *budget.Pool
+	waiting                     *budget.Pool
 	bytesGiven                  bool
 	checkTime                   time.Duration
 }
@@ -58,6 +63,7 @@ func (b Budget) pools() pools {
 		bytesGiven:   b.Bytes > 0,
 		checks:       budget.New(cmp.Or(b.Checks, 3)),
 		storeCharges: budget.New(cmp.Or(b.StoreCharges, 512)),
+		waiting:      budget.New(cmp.Or(b.Waiting, 256)),
 		checkTime:    cmp.Or(b.CheckTime, 2*time.Second),
 	}
 }

@@ -21,6 +21,7 @@ type adapter struct {
 	elicit    ElicitFunc
 	roundTrip bool
 	waitSlots chan struct{}
+	progress  ProgressFunc
 
 	requestState   string
 	inputResponses json.RawMessage

@@ -52,6 +52,7 @@ type config struct {
 	askClient       bool
 	queue           *approval.Queue
 	approvalTimeout time.Duration
+	approvalWait    time.Duration
 	stateKey        []byte
 	replica         string // names this guard among those that share its key but not its store
 
@@ -89,6 +90,7 @@ func newConfig(opts []Option) (config, error) {
 		"a shared store needs WithServerName, so that two servers never share counters by accident")
 	c.require(c.queue == nil || !c.queue.Shared() || !c.storeIsLocal,
 		"a shared approval queue needs a shared store (WithStore), which is what makes an approval single-use")
+	c.require(c.approvalWait == 0 || c.queue != nil, "WithApprovalWait needs WithApprovalQueue")
 	return c, errors.Join(c.misuse...)
 }
 

@@ -5,12 +5,15 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/policy"
+	"github.com/toolbailiff/bailiff/ratelimit"
 )
 
 // A consent is an approval that a call has obtained.
@@ -19,7 +22,7 @@ type consent struct {
 	// lifetime is set if other calls could present the same approval. It is
 	// then spent in the call's reservation.
 	lifetime time.Duration
-	queued   bool
+	queued   *approval.Request // if it came from the queue
 }
 
 // errNotAsked means that a way of approval gave no answer, so that the next may be tried.
@@ -53,7 +56,7 @@ func (a *admission) askApprover(ctx context.Context) *Violation {
 	request.Scopes, request.Claims = a.call.Caller.Scopes, a.call.Caller.Claims
 
 	approver := a.guard.approver
-	verdict, err := a.wait(ctx, func(ctx context.Context) (approval.Verdict, error) { return approver(ctx, request) })
+	verdict, err := a.wait(ctx, a.guard.approvalTimeout, func(ctx context.Context) (approval.Verdict, error) { return approver(ctx, request) })
 	switch {
 	case errors.Is(err, approval.ErrUseQueue) && a.guard.queue != nil:
 		return a.askQueue(ctx)
@@ -67,7 +70,7 @@ func (a *admission) askApprover(ctx context.Context) *Violation {
 }
 
 // wait runs ask for a bounded time, if the adapter can spare a worker for it.
-func (a *admission) wait(ctx context.Context, ask func(context.Context) (approval.Verdict, error)) (approval.Verdict, error) {
+func (a *admission) wait(ctx context.Context, timeout time.Duration, ask func(context.Context) (approval.Verdict, error)) (approval.Verdict, error) {
 	if slots := a.adapter.waitSlots; slots != nil {
 		select {
 		case slots <- struct{}{}:
@@ -76,7 +79,7 @@ func (a *admission) wait(ctx context.Context, ask func(context.Context) (approva
 			return approval.Verdict{}, errNotAsked
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, a.guard.approvalTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	verdict, err := ask(ctx)
 	if ctx.Err() != nil {
@@ -86,9 +89,12 @@ func (a *admission) wait(ctx context.Context, ask func(context.Context) (approva
 }
 
 func (a *admission) askQueue(ctx context.Context) *Violation {
-	ctx, cancel := context.WithTimeout(ctx, a.guard.storeTimeout)
+	bounded, cancel := context.WithTimeout(ctx, a.guard.storeTimeout)
 	defer cancel()
-	request, err := a.guard.queue.Submit(ctx, a.approvalRequest(ctx))
+	request, err := a.guard.queue.Submit(bounded, a.approvalRequest(bounded))
+	if err == nil && request.Status == approval.Pending {
+		request, err = a.awaitVerdict(ctx, request)
+	}
 	switch {
 	case errors.Is(err, approval.ErrFull):
 		return a.pending("The approval queue has no room for it.")
@@ -104,7 +110,7 @@ func (a *admission) askQueue(ctx context.Context) *Violation {
 	// A used request also leaves the queue, so no counter need outlast a year.
 	const year = 365 * 24 * time.Hour
 	lifetime := min(max(request.Expires.Sub(request.Created), time.Second), year)
-	return a.accept(verdict, consent{id: request.ID, lifetime: lifetime, queued: true})
+	return a.accept(verdict, consent{id: request.ID, lifetime: lifetime, queued: &request})
 }
 
 func (a *admission) approvalRequest(ctx context.Context) approval.Request {
@@ -151,11 +157,62 @@ func (a *admission) pending(status string) *Violation {
 	return refusal
 }
 
-// consentWasSpent handles an approval that another call used first. From the
-// queue, this call then raises a request of its own.
+// useQueuedConsent tells the queue that the call is about to run. If the approval
+// has been withdrawn meanwhile, it gives back what the call has reserved.
+func (a *admission) useQueuedConsent(ctx context.Context, reserved ratelimit.Request) (refusal *Violation, again bool) {
+	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.guard.storeTimeout)
+	defer cancel()
+	err := a.guard.queue.Use(bounded, *a.consent.queued)
+	if err == nil {
+		return nil, false
+	}
+	a.guard.undo(ctx, reserved)
+	if errors.Is(err, approval.ErrNotFound) {
+		return a.consentWasSpent(ctx)
+	}
+	return a.queueFailed(err), false
+}
+
+// releaseConsent lets the approval of a call that never ran be withdrawn again.
+func (t *Ticket) releaseConsent(ctx context.Context) {
+	if t.consent == nil || t.consent.queued == nil {
+		return
+	}
+	defer t.guard.reportPanic("releasing an approval")
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), t.guard.storeTimeout)
+	defer cancel()
+	if err := t.guard.queue.Release(ctx, *t.consent.queued); err != nil {
+		t.guard.report(fmt.Errorf("releasing an approval: %w", err))
+	}
+}
+
+// withNote returns a tool's result with the approver's note after its content.
+func (t *Ticket) withNote(result json.RawMessage) json.RawMessage {
+	var content []json.RawMessage
+	if old := rawjson.Member(result, "content"); !rawjson.IsObject(result) || old != nil && json.Unmarshal(old, &content) != nil {
+		return result
+	}
+	note := fmt.Appendf(nil, `{"type":"text","text":%s}`, rawjson.Quote("Note from the person who approved this call: "+t.note))
+	return rawjson.Edit(result, rawjson.Field{Name: "content", Value: rawjson.Array(append(content, note))})
+}
+
+// note returns what the approver wrote for the agent, if the result can carry it.
+func (a *admission) note() string {
+	switch {
+	case !a.adapter.judgesResults || a.call.Kind != policy.KindTool:
+	case a.consent != nil && a.consent.queued != nil:
+		return a.consent.queued.Verdict.Note
+	case a.state.continues():
+		return a.state.Admitted.Note
+	}
+	return ""
+}
+
+// consentWasSpent handles an approval that is withdrawn, or that another call used
+// first. From the queue, this call then raises a request of its own.
 func (a *admission) consentWasSpent(ctx context.Context) (refusal *Violation, again bool) {
 	defer func() { a.consent = nil }()
-	if !a.consent.queued {
+	if a.consent.queued == nil {
 		return &Violation{Code: policy.ApprovalRequired, Rule: a.decision.Rule, Reason: "That approval has already been used."}, false
 	}
 	if err := a.guard.dequeue(ctx, a.consent.id); err != nil {

@@ -195,7 +195,8 @@ func WithClientApproval() Option {
 }
 
 // WithApprovalQueue files calls that need an approval in queue and refuses them
-// at once. When a person has approved one, the same call, retried, runs once.
+// at once, unless [WithApprovalWait] is given. When a person has approved one, the
+// same call, retried, runs once.
 func WithApprovalQueue(queue *approval.Queue) Option {
 	return func(c *config) {
 		c.require(queue != nil, "WithApprovalQueue: the queue is nil")

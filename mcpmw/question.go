@@ -43,7 +43,7 @@ func (a *admission) askClient(ctx context.Context) (refusal *Violation, answered
 
 	case a.adapter.elicit != nil:
 		elicit, question := a.adapter.elicit, a.question(ctx)
-		verdict, err := a.wait(ctx, func(ctx context.Context) (approval.Verdict, error) {
+		verdict, err := a.wait(ctx, a.guard.approvalTimeout, func(ctx context.Context) (approval.Verdict, error) {
 			result, err := elicit(ctx, question)
 			return verdictOf(result), err
 		})

@@ -44,6 +44,11 @@ func (a *admission) reserve(ctx context.Context, dryRun bool) (refusal *Violatio
 		a.guard.undo(ctx, request)
 		return &Violation{Code: policy.Unavailable, Reason: "The call was cancelled.", cause: ctx.Err()}, false
 	}
+	if !dryRun && a.consent != nil && a.consent.queued != nil {
+		if refusal, again := a.useQueuedConsent(ctx, request); refusal != nil || again {
+			return refusal, again
+		}
+	}
 	if !dryRun {
 		a.chargedAt, a.reserved = now, request
 		a.copyAnswers(charges)

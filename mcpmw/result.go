@@ -64,10 +64,11 @@ func (m *heldMessage) judge(call policy.Call, facts policy.Facts) policy.Decisio
 	return m.delivery.Decision
 }
 
-// JudgesResult reports whether a rule reads the call's result. If so, the result
+// JudgesResult reports whether a rule reads the call's result, or an approver's
+// note is to be added to it. If so, the result
 // must pass through [Ticket.Finish] or [Ticket.FinishError], and whatever else the
 // call sends through [Ticket.Redact]. If not, [Ticket.Done] is enough.
-func (t *Ticket) JudgesResult() bool { return t.awaited != nil }
+func (t *Ticket) JudgesResult() bool { return t.awaited != nil || t.note != "" }
 
 // Finish settles the ticket on the call's result, as MCP writes it, and returns
 // what may be sent: result itself if nothing has to change. The error is always a
@@ -153,6 +154,9 @@ func (t *Ticket) finish(ctx context.Context, response *jsonrpc.Message, outcome 
 	if asks && out != nil && !t.settled.Load() {
 		toolState, _ := rawjson.String(response.Get(jsonrpc.RequestState))
 		return rawjson.Edit(out, jsonrpc.Set(jsonrpc.RequestState, rawjson.Quote(t.Continue(ctx, toolState)))), nil
+	}
+	if t.note != "" && !interim && response.Error == nil {
+		out = t.withNote(out)
 	}
 	if t.settle(ctx, outcome, size, refusal); t.guard.shadow {
 		return out, nil

@@ -40,7 +40,8 @@ type admittedCall struct {
 	ToolState  string    `json:"state,omitempty"`
 	ApprovalID string    `json:"approval,omitempty"`
 	ApprovedBy string    `json:"by,omitempty"`
-	Deadline   time.Time `json:"deadline"` // of its last round
+	Note       string    `json:"note,omitempty"` // the approver's, for the agent
+	Deadline   time.Time `json:"deadline"`       // of its last round
 	ChargedAt  time.Time `json:"at,omitzero"`
 	// Charges is keyed by counterTag, so that the client learns no counter's name.
 	Charges map[string]paidCharge `json:"charges,omitempty"`

@@ -50,6 +50,7 @@ type Ticket struct {
 	state     *callState // what an earlier round trip left, if any
 	toolState string
 	consent   *consent
+	note      string // the approver's, to be added to the result
 }
 
 // ticket returns the call's ticket. One that is not admitted runs in shadow
@@ -57,7 +58,7 @@ type Ticket struct {
 func (a *admission) ticket(admitted bool) *Ticket {
 	t := &Ticket{
 		guard: a.guard, grant: a.call.Caller.Grant, kind: a.call.Kind, tool: a.call.Tool, arguments: a.call.Arguments,
-		record: a.record, state: a.state, consent: a.consent,
+		record: a.record, state: a.state, consent: a.consent, note: a.note(),
 	}
 	if admitted {
 		t.onSuccess, t.values, t.valuesOnSuccess = a.decision.OnSuccess, a.reserved.Values, a.decision.ValuesOnSuccess
@@ -108,6 +109,7 @@ func (t *Ticket) settle(ctx context.Context, outcome Outcome, resultBytes int, w
 			t.guard.refund(ctx, t.grant, t.refundsOnError())
 		}
 	case NotRun:
+		t.releaseConsent(ctx) // before another call can spend it
 		t.guard.undo(ctx, ratelimit.Request{Owner: t.grant, Charges: t.reserved, Values: t.values})
 	default:
 		outcome = Unknown
@@ -130,7 +132,7 @@ func (t *Ticket) Continue(ctx context.Context, toolState string) (requestState s
 	if t.state.continues() {
 		admitted = *t.state.Admitted
 	}
-	admitted.ToolState = toolState
+	admitted.ToolState, admitted.Note = toolState, t.note
 	if t.consent != nil {
 		admitted.ApprovalID, admitted.ApprovedBy = t.consent.id, t.consent.by
 	}
@@ -182,7 +184,7 @@ func (t *Ticket) refundsOnError() (refunds []ratelimit.Charge) {
 // end is the last step of every request that was admitted.
 func (t *Ticket) end(ctx context.Context, outcome Outcome, resultBytes int, withheld *Violation) {
 	defer t.guard.reportPanic("ending a call")
-	if t.consent != nil && t.consent.queued && outcome != NotRun {
+	if t.consent != nil && t.consent.queued != nil && outcome != NotRun {
 		// If this fails the approval stays listed, but cannot be used again.
 		if err := t.guard.dequeue(ctx, t.consent.id); err != nil {
 			t.guard.report(fmt.Errorf("removing a used approval: %w", err))

@@ -78,7 +78,7 @@ type relayGuard struct {
 func (g *relayGuard) Admit(ctx context.Context, r relay.Request) (relay.Ticket, *relay.Refusal) {
 	ticket, refusal := g.admit(ctx, r.Call, adapter{
 		requestID: r.ID.Key(), catalogue: &g.catalogue, list: r.List, elicit: r.Elicit, roundTrip: r.RoundTrip,
-		waitSlots: r.WaitSlots, requestState: r.State, inputResponses: r.InputResponses, judgesResults: true,
+		waitSlots: r.WaitSlots, progress: r.Progress, requestState: r.State, inputResponses: r.InputResponses, judgesResults: true,
 	})
 	return relayTicket{ticket}, refusal.forRelay()
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -31,15 +32,18 @@ once. Give the same --state as the proxy.`,
 		newApprovalsListCommand(&where),
 		newVerdictCommand(&where, "approve ID", "Let a held call run, once, when it is repeated", true),
 		newVerdictCommand(&where, "deny ID", "Refuse a held call", false),
+		newAnswerCommand(&where, "withdraw ID", "Take back an approval before its call runs", "is not approved, or its call has run",
+			printDecision, (*approval.Queue).Withdraw),
+		newApprovalsRecentCommand(&where),
 		newApprovalsServeCommand(&where),
 	)
 	return cmd
 }
 
 // withState makes the body of a command that works on a proxy's state.
-func withState(where *stateFlag, body func(*cobra.Command, []string, *state.State) error) func(*cobra.Command, []string) error {
+func withState(where *stateFlag, body func(*cobra.Command, []string, *state.State) error, queue ...approval.Option) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		st, err := state.OpenExisting(where.location())
+		st, err := state.OpenExisting(where.location(), queue...)
 		if err != nil {
 			return err
 		}
@@ -90,46 +94,109 @@ func printRequest(w io.Writer, r approval.Request) {
 		status += " by " + r.Verdict.By
 	}
 	printLine(w, "%s  %s, expires in %s", r.ID, status, timeLeft(r.Expires))
+	printCall(w, r)
+}
+
+func printCall(w io.Writer, r approval.Request) {
 	printLine(w, "  server     %s", r.Server)
 	printLine(w, "  grant      %s", cmp.Or(r.Grant, "(anonymous)"))
 	printLine(w, "  tool       %s", r.Tool)
-	printLine(w, "  arguments  %s", r.Arguments)
+	if r.Arguments != nil {
+		printLine(w, "  arguments  %s", r.Arguments)
+	}
 	printLine(w, "  reason     %s", r.Reason)
 }
 
-func newVerdictCommand(where *stateFlag, use, short string, approved bool) *cobra.Command {
-	verdict := approval.Verdict{Approved: approved}
+func newApprovalsRecentCommand(where *stateFlag) *cobra.Command {
 	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "recent",
+		Short: "Show recent decisions, and whether their calls ran",
+		Args:  cobra.NoArgs,
+		RunE: withState(where, func(cmd *cobra.Command, _ []string, st *state.State) error {
+			decisions, err := st.Queue.Decisions(cmd.Context())
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return writeJSON(cmd.OutOrStdout(), map[string][]approval.Decision{"decisions": append([]approval.Decision{}, decisions...)})
+			case len(decisions) == 0:
+				printLine(cmd.OutOrStdout(), "Nothing has been decided lately.")
+			}
+			for _, decision := range decisions {
+				printDecision(cmd.OutOrStdout(), decision)
+			}
+			return nil
+		}),
+	}
+	addJSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+func printDecision(w io.Writer, d approval.Decision) {
+	outcome := map[approval.Outcome]string{approval.NotRun: "not run", approval.Ran: "ran", approval.Withdrawn: "withdrawn by " + d.WithdrawnBy}
+	printLine(w, "%s  %s by %s at %s, %s", d.ID, d.Status, d.Verdict.By, d.Decided.Format(time.RFC3339), outcome[d.Outcome])
+	printCall(w, d.Request)
+	if d.Verdict.Note != "" {
+		printLine(w, "  note       %s", d.Verdict.Note)
+	}
+}
+
+func newVerdictCommand(where *stateFlag, use, short string, approved bool) *cobra.Command {
+	var note string
+	cmd := newAnswerCommand(where, use, short, "is already decided", printRequest,
+		func(queue *approval.Queue, ctx context.Context, id, by string) (approval.Request, error) {
+			return queue.Decide(ctx, id, approval.Verdict{Approved: approved, By: by, Note: note})
+		})
+	cmd.Flags().StringVar(&note, "note", "", "a `comment`, which the agent reads")
+	return cmd
+}
+
+// newAnswerCommand makes a command that changes one request in an approver's name.
+func newAnswerCommand[T approval.Request | approval.Decision](where *stateFlag, use, short, failsIf string, show func(io.Writer, T),
+	answer func(queue *approval.Queue, ctx context.Context, id, by string) (T, error),
+) *cobra.Command {
+	var (
+		by     string
+		asJSON bool
+		hook   webhookFlags
+	)
 	cmd := &cobra.Command{
 		Use:   use,
 		Short: short,
-		Long:  short + ".\n\nThe exit status is 1 if there is no such request, or it is already decided.",
+		Long:  short + ".\n\nThe exit status is 1 if there is no such request, or it " + failsIf + ".",
 		Args:  needOneArg("the id of a request, from 'bailiff approvals list'"),
 		RunE: withState(where, func(cmd *cobra.Command, args []string, st *state.State) error {
-			if verdict.By == "" {
+			if err := hook.check(cmd); err != nil {
+				return err
+			}
+			if by == "" {
 				account, err := user.Current()
 				if err != nil {
 					return fmt.Errorf("cannot tell who you are, so give --by: %w", err)
 				}
-				verdict.By = account.Username
+				by = account.Username
 			}
-			request, err := st.Queue.Decide(cmd.Context(), args[0], verdict)
+			hook.start(nil, newLogger(cmd.ErrOrStderr()))
+			defer hook.stop()
+			result, err := answer(st.Queue, cmd.Context(), args[0], by)
 			switch {
-			case errors.Is(err, approval.ErrNotFound), errors.Is(err, approval.ErrDecided):
+			case errors.Is(err, approval.ErrNotFound), errors.Is(err, approval.ErrDecided),
+				errors.Is(err, approval.ErrNotApproved), errors.Is(err, approval.ErrUsed):
 				printLine(cmd.ErrOrStderr(), "bailiff: %s: %v", args[0], err)
 				return errFindings
 			case err != nil:
 				return err
 			case asJSON:
-				return writeJSON(cmd.OutOrStdout(), request)
+				return writeJSON(cmd.OutOrStdout(), result)
 			}
-			printRequest(cmd.OutOrStdout(), request)
+			show(cmd.OutOrStdout(), result)
 			return nil
-		}),
+		}, hook.hook()),
 	}
-	cmd.Flags().StringVar(&verdict.By, "by", "", "your `name` in the audit record (default your user name)")
-	cmd.Flags().StringVar(&verdict.Note, "note", "", "a `comment`; the agent reads that of a denial")
+	cmd.Flags().StringVar(&by, "by", "", "your `name` in the audit record (default your user name)")
 	addJSONFlag(cmd, &asJSON)
+	hook.addTo(cmd)
 	return cmd
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -17,14 +18,16 @@ import (
 )
 
 const (
-	approvalTokenVariable = "BAILIFF_APPROVAL_TOKEN"
-	minApprovalTokenBytes = 16
+	approvalTokenVariable  = "BAILIFF_APPROVAL_TOKEN"
+	minApprovalTokenBytes  = 16
+	defaultApprovalAddress = "127.0.0.1:8081"
 )
 
 func newApprovalsServeCommand(where *stateFlag) *cobra.Command {
 	var (
 		address string
 		https   tlsFlags
+		hook    webhookFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -35,18 +38,34 @@ The browser asks for your name, which goes into the audit record, and for the
 token as the password. The token is $` + approvalTokenVariable + `, or is made up
 and printed at the start.`,
 		Args: cobra.NoArgs,
-		RunE: withState(where, func(cmd *cobra.Command, _ []string, st *state.State) error {
-			ctx, stop := untilSignalled(cmd.Context())
-			defer stop()
-			page, err := listenForApprovals(address, https, st.Queue, newLogger(cmd.ErrOrStderr()))
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := hook.check(cmd); err != nil {
+				return err
+			}
+			log := newLogger(cmd.ErrOrStderr())
+			st, err := state.OpenExisting(where.location(), hook.hook())
+			if errors.Is(err, state.ErrNoFile) {
+				log.printf("no proxy has used %s yet: give it the same --state", where.location())
+				st, err = state.Open(where.location(), hook.hook())
+			}
 			if err != nil {
 				return err
 			}
+			defer st.Close()
+			ctx, stop := untilSignalled(cmd.Context())
+			defer stop()
+			page, err := listenForApprovals(address, https, st.Queue, log)
+			if err != nil {
+				return err
+			}
+			hook.start(page, log)
+			defer hook.stop()
 			return page.serve(ctx, pageGrace)
-		}),
+		},
 	}
-	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8081", "the `address`; with no host, loopback")
+	cmd.Flags().StringVar(&address, "listen", defaultApprovalAddress, "the `address`; with no host, loopback")
 	https.addTo(cmd)
+	hook.addTo(cmd)
 	return cmd
 }
 
@@ -68,7 +87,7 @@ func listenForApprovals(address string, https tlsFlags, queue *approval.Queue, l
 	if given == "" {
 		log.printf("approvals at %s/ (sign in with your name and the password %s)", server.url, token)
 	} else {
-		log.printf("approvals at %s/ (sign in with your name and $%s)", server.url, approvalTokenVariable)
+		log.printf("approvals at %s/ (sign in with your name and $%s as the password)", server.url, approvalTokenVariable)
 	}
 	return server, nil
 }
@@ -84,9 +103,10 @@ func newApprovalPage(queue *approval.Queue, token string) (http.Handler, error) 
 			secret, _ = strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 		}
 		if got := sha256.Sum256([]byte(secret)); subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-			return "", approval.Challenge(`Basic realm="Bailiff approvals", charset="UTF-8"`)
+			return "", approval.Challenge(`Basic realm="Bailiff approvals: your name, and the token as the password", charset="UTF-8"`)
 		}
 		return cmp.Or(strings.TrimSpace(name), "token holder"), nil
 	}
-	return queue.Handler(authorize)
+	return queue.Handler(authorize, approval.WithSignInHint("Give your own name, for the audit record. The password is the token: $"+
+		approvalTokenVariable+", or the one that bailiff printed when it started."))
 }

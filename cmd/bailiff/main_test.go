@@ -47,7 +47,7 @@ func runIsolated(m *testing.M) int {
 	defer os.RemoveAll(dir)
 	os.Setenv("XDG_STATE_HOME", dir)
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
-	for _, name := range []string{"BAILIFF_STATE", stateKeyVariable, approvalTokenVariable} {
+	for _, name := range []string{"BAILIFF_STATE", stateKeyVariable, approvalTokenVariable, webhookVariable, webhookSecretVariable} {
 		os.Unsetenv(name)
 	}
 	return m.Run()

@@ -22,6 +22,8 @@ type proxyFlags struct {
 	shadow           bool
 	askClient        bool
 	approvalListen   string
+	approvalWait     time.Duration
+	webhook          webhookFlags
 	trustAnnotations bool
 	maxArgumentBytes int
 	budget           mcpmw.Budget
@@ -74,6 +76,8 @@ wait for 'bailiff approvals'.`,
 	flags.BoolVar(&f.shadow, "shadow", false, "refuse nothing, but audit what would be refused")
 	flags.BoolVar(&f.askClient, "ask-client", false, "let the client's user approve calls, which trusts the client")
 	flags.StringVar(&f.approvalListen, "approval-listen", "", "serve the approval page on this `address`, behind a token")
+	flags.DurationVar(&f.approvalWait, "approval-wait", 0, "let a held call wait this long for its verdict, so that the agent need not repeat it")
+	f.webhook.addTo(cmd)
 	flags.BoolVar(&f.trustAnnotations, "trust-annotations", false, "let the server's annotations lower a tool's category")
 	flags.StringVar(&f.tools, "tools", "", "a `file` with the definitions of a multiplexer's inner tools, which the server does not list")
 	flags.IntVar(&f.maxArgumentBytes, "max-argument-bytes", policy.DefaultMaxArgumentBytes, "refuse arguments of more than `n` bytes")
@@ -114,8 +118,10 @@ func (f *proxyFlags) check(cmd *cobra.Command, argv []string) error {
 		problem = "--audit-required needs --audit"
 	case min(f.maxArgumentBytes, f.budget.Bytes) <= 0 || min(f.grace, f.budget.CheckTime) <= 0:
 		problem = "--max-argument-bytes, --max-held-bytes, --max-check-time and --grace must be positive"
+	case f.approvalWait < 0 || f.approvalWait > 24*time.Hour:
+		problem = "--approval-wait must be between 0 and 24h"
 	default:
-		return nil
+		return f.webhook.check(cmd)
 	}
 	return usageErrorf(cmd, "%s", problem)
 }

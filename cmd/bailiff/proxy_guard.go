@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/mcpmw/setup"
 )
 
@@ -76,6 +78,7 @@ func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config, servers .
 		}
 		config.Options = append(config.Options, mcpmw.WithAudit(p.monitor.Sink), mcpmw.WithErrorHandler(p.monitor.Report))
 	}
+	config.QueueOptions = append(config.QueueOptions, approval.WithHook(p.logHeldCall), f.webhook.hook())
 	if err := p.openShared(&config); err != nil {
 		return nil, err
 	}
@@ -94,6 +97,8 @@ func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config, servers .
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(memoryLimit(f.budget.Bytes))
 	}
+	f.webhook.start(page, p.log)
+	p.closers = append(p.closers, func() error { f.webhook.stop(); return nil })
 	if page != nil {
 		p.serveAside(page)
 	}
@@ -197,7 +202,14 @@ func (f *proxyFlags) guardOptions(cmd *cobra.Command, log *logger) ([]mcpmw.Opti
 	add(f.auditRequired, mcpmw.WithRequiredAudit())
 	add(f.shadow, mcpmw.WithShadow())
 	add(f.askClient, mcpmw.WithClientApproval())
+	add(f.approvalWait > 0, mcpmw.WithApprovalWait(f.approvalWait))
 	return options, nil
+}
+
+func (p *proxy) logHeldCall(_ context.Context, e approval.Event) {
+	if r := e.Request; e.Type == approval.EventRaised {
+		p.log.printf("holding a call to %.200q by %q for approval: request %s", r.Tool, cmp.Or(r.Grant, "anonymous"), r.ID)
+	}
 }
 
 func (p *proxy) logFailure(err error) {

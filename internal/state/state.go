@@ -59,18 +59,21 @@ func Open(location string, queue ...approval.Option) (*State, error) {
 	return openSQLite(path, queue)
 }
 
+// ErrNoFile is what [OpenExisting] returns for a path at which there is nothing.
+var ErrNoFile = errors.New("there is no state file")
+
 // OpenExisting is [Open] for looking at a proxy's state, where a mistyped path
 // must not pass for an empty one.
-func OpenExisting(location string) (*State, error) {
+func OpenExisting(location string, queue ...approval.Option) (*State, error) {
 	if IsMemory(location) {
 		return nil, errors.New("state in memory is private to its proxy: use a file or Redis")
 	}
 	if location != "" && !isURL(location) {
 		if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("there is no state file %s: give the same --state as the proxy", location)
+			return nil, fmt.Errorf("%w %s: give the same --state as the proxy", ErrNoFile, location)
 		}
 	}
-	return Open(location)
+	return Open(location, queue...)
 }
 
 // Close closes the files or connections.

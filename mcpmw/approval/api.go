@@ -12,16 +12,19 @@ import (
 )
 
 // apiPath matches the end of a path, so that the handler need not know its prefix.
-var apiPath = regexp.MustCompile(`^(?:.*/)?api/requests(?:/([^/]+)(?:/([^/]+))?)?$`)
+var apiPath = regexp.MustCompile(`^(?:.*/)?api/(?:requests(?:/([^/]+)(?:/([^/]+))?)?|(decisions))$`)
 
-type apiRoute struct{ id, answer string }
+type apiRoute struct {
+	id, answer string
+	decisions  bool
+}
 
 func apiRouteOf(r *http.Request) (apiRoute, bool) {
 	match := apiPath.FindStringSubmatch(r.URL.Path)
 	if match == nil {
 		return apiRoute{}, false
 	}
-	return apiRoute{id: match[1], answer: match[2]}, true
+	return apiRoute{id: match[1], answer: match[2], decisions: match[3] != ""}, true
 }
 
 func (a apiRoute) serve(w http.ResponseWriter, r *http.Request, d desk) error {
@@ -33,9 +36,13 @@ func (a apiRoute) serve(w http.ResponseWriter, r *http.Request, d desk) error {
 	case a.answer != "" && r.Method != http.MethodPost:
 		err = wrongMethod(w, "POST")
 	case a.answer != "":
-		body, err = a.decide(r, d)
+		body, err = a.act(r, d)
 	case !onlyReads(r):
 		err = wrongMethod(w, "GET, HEAD")
+	case a.decisions:
+		var list []Decision
+		_, list, err = d.overview(r.Context())
+		body = map[string][]Decision{"decisions": append([]Decision{}, list...)}
 	case a.id != "":
 		body, err = d.get(r.Context(), a.id)
 	default:
@@ -62,14 +69,18 @@ func listing(r *http.Request, d desk) (map[string][]Request, error) {
 	return map[string][]Request{"requests": matching}, err
 }
 
-func (a apiRoute) decide(r *http.Request, d desk) (Request, error) {
+// act returns the decided [Request], or the [Decision] that is withdrawn.
+func (a apiRoute) act(r *http.Request, d desk) (any, error) {
 	// No browser sends this type to another origin without asking first.
 	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" {
-		return Request{}, problem{http.StatusUnsupportedMediaType, "The Content-Type must be application/json."}
+		return nil, problem{http.StatusUnsupportedMediaType, "The Content-Type must be application/json."}
 	}
 	note, err := readNote(r.Body)
 	if err != nil {
-		return Request{}, unreadable(err)
+		return nil, unreadable(err)
+	}
+	if a.answer == "withdraw" {
+		return d.withdraw(r.Context(), a.id)
 	}
 	return d.decide(r.Context(), a.id, a.answer, note)
 }

@@ -17,6 +17,7 @@ import (
 
 // Set APPROVAL_SCREENSHOTS to a folder to see what the browser saw.
 func TestPageInABrowser(t *testing.T) {
+	t.Parallel()
 	chromium := testenv.Program(t, "chromium")
 	const markup = `</pre><img src=x onerror=alert(1)><script>alert(2)</script>`
 	now, clock := stoppedClock()
@@ -69,11 +70,11 @@ func TestPageInABrowser(t *testing.T) {
 		Refund: []string{"{", `  "order": 9007199254740993,`, `  "amount": 450.10,`, `  "currency": "eur"`, "}"},
 		Tool:   "send<i>mail</i>",
 		Arguments: "{\n  \"body\": \"" + markup + "\",\n  \"file\": \"report\\u202efdp.exe\",\n" +
-			"  \"to\": [\n    \"a\\u0000\\nb\"\n  ],\n  \"שם\": \"שלום\"\n}",
-		Escapes:      []string{`\u200b`, `\u202e`, `\u0000\n`},
+			"  \"to\": [\n    \"a\\u0000\nb\"\n  ],\n  \"שם\": \"שלום\"\n}",
+		Escapes:      []string{`\u200b`, `\u202e`, `\u0000`},
 		AfterEnter:   address,
-		Approved:     "Approved. The agent may run this call to create_refund once, within 15 min.",
-		Denied:       "Denied. This call to send<i>mail</i> is refused for the next 15 min.",
+		Approved:     "approved by ada · not run yet",
+		Denied:       "denied by ada · the call did not run",
 		Complaints:   []string{},
 		ForgedStatus: http.StatusForbidden,
 	}, saw)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 )
 
 // maxBody is the size of the largest form or JSON body that the handler reads.
@@ -29,9 +30,15 @@ func (c Challenge) Error() string { return "approval: credentials are needed: " 
 type HandlerOption func(*handler)
 
 // WithAccess lets an approver see and decide only the requests for which may
-// returns true. By default every approver has access to every request.
+// returns true. By default every approver has access to every request. The
+// request of a past [Decision] may have no Arguments.
 func WithAccess(may func(approver string, r Request) bool) HandlerOption {
 	return func(h *handler) { h.may = may }
+}
+
+// WithSignInHint sets what is said beside a [Challenge], such as what the password is.
+func WithSignInHint(text string) HandlerOption {
+	return func(h *handler) { h.signInHint = text }
 }
 
 // Handler returns the queue's web page and JSON API. Mount it under any prefix,
@@ -42,10 +49,12 @@ func WithAccess(may func(approver string, r Request) bool) HandlerOption {
 //	GET  PREFIX/api/requests/ID           one [Request]
 //	POST PREFIX/api/requests/ID/approve   as application/json, with an optional {"note": "..."}
 //	POST PREFIX/api/requests/ID/deny      likewise
+//	POST PREFIX/api/requests/ID/withdraw  as application/json; returns the [Decision]
+//	GET  PREFIX/api/decisions             {"decisions": [...]}, newest first
 //
 // Every request must pass authorize, which may not be nil. Decisions that a
 // browser sends from another origin are refused, the page cannot be framed, and
-// it runs no script.
+// it runs no script but its own, which it can do without.
 func (q *Queue) Handler(authorize Authorizer, options ...HandlerOption) (http.Handler, error) {
 	h := &handler{queue: q, authorize: authorize, may: func(string, Request) bool { return true }}
 	for _, option := range options {
@@ -67,6 +76,8 @@ type handler struct {
 	may       func(approver string, r Request) bool
 	origins   http.CrossOriginProtection
 	page      *page
+
+	signInHint string
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -89,10 +100,12 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = serve(w, r, d)
 	}
 	if err != nil {
+		p := problemOf(err)
 		if challenge, ok := errors.AsType[Challenge](err); ok {
 			header.Set("WWW-Authenticate", string(challenge))
+			p.message = strings.TrimSpace(p.message + " " + h.signInHint)
 		}
-		fail(w, problemOf(err))
+		fail(w, p)
 	}
 }
 
@@ -122,6 +135,45 @@ func (d desk) list(ctx context.Context) ([]Request, error) {
 	return slices.DeleteFunc(list, func(r Request) bool { return !d.may(d.approver, r) }), err
 }
 
+// overview returns the live requests and the recent decisions.
+func (d desk) overview(ctx context.Context) ([]Request, []Decision, error) {
+	live, err := d.queue.List(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	decisions, err := d.queue.decisionsBeside(ctx, live)
+	allowed := map[string]bool{} // A live request is judged with its arguments.
+	for _, r := range live {
+		allowed[r.ID] = d.may(d.approver, r)
+	}
+	return slices.DeleteFunc(live, func(r Request) bool { return !allowed[r.ID] }),
+		slices.DeleteFunc(decisions, func(past Decision) bool {
+			may, isLive := allowed[past.ID]
+			return !may && (isLive || !d.may(d.approver, past.Request))
+		}), err
+}
+
+// checkAccess passes for a live request, or a past one, that the approver may see.
+func (d desk) checkAccess(ctx context.Context, id string) error {
+	r, err := d.queue.Get(ctx, id)
+	if errors.Is(err, ErrNotFound) {
+		var past Decision
+		past, err = d.queue.decision(ctx, id)
+		r = past.Request
+	}
+	if err == nil && !d.may(d.approver, r) {
+		return ErrNotFound
+	}
+	return err
+}
+
+func (d desk) withdraw(ctx context.Context, id string) (Decision, error) {
+	if err := d.checkAccess(ctx, id); err != nil {
+		return Decision{}, err
+	}
+	return d.queue.Withdraw(ctx, id, d.approver)
+}
+
 func (d desk) get(ctx context.Context, id string) (Request, error) {
 	r, err := d.queue.Get(ctx, id)
 	if err == nil && !d.may(d.approver, r) {
@@ -132,9 +184,9 @@ func (d desk) get(ctx context.Context, id string) (Request, error) {
 
 func (d desk) decide(ctx context.Context, id, answer, note string) (Request, error) {
 	if answer != "approve" && answer != "deny" {
-		return Request{}, problem{http.StatusBadRequest, "The answer must be approve or deny."}
+		return Request{}, problem{http.StatusBadRequest, "The answer must be approve or deny, or withdraw."}
 	}
-	if _, err := d.get(ctx, id); err != nil {
+	if err := d.checkAccess(ctx, id); err != nil {
 		return Request{}, err
 	}
 	return d.queue.Decide(ctx, id, Verdict{Approved: answer == "approve", By: d.approver, Note: note})

@@ -7,15 +7,17 @@ import (
 	"time"
 )
 
-// Memory is a [Store] that lasts as long as the process. It is the default.
+// Memory is a [DecisionStore] that lasts as long as the process. It is the default.
 // Make one with [NewMemory].
 type Memory struct {
 	mu       sync.Mutex
 	requests map[string]Request // by ID
 	ids      map[string]string  // by digest
-	held     map[owner]Quota
+	held     map[owner]Quota    // pending requests only
 	total    Quota
 	sweepAt  time.Time // nothing expires before it
+
+	decisions []keptDecision // the first to go come first
 }
 
 type owner struct{ server, grant string }
@@ -78,7 +80,9 @@ func (m *Memory) Decide(_ context.Context, now time.Time, id string, v Verdict, 
 	if r.Status != Pending {
 		return Request{}, ErrDecided
 	}
+	m.count(r, -1)
 	r.Status, r.Verdict, r.Expires = v.Status(), v, expires
+	m.count(r, +1)
 	m.put(r)
 	return clone(r), nil
 }
@@ -127,9 +131,11 @@ func (m *Memory) drop(r Request) {
 
 func (m *Memory) count(r Request, sign int) {
 	add := func(b Quota) Quota { return Quota{b.Requests + sign, b.Bytes + sign*r.Size()} }
+	if m.total = add(m.total); r.Status != Pending {
+		return
+	}
 	who := owner{r.Server, r.Grant}
-	m.total, m.held[who] = add(m.total), add(m.held[who])
-	if m.held[who].Requests == 0 {
+	if m.held[who] = add(m.held[who]); m.held[who].Requests == 0 {
 		delete(m.held, who)
 	}
 }

@@ -1,13 +1,18 @@
 package approval
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 type config struct {
 	store     Store
 	clock     func() time.Time
 	lifetimes Lifetimes
 	bounds    Bounds
+	retention Retention
 	timeout   time.Duration
+	hooks     []func(context.Context, Event)
 }
 
 // An Option configures a [Queue]. A number or a duration that is not positive
@@ -39,6 +44,13 @@ type Lifetimes struct {
 	Denied time.Duration
 }
 
+func (l Lifetimes) of(decided Status) time.Duration {
+	if decided == Approved {
+		return l.Approved
+	}
+	return l.Denied
+}
+
 // WithLifetimes sets how long requests last.
 func WithLifetimes(l Lifetimes) Option {
 	return func(c *config) {
@@ -55,6 +67,27 @@ func WithBounds(b Bounds) Option {
 		override(&c.bounds.Grant.Bytes, b.Grant.Bytes)
 		override(&c.bounds.Total.Requests, b.Total.Requests)
 		override(&c.bounds.Total.Bytes, b.Total.Bytes)
+	}
+}
+
+// Retention says what a [DecisionStore] remembers of decided requests.
+type Retention struct {
+	// Decisions is how many are kept, beside those whose requests are still live.
+	// The default is 200.
+	Decisions int
+	// For is how long one is kept after its verdict expires. The default is a week.
+	For time.Duration
+	// Arguments keeps a call's arguments with its decision, if they are no more
+	// than 16 KiB. By default they go when the request is used or expires.
+	Arguments bool
+}
+
+// WithRetention sets what is remembered of decided requests.
+func WithRetention(r Retention) Option {
+	return func(c *config) {
+		override(&c.retention.Decisions, r.Decisions)
+		override(&c.retention.For, r.For)
+		c.retention.Arguments = r.Arguments
 	}
 }
 

@@ -1,24 +1,17 @@
 package approval
 
 import (
+	"context"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
-	"fmt"
+	"errors"
 	"html/template"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/toolbailiff/bailiff/internal/display/jsonview"
-)
-
-// These keep the list quick to load whatever agents put in the queue.
-const (
-	maxListed     = 50       // requests in each section
-	maxListedSize = 16 << 10 // a larger request is shown only on a page of its own
 )
 
 var (
@@ -26,6 +19,8 @@ var (
 	pageHTML string
 	//go:embed page.css
 	pageCSS string
+	//go:embed page.js
+	pageJS string
 )
 
 // A page is the handler's face for people. All its links are bare queries, so
@@ -36,62 +31,25 @@ type page struct {
 }
 
 func newPage() *page {
-	css := strings.ReplaceAll(pageCSS, "\r\n", "\n") // as the browser hashes it
-	hash := sha256.Sum256([]byte(css))
+	css, cssSource := inline(pageCSS)
+	js, jsSource := inline(pageJS)
 	return &page{
 		template: template.Must(template.New("page").Funcs(template.FuncMap{
 			"css":  func() template.CSS { return template.CSS(css) },
+			"js":   func() template.JS { return template.JS(js) },
 			"text": jsonview.Text,
-			"json": jsonview.JSON,
+			"json": layOut,
 		}).Parse(pageHTML)),
-		policy: "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) +
-			"'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+		policy: "default-src 'none'; style-src " + cssSource + "; script-src " + jsSource +
+			"; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
 	}
 }
 
-// A view is what the template shows: a problem, one request, or the list.
-type view struct {
-	Approver string
-	Problem  string
-	Single   *card
-
-	JustDecided      *card
-	Waiting, Decided section
-}
-
-type section struct {
-	Cards           []card
-	Total, Unlisted int
-}
-
-func (s *section) add(c card) {
-	if s.Total++; len(s.Cards) < maxListed {
-		s.Cards = append(s.Cards, c)
-	} else {
-		s.Unlisted++
-	}
-}
-
-type card struct {
-	Request
-	Age, Left string
-	// Folded hides the arguments, and with them the buttons: nobody approves unseen.
-	Folded bool
-}
-
-func cardOf(r Request, now time.Time) card {
-	return card{Request: r, Age: roughly(now.Sub(r.Created)), Left: roughly(r.Expires.Sub(now))}
-}
-
-func roughly(d time.Duration) string {
-	switch d = max(d, 0).Round(time.Second); {
-	case d < time.Minute:
-		return fmt.Sprintf("%d s", d/time.Second)
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%d min", d/time.Minute)
-	default:
-		return fmt.Sprintf("%d h", d/time.Hour)
-	}
+// inline returns text as the browser hashes it, and the source that allows it.
+func inline(text string) (normal, source string) {
+	normal = strings.ReplaceAll(text, "\r\n", "\n")
+	hash := sha256.Sum256([]byte(normal))
+	return normal, "'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'"
 }
 
 func (p *page) serve(w http.ResponseWriter, r *http.Request, d desk) error {
@@ -100,46 +58,12 @@ func (p *page) serve(w http.ResponseWriter, r *http.Request, d desk) error {
 		return decideByForm(w, r, d)
 	case !onlyReads(r):
 		return wrongMethod(w, "GET, HEAD, POST")
-	case r.URL.Query().Has("id"):
-		return p.showOne(w, r, d)
-	default:
-		return p.showList(w, r, d)
 	}
-}
-
-func (p *page) showOne(w http.ResponseWriter, r *http.Request, d desk) error {
-	request, err := d.get(r.Context(), r.URL.Query().Get("id"))
-	if err != nil {
-		return err
+	v, err := viewOf(r.Context(), d, r.URL.Query())
+	if err == nil {
+		p.render(w, http.StatusOK, v)
 	}
-	p.render(w, http.StatusOK, view{Approver: d.approver, Single: new(cardOf(request, d.queue.now()))})
-	return nil
-}
-
-func (p *page) showList(w http.ResponseWriter, r *http.Request, d desk) error {
-	list, err := d.list(r.Context())
-	if err != nil {
-		return err
-	}
-	v, now, justDecided := view{Approver: d.approver}, d.queue.now(), r.URL.Query().Get("decided")
-	for _, request := range list {
-		if request.Status == Pending {
-			c := cardOf(request, now)
-			c.Folded = request.Size() > maxListedSize
-			v.Waiting.add(c)
-		}
-	}
-	for _, request := range slices.Backward(list) {
-		if request.Status != Pending {
-			c := cardOf(request, now)
-			v.Decided.add(c)
-			if request.ID == justDecided {
-				v.JustDecided = &c
-			}
-		}
-	}
-	p.render(w, http.StatusOK, v)
-	return nil
+	return err
 }
 
 func decideByForm(w http.ResponseWriter, r *http.Request, d desk) error {
@@ -151,15 +75,33 @@ func decideByForm(w http.ResponseWriter, r *http.Request, d desk) error {
 	if err := r.ParseForm(); err != nil {
 		return unreadable(err)
 	}
-	form := r.PostForm
-	decided, err := d.decide(r.Context(), form.Get("id"), form.Get("answer"), strings.TrimSpace(form.Get("note")))
-	if err != nil {
+	id := r.PostForm.Get("id")
+	if err := answerByForm(r.Context(), d, id, r.PostForm.Get("answer"), strings.TrimSpace(r.PostForm.Get("note"))); err != nil {
 		return err
 	}
+	// The request's own page has no other request that a second click could approve.
 	// http.Redirect would resolve this against a path that may have lost its prefix.
-	w.Header().Set("Location", "?decided="+url.QueryEscape(decided.ID))
+	w.Header().Set("Location", "?decided="+url.QueryEscape(id))
 	w.WriteHeader(http.StatusSeeOther)
 	return nil
+}
+
+// answerByForm takes an answer that repeats the approver's own for a double click.
+func answerByForm(ctx context.Context, d desk, id, answer, note string) (err error) {
+	if answer == "withdraw" {
+		_, err = d.withdraw(ctx, id)
+	} else {
+		_, err = d.decide(ctx, id, answer, note)
+	}
+	late, isLate := errors.AsType[tooLate](err)
+	repeated := late.decision.Verdict == Verdict{Approved: answer == "approve", By: d.approver, Note: note}
+	if answer == "withdraw" {
+		repeated = late.decision.WithdrawnBy == d.approver
+	}
+	if isLate && repeated {
+		return nil
+	}
+	return err
 }
 
 func (p *page) fail(w http.ResponseWriter, problem problem) {

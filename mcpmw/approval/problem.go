@@ -20,6 +20,9 @@ func problemOf(err error) problem {
 	if p, ok := errors.AsType[problem](err); ok {
 		return p
 	}
+	if late, ok := errors.AsType[tooLate](err); ok {
+		return problem{problemOf(late.error).status, "Nothing was changed: this request was already " + late.decision.summary() + "."}
+	}
 	switch {
 	case errors.As(err, new(Challenge)):
 		return problem{http.StatusUnauthorized, "Sign in to decide on these requests."}
@@ -27,6 +30,8 @@ func problemOf(err error) problem {
 		return problem{http.StatusNotFound, "There is no such request. It may have expired or been used."}
 	case errors.Is(err, ErrDecided):
 		return problem{http.StatusConflict, "This request had already been decided. The first verdict stands."}
+	case errors.Is(err, ErrNotApproved), errors.Is(err, ErrUsed):
+		return problem{http.StatusConflict, "There is no approval to withdraw."}
 	case errors.Is(err, errVerdict):
 		return problem{http.StatusBadRequest, err.Error()}
 	default:

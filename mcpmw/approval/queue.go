@@ -33,6 +33,7 @@ func NewQueue(options ...Option) *Queue {
 		store:     NewMemory(),
 		lifetimes: Lifetimes{Pending: time.Hour, Approved: 15 * time.Minute, Denied: 15 * time.Minute},
 		bounds:    Bounds{Grant: Quota{Requests: 20, Bytes: 5 << 20}, Total: Quota{Requests: 1000, Bytes: 64 << 20}},
+		retention: Retention{Decisions: 200, For: 7 * 24 * time.Hour},
 		timeout:   5 * time.Second,
 	}
 	for _, option := range options {
@@ -73,7 +74,11 @@ func (q *Queue) Submit(ctx context.Context, r Request) (Request, error) {
 
 	ctx, cancel := context.WithTimeout(ctx, q.timeout)
 	defer cancel()
-	return q.store.Add(ctx, r, q.bounds)
+	live, err := q.store.Add(ctx, r, q.bounds)
+	if err == nil && live.ID == r.ID {
+		q.announce(ctx, Event{Type: EventRaised, Time: r.Created, Request: live})
+	}
+	return live, err
 }
 
 // Get returns a live request, or [ErrNotFound].
@@ -98,27 +103,44 @@ func (q *Queue) List(ctx context.Context) ([]Request, error) {
 }
 
 // Decide records the verdict on a pending request and returns the result. Only
-// the first verdict counts: a later one gets [ErrDecided]. The verdict must say
-// who gave it; that name and the note may each have 1,000 characters.
+// the first verdict counts: a later one gets [ErrDecided], or [ErrNotFound] once
+// the request is used, in an error that tells the first and who gave it. The
+// verdict must say who gave it; that name and the note may each have 1,000
+// characters.
 func (q *Queue) Decide(ctx context.Context, id string, v Verdict) (Request, error) {
-	if v.By == "" {
-		return Request{}, fmt.Errorf("%w: it does not say who decided", errVerdict)
-	}
-	if max(utf8.RuneCountInString(v.By), utf8.RuneCountInString(v.Note)) > maxVerdictText {
-		return Request{}, fmt.Errorf("%w: the name or the note is over %d characters", errVerdict, maxVerdictText)
-	}
-	lifetime := q.lifetimes.Denied
-	if v.Approved {
-		lifetime = q.lifetimes.Approved
+	if err := checkVerdict(v); err != nil {
+		return Request{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, q.timeout)
 	defer cancel()
 	now := q.now()
-	return q.store.Decide(ctx, now, id, v, now.Add(lifetime).Truncate(time.Millisecond))
+	r, err := q.store.Decide(ctx, now, id, v, now.Add(q.lifetimes.of(v.Status())).Truncate(time.Millisecond))
+	if err != nil {
+		return Request{}, q.explain(ctx, id, err)
+	}
+	// The verdict stands even if this fails, and is listed while its request lives.
+	_, _ = q.record(context.WithoutCancel(ctx), q.decisionOn(r), NotRun)
+
+	event := Event{Type: EventDenied, Time: now, By: v.By, Request: r}
+	if v.Approved {
+		event.Type = EventApproved
+	}
+	q.announce(ctx, event)
+	return r, nil
 }
 
-// Remove deletes a request: one that has been used, an approval that is
-// withdrawn, or a denial that is lifted. That there is none is no error.
+func checkVerdict(v Verdict) error {
+	if v.By == "" {
+		return fmt.Errorf("%w: it does not say who decided", errVerdict)
+	}
+	if max(utf8.RuneCountInString(v.By), utf8.RuneCountInString(v.Note)) > maxVerdictText {
+		return fmt.Errorf("%w: the name or the note is over %d characters", errVerdict, maxVerdictText)
+	}
+	return nil
+}
+
+// Remove deletes a request: one that has been used, or a denial that is lifted.
+// That there is none is no error. For an approval there is [Queue.Withdraw].
 func (q *Queue) Remove(ctx context.Context, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, q.timeout)
 	defer cancel()

@@ -31,11 +31,11 @@ type Request struct {
 	// Tool and Arguments are the call, exactly as it would run. The agent
 	// chose them: show them as text, and do not modify them.
 	Tool      string          `json:"tool"`
-	Arguments json.RawMessage `json:"arguments"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
 
 	// Digest binds the server, the grant, the tool and the arguments. Two
 	// requests with one digest are the same call.
-	Digest string `json:"digest"`
+	Digest string `json:"digest,omitempty"`
 
 	// Rule is a JSON Pointer to the part of the policy that asks for approval,
 	// and Reason says why it does.
@@ -74,7 +74,8 @@ type Verdict struct {
 	Approved bool `json:"approved"`
 	// By names who decided, for the audit record.
 	By string `json:"by"`
-	// Note is the approver's optional comment. The agent may be shown it.
+	// Note is the approver's optional comment. The agent is shown that of a
+	// denial, and that of an approval in a queue.
 	Note string `json:"note,omitempty"`
 }
 

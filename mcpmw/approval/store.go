@@ -11,6 +11,9 @@ var (
 	ErrFull     = errors.New("approval: the queue is full")
 	ErrNotFound = errors.New("approval: no such request; it may have expired or been used")
 	ErrDecided  = errors.New("approval: the request has already been decided")
+
+	ErrNotApproved = errors.New("approval: the request is not approved")
+	ErrUsed        = errors.New("approval: the approval has already been used")
 )
 
 // A Store keeps the requests of a [Queue]. Each method is atomic and safe for
@@ -39,13 +42,34 @@ type Store interface {
 	Remove(ctx context.Context, id string) error
 }
 
-// Bounds limit the live requests of a queue, decided or not. A full queue
-// refuses new requests and never drops a live one.
+// A DecisionStore is a [Store] that also remembers recent decisions, and counts
+// only pending requests towards [Bounds].Grant. All of this module's stores are.
+type DecisionStore interface {
+	Store
+
+	// Record returns the decision that stands for d.ID after one of two changes.
+	//
+	// If there is one and its Outcome is was, it gets d's Outcome, Ended and
+	// WithdrawnBy. This is what settles a race between a call and a withdrawal.
+	//
+	// If there is none, d is kept until just before until, or [ErrNotFound] is
+	// returned if its request is not live. Then all decisions are dropped but the
+	// keep that last longest, and those whose requests are live.
+	Record(ctx context.Context, now time.Time, d Decision, was Outcome, until time.Time, keep int) (Decision, error)
+
+	// Decisions returns every decision that is kept, in any order.
+	Decisions(ctx context.Context, now time.Time) ([]Decision, error)
+}
+
+// Bounds limit the live requests of a queue. A full queue refuses new requests
+// and never drops a live one.
 type Bounds struct {
-	// Grant bounds the requests with the same Server and Grant.
+	// Grant bounds the pending requests with the same Server and Grant. A store
+	// that is no [DecisionStore] may count decided ones too.
 	// The default is 20 requests and 5 MiB.
 	Grant Quota
-	// Total bounds them all. The default is 1,000 requests and 64 MiB.
+	// Total bounds them all, decided or not.
+	// The default is 1,000 requests and 64 MiB.
 	Total Quota
 }
 

@@ -43,7 +43,7 @@ func (p *protector) call(ctx context.Context, request *mcp.CallToolRequest, next
 	err := sender.Check(ctx, call)
 	if err == nil {
 		ticket, err = p.guard.Admit(ctx, call, mcpmw.CanJudgeResults(), mcpmw.ListWith(&p.catalogue, lister(request, next)),
-			asker(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
+			asker(request.Session, params.Meta), progress(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
 	}
 	if err != nil {
 		return refusal[mcp.CallToolResult](request.ProtocolVersion(), adapt.Reply(err))
@@ -112,6 +112,18 @@ func asker(session *mcp.ServerSession, meta mcp.Meta) mcpmw.CallOption {
 	}
 	return adapt.Elicit(func(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
 		return session.Elicit(context.WithValue(ctx, ownQuestionKey{}, true), params)
+	})
+}
+
+// progress returns the way to tell the client that its call waits, or nil.
+func progress(session *mcp.ServerSession, meta mcp.Meta) mcpmw.CallOption {
+	token := meta["progressToken"]
+	if token == nil || session == nil {
+		return nil
+	}
+	return mcpmw.ReportProgress(func(ctx context.Context, progress float64, message string) error {
+		return session.NotifyProgress(context.WithValue(ctx, ownQuestionKey{}, true),
+			&mcp.ProgressNotificationParams{ProgressToken: token, Progress: progress, Message: message})
 	})
 }
 

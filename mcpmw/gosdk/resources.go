@@ -28,7 +28,7 @@ func (p *protector) read(ctx context.Context, request *mcp.ReadResourceRequest, 
 	params := *request.Params
 	own := &mcp.ReadResourceRequest{Session: request.Session, Params: &params, Extra: request.Extra}
 	ticket, err := p.sender(ctx, request).Admit(ctx, wire.ReadResource, params,
-		asker(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
+		asker(request.Session, params.Meta), progress(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
 	adapt.Resumed(ticket, &params.RequestState, &params.InputResponses)
 
 	result, err := proceed(ctx, p, resourceResults, ticket, err, wire.ReadResource, own, next)
@@ -44,7 +44,7 @@ func (p *protector) getPrompt(ctx context.Context, request *mcp.GetPromptRequest
 	params := *request.Params
 	own := &mcp.GetPromptRequest{Session: request.Session, Params: &params, Extra: request.Extra}
 	ticket, err := p.sender(ctx, request).Admit(ctx, wire.GetPrompt, params,
-		asker(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
+		asker(request.Session, params.Meta), progress(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
 	adapt.Resumed(ticket, &params.RequestState, &params.InputResponses)
 	return proceed(ctx, p, promptResults, ticket, err, wire.GetPrompt, own, next)
 }

@@ -73,7 +73,7 @@ func (p *protector) admit(ctx context.Context, id any, request *mcp.CallToolRequ
 	if !cacheable(ctx, call.Caller) {
 		list = mcpmw.ListWith(nil, p.listPage)
 	}
-	options := append(p.callOptions(ctx, id, params.MultiRoundTripParams), list)
+	options := append(p.callOptions(ctx, id, params.MultiRoundTripParams), list, p.progress(params.Meta))
 	if !asTask || ordinaryTool(ctx, p.server, params.Name) != nil { // A task tool's result passes no middleware.
 		options = append(options, mcpmw.CanJudgeResults())
 	}
@@ -81,7 +81,7 @@ func (p *protector) admit(ctx context.Context, id any, request *mcp.CallToolRequ
 }
 
 func (p *protector) callOptions(ctx context.Context, id any, round mcp.MultiRoundTripParams) []mcpmw.CallOption {
-	options := append(make([]mcpmw.CallOption, 0, 6), p.asker(ctx), adapt.Resume(round.RequestState, round.InputResponses))
+	options := append(make([]mcpmw.CallOption, 0, 7), p.asker(ctx), adapt.Resume(round.RequestState, round.InputResponses))
 	switch id := id.(type) {
 	case nil:
 	case float64:
@@ -116,6 +116,17 @@ func (p *protector) asker(ctx context.Context) mcpmw.CallOption {
 			Request: mcp.Request{Method: string(mcp.MethodElicitationCreate)},
 			Params:  *params,
 		})
+	})
+}
+
+// progress returns the way to tell the client that its call waits, or nil.
+func (p *protector) progress(meta *mcp.Meta) mcpmw.CallOption {
+	if meta == nil || meta.ProgressToken == nil {
+		return nil
+	}
+	return mcpmw.ReportProgress(func(ctx context.Context, progress float64, message string) error {
+		return p.server.SendNotificationToClient(ctx, "notifications/progress",
+			map[string]any{"progressToken": meta.ProgressToken, "progress": progress, "message": message})
 	})
 }
 

@@ -11,10 +11,9 @@ try {
   const page = await browser.newPage({ viewport: wide, httpCredentials: { username: "ada", password: "open sesame" } });
   page.setDefaultTimeout(120_000);
   const shoot = (name) => screenshots && page.screenshot({ path: `${screenshots}/${name}.png`, fullPage: true });
-  const decide = async (card, id, name) => {
+  const decide = async (card, name) => {
     await card.getByRole("button", { name }).click();
-    await page.waitForURL(`${address}?decided=${id}`);
-    return page.getByRole("status").innerText();
+    return card.locator(".outcome p").innerText();
   };
 
   // A breach of the content security policy is logged; injected script would open a dialog.
@@ -29,7 +28,7 @@ try {
   const saw = {
     refund: (await refund.locator("pre").innerText()).split("\n"),
     tool: await hostile.locator("h3").innerText(),
-    arguments: await hostile.locator("pre").innerText(),
+    arguments: await hostile.locator("pre").textContent(),
     escapes: await hostile.locator("bdi .escape, pre .escape").allInnerTexts(),
     injected: await hostile.locator("img, script, b, i").count(),
   };
@@ -37,7 +36,7 @@ try {
   await refund.getByLabel("Note").fill("Checked with finance.");
   await refund.getByLabel("Note").press("Enter");
   saw.afterEnter = page.url();
-  saw.approved = await decide(refund, refundID, "Approve");
+  saw.approved = await decide(refund, "Approve");
 
   await page.emulateMedia({ colorScheme: "dark" });
   await page.setViewportSize({ width: 380, height: 700 });
@@ -46,7 +45,7 @@ try {
   await page.emulateMedia({ colorScheme: "light" });
   await page.setViewportSize(wide);
 
-  saw.denied = await decide(hostile, hostileID, "Deny");
+  saw.denied = await decide(hostile, "Deny");
   await shoot("decided");
   saw.complaints = [...complaints];
 

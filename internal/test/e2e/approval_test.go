@@ -330,9 +330,13 @@ func TestApprovalQueueDeniesExpiresAndFills(t *testing.T) {
 		for range 2 {
 			assert.Contains(t, requireRefusal(t, alice.Call("pay", amount500), policy.ApprovalDenied).Text, "Ask finance.")
 		}
+		pending := []string{raiseApproval(t, alice, `{"amount":6}`), raiseApproval(t, alice, `{"amount":7}`)}
 		full := requireRefusal(t, alice.Call("pay", amount1000), policy.ApprovalRequired)
 		assert.Empty(t, full.ApprovalID)
 		assert.Contains(t, full.Text, "no room")
+		for _, id := range pending {
+			decideOverHTTP(t, queue, id, "deny", "")
+		}
 
 		clock.Advance(15 * time.Minute)
 		assert.NotEqual(t, approved, raiseApproval(t, alice, amount5))

@@ -11,10 +11,12 @@ import (
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 )
 
-var checks = []struct {
+type check struct {
 	name string
 	run  func(*fixture)
-}{
+}
+
+var checks = []check{
 	{"starts empty", startsEmpty},
 	{"keeps every byte", keepsEveryByte},
 	{"shares no memory with its caller", sharesNoMemory},

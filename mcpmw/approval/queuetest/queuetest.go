@@ -14,11 +14,16 @@ import (
 )
 
 // Run tests a store, one subtest for each promise. It calls open for a new,
-// empty store in each. Time is passed to the store, so nothing sleeps.
+// empty store in each. Time is passed to the store, so nothing sleeps. The
+// promises of an [approval.DecisionStore] are skipped for a store that is none.
 func Run(t *testing.T, open func(t *testing.T) approval.Store) {
-	for _, c := range checks {
+	for i, c := range slices.Concat(checks, decisionChecks) {
 		t.Run(c.name, func(t *testing.T) {
-			c.run(&fixture{T: t, store: open(t), now: time.Date(2030, 1, 7, 0, 0, 0, 123e6, time.UTC)})
+			store := open(t)
+			if _, ok := store.(approval.DecisionStore); !ok && i >= len(checks) {
+				t.Skip("the store keeps no decisions")
+			}
+			c.run(&fixture{T: t, store: store, now: time.Date(2030, 1, 7, 0, 0, 0, 123e6, time.UTC)})
 		})
 	}
 }

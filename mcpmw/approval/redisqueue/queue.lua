@@ -51,6 +51,19 @@ local function drop(id)
   end
 end
 
+-- The tallies include decided requests, which a grant's bounds do not.
+local function grantAdmits(owner, size, maxRequests, maxBytes)
+  local requests, bytes = tally('requests:' .. owner), tally('bytes:' .. owner)
+  local function fits() return requests < maxRequests and bytes + size <= maxBytes end
+  if fits() then return true end
+  for _, id in ipairs(redis.call('ZRANGE', expiries, 0, -1)) do
+    if get(id, 'status') ~= 'pending' and get(id, 'owner') == owner then
+      requests, bytes = requests - 1, bytes - get(id, 'size')
+    end
+  end
+  return fits()
+end
+
 local operations = {}
 
 -- Sent twice, it finds its own request by the digest.
@@ -59,8 +72,8 @@ function operations.add(id, expires, owner, size, grantRequests, grantBytes, tot
   local same = redis.call('HGET', data, 'digest:' .. digest)
   if same then return found({ same }) end
 
-  if tally('requests:' .. owner) >= tonumber(grantRequests) or tally('bytes:' .. owner) + size > tonumber(grantBytes)
-    or redis.call('ZCARD', expiries) >= tonumber(totalRequests) or tally('bytes') + size > tonumber(totalBytes) then
+  if redis.call('ZCARD', expiries) >= tonumber(totalRequests) or tally('bytes') + size > tonumber(totalBytes)
+    or not grantAdmits(owner, size, tonumber(grantRequests), tonumber(grantBytes)) then
     return { 'full' }
   end
   for i, value in ipairs({ created, digest, ... }) do set(id, FIELDS[i], value) end

@@ -26,12 +26,12 @@ var source string
 // width is how many values of the script's reply make one request.
 const width = 14
 
-// A Store is an [approval.Store] in Redis. Each method is one script, which
+// A Store is an [approval.DecisionStore] in Redis. Each method is one script, which
 // does no harm if the client sends it twice, and returns when its context ends
 // however the client is configured. Every key expires.
 type Store struct {
-	client redis.Scripter
-	script *redis.Script
+	client              redis.Scripter
+	requests, decisions *redis.Script
 	config
 }
 
@@ -49,7 +49,7 @@ func WithPrefix(prefix string) Option {
 // New returns a store that uses client, which remains the caller's to close.
 // It does not connect.
 func New(client redis.UniversalClient, options ...Option) (*Store, error) {
-	s := &Store{client: client, script: redis.NewScript(source), config: config{prefix: "bailiff"}}
+	s := &Store{client: client, requests: redis.NewScript(source), decisions: redis.NewScript(decisionsSource), config: config{prefix: "bailiff"}}
 	for _, option := range options {
 		option(&s.config)
 	}
@@ -92,13 +92,22 @@ func (s *Store) Remove(ctx context.Context, id string) error {
 	return err
 }
 
-func (s *Store) run(ctx context.Context, args ...any) ([]approval.Request, error) {
-	stem := "{" + s.prefix + "}:a1:"
+func (s *Store) key(name string) string { return "{" + s.prefix + "}:" + name }
+
+func (s *Store) eval(ctx context.Context, script *redis.Script, keys []string, args []any) ([]string, error) {
 	reply, err := deadline.Run(ctx, func() ([]string, error) {
-		return s.script.Run(ctx, s.client, []string{stem + "expiries", stem + "data"}, args...).StringSlice()
+		return script.Run(ctx, s.client, keys, args...).StringSlice()
 	})
 	if err != nil {
 		return nil, fmt.Errorf("redisqueue: %w", err)
+	}
+	return reply, nil
+}
+
+func (s *Store) run(ctx context.Context, args ...any) ([]approval.Request, error) {
+	reply, err := s.eval(ctx, s.requests, []string{s.key("a1:expiries"), s.key("a1:data")}, args)
+	if err != nil {
+		return nil, err
 	}
 	if len(reply)%width != 1 {
 		return nil, errReply

@@ -70,17 +70,33 @@ func TestNewChecksItsArguments(t *testing.T) {
 	}
 }
 
-func TestOpensTheFrozenSample(t *testing.T) {
+func startWithSample(t *testing.T, name string) redis.UniversalClient {
+	t.Helper()
 	client := redistest.Start(t).Client()
 	var commands [][]any
-	readSample(t, "approvals-v1.redis.json", &commands)
+	readSample(t, name, &commands)
 	for _, command := range commands {
 		require.NoError(t, client.Do(t.Context(), command...).Err())
 	}
+	return client
+}
+
+func TestOpensTheFrozenDecisions(t *testing.T) {
+	var want []approval.Decision
+	readSample(t, "decisions-v1.json", &want)
+	q := queueOn(t, startWithSample(t, "decisions-v1.redis.json"), approval.WithClock(func() time.Time { return want[0].Decided.Add(time.Hour) }))
+
+	got, err := q.Decisions(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}
+
+func TestOpensTheFrozenSample(t *testing.T) {
+	client := startWithSample(t, "approvals-v1.redis.json")
 	var want []approval.Request
 	readSample(t, "approvals-v1.json", &want)
 	q := queueOn(t, client, approval.WithClock(func() time.Time { return want[2].Created }),
-		approval.WithBounds(approval.Bounds{Grant: approval.Quota{Requests: 3}}))
+		approval.WithBounds(approval.Bounds{Grant: approval.Quota{Requests: 1}}))
 
 	assert.Equal(t, want, list(t, q))
 	retry := submit(t, q, want[0].Digest)
@@ -100,7 +116,7 @@ func TestEveryKeyExpiresWithItsLastRequest(t *testing.T) {
 		approval.WithLifetimes(approval.Lifetimes{Denied: 3 * time.Hour}))
 	lasts := func(want time.Duration) {
 		t.Helper()
-		keys := client.Keys(t.Context(), "*").Val()
+		keys := client.Keys(t.Context(), "*:a1:*").Val()
 		require.ElementsMatch(t, []string{expiriesKey, dataKey}, keys)
 		for _, key := range keys {
 			assert.InDelta(t, want.Minutes(), client.PTTL(t.Context(), key).Val().Minutes(), 5, key)
@@ -113,10 +129,14 @@ func TestEveryKeyExpiresWithItsLastRequest(t *testing.T) {
 	_, err = q.Decide(t.Context(), b.ID, approval.Verdict{By: "ada"})
 	require.NoError(t, err)
 	lasts(3 * time.Hour)
+	decisionKeys := []string{"{bailiff}:d1:ages", "{bailiff}:d1:data"}
+	for _, key := range decisionKeys {
+		assert.InDelta(t, 3+7*24, client.PTTL(t.Context(), key).Val().Hours(), 0.1, key)
+	}
 
 	now = now.Add(3 * time.Hour)
 	require.NoError(t, q.Remove(t.Context(), submit(t, q, "c").ID))
-	assert.Empty(t, client.Keys(t.Context(), "*").Val(), "expired and removed requests leave nothing")
+	assert.ElementsMatch(t, decisionKeys, client.Keys(t.Context(), "*").Val(), "expired and removed requests leave only decisions")
 }
 
 func TestACommandSentTwiceCountsOnce(t *testing.T) {

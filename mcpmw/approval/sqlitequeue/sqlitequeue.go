@@ -43,14 +43,14 @@ const (
 	selectHeld = "SELECT count(*), coalesce(sum(size), 0) FROM approvals"
 )
 
-// A Store is an [approval.Store] in a SQLite file. A change is on the disk
+// A Store is an [approval.DecisionStore] in a SQLite file. A change is on the disk
 // before its method returns.
 type Store struct{ db *sqlitedb.DB }
 
 // Open opens the file at path, or creates it, private to its owner. A file that
 // is corrupt or has a newer schema is refused and left as it is.
 func Open(path string) (*Store, error) {
-	db, err := sqlitedb.Open(path, schema)
+	db, err := sqlitedb.Open(path, schema, decisionsSchema)
 	if err != nil {
 		return nil, wrap(err)
 	}
@@ -92,7 +92,7 @@ func (s *Store) Add(ctx context.Context, r approval.Request, bounds approval.Bou
 func checkRoom(tx *sqlitedb.Tx, r approval.Request, bounds approval.Bounds) error {
 	var grant, total approval.Quota
 	err := errors.Join(
-		tx.Get(selectHeld+" WHERE server = ? AND grant_name = ?", []any{r.Server, r.Grant}, &grant.Requests, &grant.Bytes),
+		tx.Get(selectHeld+" WHERE server = ? AND grant_name = ? AND status = 'pending'", []any{r.Server, r.Grant}, &grant.Requests, &grant.Bytes),
 		tx.Get(selectHeld, nil, &total.Requests, &total.Bytes))
 	if err != nil || bounds.Grant.Admits(r, grant) && bounds.Total.Admits(r, total) {
 		return err

@@ -48,7 +48,7 @@ func TestOpensTheFrozenSample(t *testing.T) {
 	var want []approval.Request
 	require.NoError(t, json.Unmarshal(sample(t, "approvals-v1.json"), &want))
 	q := approval.NewQueue(approval.WithStore(open(t, path)), approval.WithClock(func() time.Time { return want[2].Created }),
-		approval.WithBounds(approval.Bounds{Grant: approval.Quota{Requests: 3}}))
+		approval.WithBounds(approval.Bounds{Grant: approval.Quota{Requests: 1}}))
 
 	got, err := q.List(t.Context())
 	require.NoError(t, err)
@@ -145,4 +145,16 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 
 	_, err = sqlitequeue.Open(path)
 	assert.ErrorContains(t, err, "approvals schema has version 2, which is newer")
+}
+
+func TestOpensTheFrozenDecisions(t *testing.T) {
+	path := newPath(t)
+	require.NoError(t, os.WriteFile(path, sample(t, "decisions-v1.sqlite"), 0o600))
+	var want []approval.Decision
+	require.NoError(t, json.Unmarshal(sample(t, "decisions-v1.json"), &want))
+	q := approval.NewQueue(approval.WithStore(open(t, path)), approval.WithClock(func() time.Time { return want[0].Decided.Add(time.Hour) }))
+
+	got, err := q.Decisions(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
 }

@@ -40,6 +40,7 @@ type Request struct {
 	Call           policy.Call
 	List           func(ctx context.Context, cursor string) (tools []json.RawMessage, next string, err error)
 	Elicit         func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+	Progress       func(ctx context.Context, progress float64, message string) error
 	RoundTrip      bool
 	WaitSlots      chan struct{}
 	State          string

@@ -138,6 +138,7 @@ func (c *Client) Begin(ctx context.Context, m *jsonrpc.Message, abort context.Ca
 type Ways struct {
 	List     ListFunc
 	ToClient SendFunc
+	Notify   SendFunc // to the client too, but needs no way back
 }
 
 // Admit judges the calls that ReadRequest has found in m, and gives req its ticket,
@@ -181,6 +182,7 @@ func (c *Client) requestFor(m *jsonrpc.Message, ways Ways) (Request, *ownList) {
 	if IsCall(m.Method) {
 		request.State, _ = rawjson.String(m.Get(jsonrpc.RequestState))
 		request.InputResponses = m.Get(jsonrpc.InputResponses)
+		request.Progress = progressBy(ways.Notify, m.Get(jsonrpc.Meta))
 	}
 	tools := &ownList{ids: c.ownIDs, call: m, send: ways.List}
 	if ways.List != nil {

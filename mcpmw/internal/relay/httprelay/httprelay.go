@@ -202,7 +202,7 @@ func (x *exchange) serveRequest(m *jsonrpc.Message) {
 	message := m.Raw
 	if x.calls != nil {
 		var allowed bool
-		if message, allowed = x.Admit(ctx, req, m, x.calls, x.hold, relay.Ways{List: x.wayToList(), ToClient: x.wayToClient()}); !allowed {
+		if message, allowed = x.Admit(ctx, req, m, x.calls, x.hold, relay.Ways{List: x.wayToList(), ToClient: x.wayToClient(), Notify: x.wayToNotify()}); !allowed {
 			x.Conversation.End(req, true)
 			x.answer(message)
 			return
@@ -252,6 +252,14 @@ func (x *exchange) inUnknownSession() bool {
 }
 
 func (x *exchange) onOldTransport() bool { return x.session != nil && x.session.stream != nil }
+
+// wayToNotify is wayToClient for a message that has no answer, and so needs no session.
+func (x *exchange) wayToNotify() relay.SendFunc {
+	if x.session == nil && acceptsEvents(x.request.Header) {
+		return x.out.send
+	}
+	return x.wayToClient()
+}
 
 // wayToClient returns the way to send the client a message ahead of the response, or nil.
 func (x *exchange) wayToClient() relay.SendFunc {

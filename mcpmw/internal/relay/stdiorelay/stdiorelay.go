@@ -35,7 +35,7 @@ func Run(ctx context.Context, r *relay.Relay, client, server Peer) error {
 	}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	c.fromClient.read, c.fromServer.read = c.readClient, c.readServer
-	c.ways = relay.Ways{List: c.list, ToClient: c.client.send}
+	c.ways = relay.Ways{List: c.list, ToClient: c.client.send, Notify: c.client.send}
 
 	stopAnnouncing := c.AnnounceChanges(c.ctx, c.announce)
 	go c.readServer()
