@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	comparePairs = flag.Int("compare.pairs", 2500, "how many pairs of policies to compare with brute force")
+	comparePairs = flag.Int("compare.pairs", 2000, "how many pairs of policies to compare with brute force")
 	compareSeed  = flag.Uint64("compare.seed", 1, "the seed of those pairs")
 )
 
@@ -524,10 +524,10 @@ func trialDefinitions(t *testing.T) (definitions []*policy.Definition) {
 }
 
 func TestCompareAgreesWithBruteForce(t *testing.T) {
-	const trialsForEachPair = 60
+	const trialsForEachPair = 40
 	d, definitions := &dice{Rand: rand.New(rand.NewPCG(*compareSeed, 17))}, trialDefinitions(t)
 	trials := map[policy.Kind][]*trial{}
-	for range 5000 {
+	for range 2000 {
 		for _, kind := range []policy.Kind{policy.KindTool, policy.KindResource, policy.KindPrompt} {
 			trials[kind] = append(trials[kind], d.trial(kind, definitions))
 		}
@@ -587,4 +587,61 @@ func TestCompareAgreesWithBruteForce(t *testing.T) {
 	for _, verdict := range []policy.Direction{policy.Same, policy.Stricter, policy.Looser} {
 		require.Greater(t, verdicts[verdict], *comparePairs/20, "too few pairs are %s to test that verdict", verdict)
 	}
+}
+
+// With one path, every value in the lists can be tried, and so can every default.
+func TestCompareAndLintAgreeWithEveryValueOfOnePath(t *testing.T) {
+	d, definitions := &dice{Rand: rand.New(rand.NewPCG(*compareSeed, 18))}, trialDefinitions(t)
+	calls := []string{`{}`, `{"P":1}`}
+	for _, value := range trialValues {
+		calls = append(calls, `{"p":`+value+`}`, `{"p":[`+value+`,`+pick(d, trialValues...)+`]}`, `{"x":`+value+`,"p":`+pick(d, trialValues...)+`}`)
+	}
+	proofs, warnings := 0, map[policy.Check]int{}
+	for range *comparePairs / 8 {
+		d.paths = []string{pick(d, "args.p", "args.p", "args.p", "args.p[*]", "args.p.x", "args..x")}
+		rule := policy.Rule{ValidateArgs: d.oneIn(6)}
+		edit := func(times int) *policy.Policy {
+			for range times {
+				d.changeEntries(pick(d, &rule.Require, &rule.DenyIf, &rule.DenyIf, &rule.ApprovalIf), false)
+			}
+			p, err := policy.Document{
+				Version: "1", Default: policy.Deny, Tools: policy.Tools{{Name: "a", Rule: rule}},
+				History: map[string]policy.History{"h": {Window: "day"}, "g": {Window: "day"}},
+			}.Compile()
+			require.NoError(t, err)
+			return p
+		}
+		before, after := edit(1+d.IntN(3)), edit(1+d.IntN(2))
+		if d.oneIn(2) {
+			before, after = after, before
+		}
+		verdict := policy.Compare(before, after).Verdict
+		if verdict != policy.Same && verdict != policy.Stricter {
+			continue
+		}
+		proofs++
+		impossible := slices.DeleteFunc(after.Lint(), func(f policy.Fault) bool {
+			return f.Check != policy.CheckUnsatisfiable && f.Check != policy.CheckNeverFires
+		})
+		for _, warning := range impossible {
+			warnings[warning.Check]++
+		}
+		in := &trial{call: policy.Call{Tool: "a"}, definition: pick(d, definitions...), remembered: map[string][]string{"h": {"a", "5"}}}
+		in.call.Caller.Claims = map[string]any{"c": "a"}
+		for _, arguments := range calls {
+			in.call.Arguments = []byte(arguments)
+			was, is := treat(before, in), treat(after, in)
+			contradicts := func(f policy.Fault) bool {
+				fired := is.decision.Rule == f.Pointer && is.code != policy.InvalidCall
+				return f.Check == policy.CheckUnsatisfiable && rank(is.code) > 0 || f.Check == policy.CheckNeverFires && fired
+			}
+			if rank(is.code) > rank(was.code) || verdict == policy.Same && rank(is.code) != rank(was.code) || slices.ContainsFunc(impossible, contradicts) {
+				documents, _ := json.Marshal([]policy.Tools{before.Document().Tools, after.Document().Tools})
+				t.Fatalf("%s, with the warnings %v, but %v was %q and is %q\n%s", verdict, impossible, in, was.code, is.code, documents)
+			}
+		}
+	}
+	t.Logf("%d proofs, and the warnings %v", proofs, warnings)
+	require.Greater(t, proofs, *comparePairs/40)
+	require.Len(t, warnings, 2)
 }

@@ -167,7 +167,7 @@ func comparableValues(tests []*Test) (values []string) {
 			}
 		case o.op == "path_within":
 			values = append(values, `"/x"`, `"/x/y"`, `"/X"`)
-		case o.op[0] == 'l' || o.op[0] == 'g':
+		case o.orders():
 			values = append(values, "1", "2")
 		default:
 			values = append(values, `"x"`, `"y"`, `"xy"`, `"X"`, `["x"]`, "1")

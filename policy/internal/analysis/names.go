@@ -35,7 +35,7 @@ type position struct {
 func Classes(patterns []Pattern) (classes []Class, complete bool) {
 	m := matcher{patterns: patterns}
 	var start []position
-	steps := 3_000_000
+	steps := 2_000_000
 	for i, p := range patterns {
 		m.letters = append(m.letters, []rune(p.Text))
 		start, steps = m.arrive(start, position{pattern: int32(i)}), steps+50*len(p.Text)

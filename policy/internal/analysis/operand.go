@@ -68,6 +68,10 @@ func (o *operand) addConstants(v arguments.Value) {
 // equates reports whether it compares values, or their elements, with its constants.
 func (o *operand) equates() bool { return o.op == "in" || o.op == "contains" }
 
+func (o *operand) orders() bool {
+	return o.op == "lt" || o.op == "lte" || o.op == "gt" || o.op == "gte"
+}
+
 // searches reports whether it looks for its constant within a string.
 func (o *operand) searches() bool {
 	return (o.op == "contains" || o.op == "starts_with" || o.op == "ends_with") && len(o.texts) == 1

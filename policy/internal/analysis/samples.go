@@ -11,7 +11,6 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
-	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/decimal"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
@@ -185,7 +184,7 @@ func (s *Solver) samplerFor(tests []*Test) sampler {
 }
 
 func (s sampler) judge(json string, wholeArgument bool) row {
-	value, _ := arguments.Parse([]byte(json)) // if it is nested too deep, a missing value
+	value, _ := s.tree.ReadAll([]byte(json)) // if it is nested too deep, a missing value
 	s.spend(stepsPerTrial * len(s.tests))
 	return rowOf(s.tests, func(_ int, t *Test) operator.Outcome { return t.One(value, wholeArgument) })
 }
@@ -243,7 +242,9 @@ func (s sampler) arrays(elements []sample, held bool) (samples []sample) {
 		}
 		return isNew
 	}
-	if !held && !slices.ContainsFunc(s.tests, func(t *Test) bool { return t.Op == "contains" }) {
+	// Only contains looks into an array, and no comparison of numbers into a string.
+	looksInside := func(t *Test) bool { return t.Op == "contains" || held && !t.asks().orders() }
+	if !slices.ContainsFunc(s.tests, looksInside) {
 		elements = elements[:1]
 	}
 	var kinds []string
@@ -254,7 +255,9 @@ func (s sampler) arrays(elements []sample, held bool) (samples []sample) {
 	}
 	for i := 0; i < len(lists) && s.spend(0); i++ {
 		for _, element := range kinds {
-			try(append(slices.Clip(lists[i]), element)...)
+			if !slices.Contains(lists[i], element) {
+				try(append(slices.Clip(lists[i]), element)...)
+			}
 		}
 	}
 	if try(); held {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
@@ -23,6 +24,7 @@ const (
 type Solver struct {
 	spent, limit    int
 	cases, examples map[string]*domain
+	tree            arguments.Tree // of the sample being judged
 }
 
 // A domain is what a group of tests can come to.
