@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/policy/internal/analysis"
-	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
 // An inquiry looks for what one policy lets a subject do that another does not.
@@ -72,10 +71,43 @@ type question struct {
 
 // ask adds f unless the answer is no.
 func (q *inquiry) ask(f finding, question question) {
-	known := slices.Concat(q.loose.admission(), question.given)
-	if q.ruledOut(question.goal, known) {
+	w, ruledOut := q.answer(question)
+	switch {
+	case ruledOut:
 		return
+	case w == nil:
+		f.unsure, f.note = true, cmp.Or(f.note, q.whyUnsure())
+	case w.Before != w.After:
+		f.witness = w
 	}
+	q.found = append(q.found, f)
+}
+
+// askIfAdmitted adds f as it is, unless no admitted call is as the goal says.
+func (q *inquiry) askIfAdmitted(f finding, goal analysis.Formula, given ...clause) {
+	if _, ruledOut := q.answer(question{goal: goal, given: given, shows: q.isAdmitted}); !ruledOut {
+		q.found = append(q.found, f)
+	}
+}
+
+// answer returns a call that is an answer, or else whether there can be none. Most
+// proofs need only the clauses that have changed, so those are tried first.
+func (q *inquiry) answer(question question) (w *Witness, ruledOut bool) {
+	impossible := func(clauses []clause) bool {
+		return q.Impossible(append([]analysis.Formula{question.goal}, formulasOf(clauses)...)...)
+	}
+	known := slices.Concat(q.loose.admission(), question.given)
+	changed := without(known, slices.Concat(q.tight.checks, q.tight.counts, q.tight.approvals, q.tight.withholds))
+	if impossible(changed) {
+		return nil, true
+	}
+	if w = q.example(question); w != nil {
+		return w, false
+	}
+	return nil, len(changed) < len(known) && impossible(known)
+}
+
+func (q *inquiry) example(question question) *Witness {
 	rest := slices.Concat(formulasOf(q.loose.checks), formulasOf(q.loose.counts), formulasOf(question.given), q.loose.hints)
 	tries := 0
 	for scene := range q.Examples(question.goal, rest...) {
@@ -83,28 +115,15 @@ func (q *inquiry) ask(f finding, question question) {
 		if question.withResult {
 			w.Result = resultOf(scene)
 		}
-		for _, w := range q.completions(w) {
-			if question.shows(w) {
-				if w.Before != w.After {
-					f.witness = w
-				}
-				q.found = append(q.found, f)
-				return
-			}
+		calls := q.completions(w)
+		if i := slices.IndexFunc(calls, question.shows); i >= 0 {
+			return calls[i]
 		}
 		if tries++; tries == maxTries {
 			break
 		}
 	}
-	f.unsure, f.note = true, cmp.Or(f.note, q.whyUnsure())
-	q.found = append(q.found, f)
-}
-
-// ruledOut tries first with the clauses that have changed, which are few.
-func (q *inquiry) ruledOut(goal analysis.Formula, known []clause) bool {
-	changed := without(known, slices.Concat(q.tight.checks, q.tight.counts, q.tight.approvals, q.tight.withholds))
-	return len(changed) < len(known) && q.Impossible(append([]analysis.Formula{goal}, formulasOf(changed)...)...) ||
-		q.Impossible(append([]analysis.Formula{goal}, formulasOf(known)...)...)
+	return nil
 }
 
 func (q *inquiry) whyUnsure() string {
@@ -185,73 +204,4 @@ func successorOf(c clause, added []clause) string {
 		return added[0].text
 	}
 	return ""
-}
-
-// askIfAdmitted adds f, which needs no witness, if an admitted call can be as the goal says.
-func (q *inquiry) askIfAdmitted(f finding, goal analysis.Formula, given ...clause) {
-	if !q.ruledOut(goal, slices.Concat(q.loose.admission(), given)) {
-		q.found = append(q.found, f)
-	}
-}
-
-// compareListing looks for a name that is listed for a caller, and was not.
-func (q *inquiry) compareListing() {
-	if q.loose.isUnlisted() {
-		return
-	}
-	tight, loose := q.tight, q.loose
-	f := finding{pointer: cmp.Or(tight.refusal.rule, "/list"), tight: "is left out of the list", loose: "is listed"}
-	if tight.refusal.code != Hidden && tight.listCallable && !loose.listCallable {
-		f.pointer = "/list"
-	}
-	if r := tight.pinnedOnlyHere(loose); r != nil && !tight.isUnlisted() {
-		repinned := loose.pinnedOnlyHere(tight) != nil
-		q.found = append(q.found, finding{pointer: r.pointer + "/pin", unsure: repinned, tight: "is left out of the list unless it matches this pin"})
-	}
-	if tight.listCallable && tight.validator() != nil && (!loose.listCallable || loose.validator() == nil) && !tight.isUnlisted() {
-		q.found = append(q.found, finding{pointer: "/list", tight: "is left out of the list if its schema cannot be used"})
-	}
-	was := tight.listingClauses()
-	if tight.isUnlisted() {
-		was = []clause{{satisfied: analysis.Of(false)}}
-	}
-	is := loose.listingClauses()
-	for _, c := range without(was, is) {
-		formulas := append([]analysis.Formula{analysis.Not(c.satisfied)}, formulasOf(is)...)
-		if !q.Impossible(formulas...) {
-			f.unsure = true
-			for range q.Examples(formulas[0], formulas[1:]...) {
-				f.unsure = false
-				break
-			}
-			q.found = append(q.found, f)
-		}
-	}
-}
-
-func (t *terms) isUnlisted() bool {
-	code := t.refusal.code
-	return t.first(Hide) != nil || code != "" && (t.listCallable || t.kind != KindTool && code != Denied)
-}
-
-// listingClauses returns what a caller must satisfy to see the subject listed.
-func (t *terms) listingClauses() (clauses []clause) {
-	if !t.listCallable {
-		return nil
-	}
-	for _, r := range t.rules {
-		for _, en := range slices.Concat(r.require, r.denyIf) {
-			fixed := en
-			fixed.conditions = slices.DeleteFunc(slices.Clone(en.conditions), (*condition).varies)
-			if en.any == en.every && len(fixed.conditions) < len(en.conditions) {
-				continue // one that varies may settle it
-			}
-			if p := t.predicate(&fixed, false); en.every {
-				clauses = append(clauses, clause{key: "require " + p.key, satisfied: p.atLeast(operator.True)})
-			} else if !en.any || len(fixed.conditions) > 0 {
-				clauses = append(clauses, clause{key: "deny " + p.key, satisfied: p.isFalse()})
-			}
-		}
-	}
-	return clauses
 }

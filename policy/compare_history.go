@@ -41,7 +41,7 @@ func effectsOf(h *history, count, values bool, a, b *edition) (sure, possible ef
 			possible &= known
 		}
 	}
-	if h.scope == "caller" || h.scope == "global" { // The policies of other servers may read it.
+	if h.isShared() { // The policies of other servers may read it.
 		possible |= map[bool]effect{false: forbids, true: permits}[h.onSuccess]
 	}
 	return sure, possible
@@ -220,12 +220,19 @@ func (q *inquiry) askOfHistory(f finding, goal analysis.Formula, r recording, lo
 	case sure&loosens != 0:
 		q.ask(f, question{goal: goal, given: q.loose.counts, shows: q.isAdmitted})
 	case possible&loosens != 0:
-		f.unsure, f.note = true, noteUnclearHistory
+		f.unsure, f.note = true, r.history.whyUnclear()
 		q.askIfAdmitted(f, goal, q.loose.counts...)
 	}
 }
 
-const noteUnclearHistory = "it cannot be told what that does to the rules that read the history"
+func (h *history) isShared() bool { return h.scope == "caller" || h.scope == "global" }
+
+func (h *history) whyUnclear() string {
+	if h.isShared() {
+		return "the policies of other servers may read that history"
+	}
+	return "it cannot be told what that does to the rules that read the history"
+}
 
 // compareInnerRecords is for inner calls that only the looser policy judges, and so records.
 func (q *inquiry) compareInnerRecords() {
@@ -276,7 +283,7 @@ func looserHistories(tight, loose *edition) (found []finding) {
 		if f.unsure = sure == 0; f.unsure && possible == forbids {
 			f.note = "what was recorded before the change may be forgotten"
 		} else if f.unsure {
-			f.note = noteUnclearHistory
+			f.note = was.whyUnclear()
 		}
 		if possible != 0 {
 			found = append(found, f)

@@ -349,11 +349,12 @@ func (d *dice) change(doc *policy.Document, about int) {
 		if about == 0 {
 			names = []string{"r://a/*", "r://a/b/*", "r://c", "*/1"}
 		}
-		if *section == nil {
+		switch {
+		case *section == nil:
 			*section = &policy.Section{Default: pick(d, policy.Allow, policy.Deny)}
-		} else if d.oneIn(20) {
+		case d.oneIn(20):
 			*section = nil
-		} else {
+		default:
 			d.changeNames(&(*section).Rules, &(*section).Hide, &(*section).Default, false, names...)
 		}
 	case about < 5 && kind < 2:

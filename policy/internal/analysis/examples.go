@@ -62,7 +62,7 @@ func overlap(a, b jsonpath.Path) bool {
 
 // examplesOf returns a scene for each outcome of the tests that it can bring
 // about. The last one sets nothing.
-func (s *Solver) examplesOf(tests []*Test) *domain {
+func (s *Solver) examplesOf(tests []*Test, withJSON bool) *domain {
 	s.begin()
 	run := func(scene Scene) row {
 		s.spend(stepsPerScene * len(tests))
@@ -72,7 +72,7 @@ func (s *Solver) examplesOf(tests []*Test) *domain {
 	var scenes []Scene
 	bases := []Scene{nil}
 	for _, path := range pathsOf(tests) {
-		choices, next := s.settingsFor(path, tests), slices.Clone(bases)
+		choices, next := s.settingsFor(path, tests, withJSON), slices.Clone(bases)
 		isSource := slices.ContainsFunc(tests, func(t *Test) bool { return t.From != nil && samePath(*t.From, path) })
 		for n := range min(len(bases)*len(choices), maxScenes) {
 			scene := append(slices.Clip(bases[n/len(choices)]), choices[n%len(choices)])
@@ -90,7 +90,7 @@ func (s *Solver) examplesOf(tests []*Test) *domain {
 }
 
 // settingsFor returns the ways to set a path that the tests may tell apart.
-func (s *Solver) settingsFor(path jsonpath.Path, group []*Test) (settings []Setting) {
+func (s *Solver) settingsFor(path jsonpath.Path, group []*Test, withJSON bool) (settings []Setting) {
 	var direct []*Test
 	var values, histories []string
 	for _, t := range group {
@@ -121,7 +121,7 @@ func (s *Solver) settingsFor(path jsonpath.Path, group []*Test) (settings []Sett
 		}
 	}
 	for _, tests := range groupBy(direct, func(t *Test) string { return t.Find }) {
-		values = append(s.samplerFor(tests).distinctValues(), values...)
+		values = append(s.samplerFor(tests).distinctValues(withJSON), values...)
 	}
 	values = distinct(values)
 	for _, value := range values {
@@ -177,9 +177,9 @@ func comparableValues(tests []*Test) (values []string) {
 }
 
 // distinctValues returns one value for each outcome that it finds one for.
-func (s sampler) distinctValues() (values []string) {
+func (s sampler) distinctValues(withJSON bool) (values []string) {
 	samples, elements := s.values(s.likelyValues()...)
-	if s.isArgument() {
+	if withJSON && s.isArgument() {
 		samples = append(append(samples, s.arrays(elements, true)...), sample{`"null"`, heldNull})
 	}
 	var seen rowSet

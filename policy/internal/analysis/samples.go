@@ -198,7 +198,7 @@ func (s sampler) isArgument() bool {
 // values returns samples for every value that the path can lead to, but for
 // strings that hold JSON. The scalars among them are also in elements.
 func (s sampler) values(more ...sample) (samples, elements []sample) {
-	elements = append(more, scalarsFor(s.tests)...)
+	elements = slices.Concat(more, scalarsFor(s.tests))
 	ofType := func(is func(json string) bool) []sample {
 		return slices.DeleteFunc(elements, func(v sample) bool { return !is(v.json) })
 	}

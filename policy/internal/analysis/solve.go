@@ -22,9 +22,9 @@ const (
 // Past it, nothing is impossible and nothing has an example. The zero Solver is
 // ready for one goroutine.
 type Solver struct {
-	spent, limit    int
-	cases, examples map[string]*domain
-	tree            arguments.Tree // of the sample being judged
+	spent, limit                   int
+	cases, examples, plainExamples map[string]*domain
+	tree                           arguments.Tree // of the sample being judged
 }
 
 // A domain is what a group of tests can come to.
@@ -101,14 +101,19 @@ func (s *Solver) Examples(goal Formula, rest ...Formula) iter.Seq[Scene] {
 	return func(yield func(Scene) bool) {
 		s.begin()
 		formulas := append([]Formula{goal}, rest...)
-		q, tests := s.newSearch(), testsOf(formulas)
+		q, tests, inGoal := s.newSearch(), testsOf(formulas), goal.appendTests(nil)
 		if !s.spend(stepsPerTrial * len(tests)) {
 			return
 		}
 		for _, group := range entangled(tests) {
-			q.add(group, remember(&s.examples, group, s.examplesOf))
+			// A string that holds JSON can put a call in doubt, and helps none to pass.
+			known, withJSON := &s.plainExamples, slices.ContainsFunc(group, func(t *Test) bool { return slices.Contains(inGoal, t) })
+			if withJSON {
+				known = &s.examples
+			}
+			q.add(group, remember(known, group, func(tests []*Test) *domain { return s.examplesOf(tests, withJSON) }))
 		}
-		for _, t := range goal.appendTests(nil) {
+		for _, t := range inGoal {
 			q.slots[t].inGoal = true
 		}
 		s.begin()
