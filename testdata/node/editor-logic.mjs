@@ -63,6 +63,10 @@ assert.equal(edited('{"default":"deny","tools":{"t*":{}}}', limitIt), `{"default
 assert.equal(edited('{"categories":{"write":{"x":1.0}}}', limitIt), `{"categories":{"write":{"x":1.0}},"tools":{"t":{"x":1.0,${limits}}}}`);
 assert.equal(edited('{"hide":["t","u"]}', (doc, subject) => setAction(doc, subject, "allow")), '{"hide":["u"],"tools":{"t":{}}}');
 
+// A rule on one line is broken when it gains a list, and a new counter is no other limit's.
+assert.equal(edited('{\n "tools": {\n  "t": { "counter": "t_rate" }\n }\n}', limitIt),
+  '{\n "tools": {\n  "t": {\n   "counter": "t_rate",\n   "limits": [\n    { "counter": "t_rate_2", "max": 1, "window": "day", "scope": "grant" }\n   ]\n  }\n }\n}');
+
 // Choosing another action and then the first one leaves no trace.
 for (const rule of ["{}", '{ "action": " Deny", "reason": "r" }', '{\r\n\t"action": "hide"\r\n}', '{"action":"allow"}']) {
   const text = `{\n "tools": {\n  "t": ${rule}\n }\n}`;

@@ -33,6 +33,7 @@ func TestTheOfflinePageRefusesTheValuesThatTheEngineDoes(t *testing.T) {
 		fmt.Sprintf(condition, `{"path": "args.a", "op": "in", "ignore_case": true, "not": true, "optional": true, "value": %s}`): `["a"] [1] [true] ["a",1]`,
 		fmt.Sprintf(condition, `{"path": "args.a", "op": "contains", "ignore_case": true, "value": %s}`):                          `"a" 1`,
 		`{"action": %s, "limits": [{"counter": "a b/é", "max": 1, "window": "day", "increment_from": "args.a[*]"}]}`:              `"deny" "hide" "require_approval"`,
+		`{"limits": [{"counter": %s, "max": 1, "window": "day"}]}`:                                                                `"` + strings.Repeat("x", 1024) + `_rate"`,
 		`{"reason": %s}`:       `"" "a\n\u0000"`,
 		valueOf("eq"):          `"a" "" 1 true 1e999`,
 		valueOf("in"):          `["a"] [1,2] [] ["a",1]`,

@@ -2,6 +2,7 @@ package editor
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"regexp"
@@ -15,7 +16,8 @@ import (
 )
 
 var (
-	comment     = regexp.MustCompile(`(?m)(?:^|[ \t])(#.*\S)`)
+	comment     = regexp.MustCompile(`(?:^|\s)(#[^\r\n]*\S)`)
+	lineEnd     = regexp.MustCompile(`\r\n?|\n`)
 	firstIndent = regexp.MustCompile(`(?m)^( +)[^ #\n]`)
 	// Readers of YAML 1.1 take these for booleans or numbers, and ours refuses to choose.
 	ambiguous = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|<<|[-+.]?[0-9][0-9_.:]*)$`)
@@ -28,7 +30,7 @@ func yamlLike(source, text string) (string, error) {
 	if len(faults) > 0 {
 		return "", faults[0]
 	}
-	earlier, root := unixLines(source), &yaml.Node{}
+	earlier, root := lineEnd.ReplaceAllString(source, "\n"), &yaml.Node{}
 	var was *document.Node
 	if was, faults = yamldoc.Parse([]byte(earlier)); len(faults) > 0 || yaml.Unmarshal([]byte(earlier), root) != nil {
 		was, root = nil, &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{}}}
@@ -46,14 +48,35 @@ func yamlLike(source, text string) (string, error) {
 		return "", err
 	}
 	written := regexp.MustCompile(" *"+w.blank).ReplaceAllString(out.String(), "")
-	if again, faults := yamldoc.Parse([]byte(written)); len(faults) > 0 || !sameValue(again, tree) {
-		return "", errors.New("this policy cannot be written as YAML with the same meaning; copy it, and keep it as JSON")
+	for _, candidate := range []string{spacedLike(earlier, written), written} {
+		if again, faults := yamldoc.Parse([]byte(candidate)); len(faults) > 0 || !sameValue(again, tree) {
+			continue
+		}
+		return strings.ReplaceAll(candidate, "\n", cmp.Or(lineEnd.FindString(source), "\n")), nil
 	}
-	if strings.Contains(source, "\r\n") {
-		written = strings.ReplaceAll(written, "\n", "\r\n")
-	}
-	return written, nil
+	return "", errors.New("this policy cannot be written as YAML with the same meaning; copy it, and keep it as JSON")
 }
+
+// spacedLike puts back each earlier line that differs only in its inner spaces.
+// Those may be inside a string, so the result has to be checked.
+func spacedLike(earlier, written string) string {
+	squeezed := func(line string) string {
+		return line[:indentOf(line)] + strings.Join(strings.Fields(line), "")
+	}
+	spellings := map[string][]string{}
+	for line := range strings.SplitSeq(earlier, "\n") {
+		spellings[squeezed(line)] = append(spellings[squeezed(line)], line)
+	}
+	lines := strings.Split(written, "\n")
+	for i, line := range lines {
+		if same := spellings[squeezed(line)]; len(same) > 0 {
+			lines[i], spellings[squeezed(line)] = same[0], same[1:]
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
 
 type yamlWriter struct {
 	lines   []string                  // of the earlier source
@@ -135,7 +158,7 @@ func (w yamlWriter) items(list, was *document.Node, old *yaml.Node) (content []*
 // spaced marks a key that had an empty line before it and its comments.
 func (w yamlWriter) spaced(key *yaml.Node) *yaml.Node {
 	line := key.Line - 1
-	if line >= len(w.lines) || len(w.lines[line])-len(strings.TrimLeft(w.lines[line], " ")) != key.Column-1 {
+	if line >= len(w.lines) || indentOf(w.lines[line]) != key.Column-1 {
 		return key
 	}
 	if key.HeadComment != "" {

@@ -15,6 +15,8 @@ import (
 const commented = `# The shop.
 version: 1
 default: deny # for now
+description: a b
+history:  { seen: { window: day } }   # spaced
 
 tools:
   # Anyone may look.
@@ -42,14 +44,15 @@ func TestYAMLKeepsWhatTheEditLeavesAlone(t *testing.T) {
 			`"list_*": {}`, `"list_*": {"reason": "no", "7": "010"}`,
 			` {} # all of them`, "\n    # all of them\n    reason: \"no\"\n    \"7\": \"010\"", nil,
 		},
-		"an item": {`"one",`, ``, "      - one # first\n", "", []string{"# first"}},
+		"spaces in a string": {`"a b"`, `"ab"`, "a b\nhistory:  { seen: { window: day } }   #", "ab\nhistory: {seen: {window: day}} #", nil},
+		"an item":            {`"one",`, ``, "      - one # first\n", "", []string{"# first"}},
 		"a rule that another is an alias of": {
 			`"require_approval"`, `"deny"`,
 			"require_approval\n    rate_limit: {max: 20.50, window: day}\n  refund: *careful # the same",
 			"deny\n    rate_limit: {max: 20.50, window: day}\n  refund:\n    # the same\n    action: require_approval\n    rate_limit:\n      max: 20.50\n      window: day", nil,
 		},
 	} {
-		for _, newline := range []string{"\n", "\r\n"} {
+		for _, newline := range []string{"\n", "\r\n", "\r"} {
 			file, err := NewFile("p.yaml", []byte(strings.ReplaceAll(commented, "\n", newline)))
 			require.NoError(t, err)
 			source, lost, err := file.rewritten(strings.Replace(file.Text, edit.from, edit.to, 1))

@@ -4,7 +4,7 @@ const maxEdits = 4000; // the memory needed grows with its square
 
 /** Returns every line of both texts as [mark, line], where mark is " ", "-" or "+". */
 function diffLines(before, after) {
-  const [a, b] = [before, after].map((text) => text.split(/\r?\n/));
+  const [a, b] = [before, after].map((text) => text.split(/\r\n?|\n/));
   // furthest[d][i] is how many lines of a are used up after d edits, i of them removals.
   const furthest = [];
   const removes = (d, i) => i === d || (i > 0 && furthest[d - 1][i - 1] >= furthest[d - 1][i]);

@@ -72,6 +72,10 @@ class Json {
     return this.entries?.some((entry) => entry.lead.includes("\n")) ?? false;
   }
 
+  get isNested() {
+    return this.entries?.some((entry) => entry.node.entries) ?? false;
+  }
+
   toString() {
     if (!this.entries) return this.raw;
     const inside = this.entries.map((entry) => entry.lead + entry.label + entry.node + entry.trail).join(",") + this.end;
@@ -100,7 +104,7 @@ class JsonFile {
 
   /** Sets the value at a path, and makes the objects and lists that lead to it. */
   set(path, value) {
-    let [node, margin, parentIsBroken] = [this.root, this.newline, true];
+    let [node, margin, parentIsBroken] = [this.root, this.newline, this.root.isBroken];
     for (const [depth, step] of path.entries()) {
       if (node.kind !== (typeof step === "number" ? "array" : "object")) {
         throw new TypeError(`${pointerOf(path.slice(0, depth))} has the wrong type, so it cannot be changed here.`);
@@ -111,8 +115,8 @@ class JsonFile {
         continue;
       }
       const made = Json.of(rest.reduceRight((inner, key) => (typeof key === "number" ? [inner] : { [key]: inner }), value));
-      const breakAt = parentIsBroken && (made.entries || !this.hasOneLiners) ? margin : undefined;
-      const entry = found ?? this.#restore(node, path.slice(0, depth), step) ?? this.#append(node, step, breakAt);
+      const needsLines = made.isNested || (node.entries.length === 0 && !this.hasOneLiners);
+      const entry = found ?? this.#restore(node, path.slice(0, depth), step) ?? this.#append(node, step, parentIsBroken && needsLines && margin);
       entry.node = this.#layOut(made, found && !found.node.isBroken ? undefined : marginOf(entry));
       return;
     }
@@ -149,31 +153,29 @@ class JsonFile {
     return object.entries[index];
   }
 
-  /** An empty container gets a line for each entry if there is a margin to break at. */
+  /** Given a margin, a container that was on one line gets a line for each entry. */
   #append(node, step, margin) {
     const entry = { lead: this.space, label: "", trail: "" };
     if (node.kind === "object") Object.assign(entry, { name: step, label: `${quote(step)}:${this.space}` });
-    if (node.entries.length === 0) [entry.lead, node.end] = this.#edges(node, margin);
-    else entry.lead = node.entries.map(marginOf).findLast(Boolean) ?? entry.lead;
+    const lastLine = node.entries.findLast(marginOf);
     node.entries.push(entry);
+    if (lastLine) entry.lead = marginOf(lastLine);
+    else if (margin || node.entries.length === 1) this.#spaceOut(node, margin);
     return entry;
   }
 
-  #edges(node, margin) {
-    const padding = node.kind === "object" ? this.padding : "";
-    return margin ? [margin + this.indent, margin] : [padding, padding];
+  #spaceOut(node, margin) {
+    node.end = margin || (node.kind === "object" ? this.padding : "");
+    for (const [i, entry] of node.entries.entries()) entry.lead = margin ? margin + this.indent : i === 0 ? node.end : this.space;
   }
 
   /** With no margin, the value stays on one line. */
   #layOut(node, margin) {
     if (!node.entries?.length) return node;
-    if (this.hasOneLiners && node.entries.every((entry) => !entry.node.entries)) margin = undefined;
-    const [lead, end] = this.#edges(node, margin);
-    node.end = end;
-    for (const [i, entry] of node.entries.entries()) {
-      entry.lead = margin || i === 0 ? lead : this.space;
+    this.#spaceOut(node, (node.isNested || !this.hasOneLiners) && margin);
+    for (const entry of node.entries) {
       if (node.kind === "object") entry.label = `${quote(entry.name)}:${this.space}`;
-      this.#layOut(entry.node, margin && lead);
+      this.#layOut(entry.node, marginOf(entry));
     }
     return node;
   }

@@ -3,9 +3,12 @@
 const categories = ["read", "write", "execute", "destructive", "financial"];
 
 class Row {
+  found = [];
+
   constructor(draft, subject) {
     Object.assign(this, { draft, subject });
     const { tool, label } = subject;
+    this.prefix = subject.path && `${pointerOf(subject.path)}/`;
     this.settings = el("div.settings", { role: "radiogroup", "aria-label": label });
     this.notes = el("div.notes", {});
     this.problems = el("ul.problems", {});
@@ -24,10 +27,10 @@ class Row {
   }
 
   /** The control that is being typed in is left alone. */
-  update(typingIn) {
+  update(typingIn, patterns) {
     const { doc } = this.draft;
     const { path } = this.subject;
-    const [rule, others] = [path && doc.get(...path), inherited(doc, this.subject)];
+    const [rule, others] = [path && doc.get(...path), inherited(doc, this.subject, patterns)];
     const isEdited = Boolean(path) && String(rule) !== String(doc.original?.get(...path));
     const state = JSON.stringify([String(rule), others, isEdited]);
     if (state === this.state) return;
@@ -50,6 +53,7 @@ class Row {
   }
 
   showProblems(problems) {
+    if (problems.length + this.found.length === 0) return;
     this.found = problems;
     const faults = problems.filter((problem) => !problem.check);
     fill(this.problems, problems.map((problem) => el(problem.check ? "li.warning" : "li.fault", {}, problem.message)));
@@ -62,7 +66,7 @@ class Row {
 
   #drawForm() {
     fill(this.form, this.details.open && new RuleForm(this.draft, this.subject).render());
-    this.showProblems(this.found ?? []);
+    this.showProblems(this.found);
   }
 
   #radio(action, label, checked) {
@@ -88,6 +92,7 @@ class Row {
     const sources = (list) => list.map(({ source }) => source).join(", ");
     const stricter = others.filter(({ action }) => rule && strictness(action) > strictness(own));
     return [
+      ["restrictions", "all_tools"].includes(path?.[0]) && el("p.quiet", {}, "It adds checks, and allows no tool by itself."),
       !path && el("p.warning", {}, "No rule can name this tool exactly."),
       others.length > 0 && el("p.quiet", {}, `${rule ? "Also under" : "No rule of its own. It follows"} ${sources(others)}.`),
       stricter.length > 0 && el("p.warning", {}, `It stays at “${actions[this.action]}”, because of ${sources(stricter)}.`),
@@ -124,7 +129,8 @@ class ToolList {
       const key = JSON.stringify([subject.path, subject.label]);
       return [key, before.get(key) ?? new Row(this.draft, subject)];
     }));
-    for (const row of this.rows.values()) row.update(typingIn);
+    const patterns = patternsOf(doc);
+    for (const row of this.rows.values()) row.update(typingIn, patterns);
     if (String([...before.keys()]) !== String([...this.rows.keys()])) {
       const elements = (isShared) => this.#all().filter((row) => Boolean(row.subject.isShared) === isShared).map((row) => row.element);
       fill(byID("rows"), elements(false));
@@ -154,7 +160,7 @@ class ToolList {
 
   /** The row whose rule holds the place that a JSON Pointer names. */
   rowAt(pointer) {
-    return this.#all().find(({ subject }) => subject.path && `${pointer}/`.startsWith(`${pointerOf(subject.path)}/`));
+    return this.#all().find(({ prefix }) => prefix && `${pointer}/`.startsWith(prefix));
   }
 
   showProblems(problems) {
@@ -185,14 +191,15 @@ class ToolList {
 
   #limitShown(max, window) {
     const fault = maxFault(max) ?? windowFault(window);
-    if (!fault) this.#changeShown((doc, subject) => setLimit(doc, subject, max, window));
+    const taken = countersOf(this.draft.doc);
+    if (!fault) this.#changeShown((doc, subject) => setLimit(doc, subject, max, window, taken));
     return fault;
   }
 
   #addRule(name) {
     if (name === "" || /\p{Cc}/u.test(name) || new Blob([name]).size > 1024) return "Give a tool's name, or a pattern such as list_*.";
     const path = /^\*+$/.test(name) ? ["all_tools"] : ["tools", name];
-    const subject = this.rowAt(pointerOf(path))?.subject ?? { name, path, isShared: path.length === 1 };
+    const subject = this.rowAt(pointerOf(path))?.subject ?? { name, path, isShared: name.includes("*") };
     this.draft.edit((doc) => ensureRule(doc, subject));
     this.reveal(this.rowAt(pointerOf(path)), "");
     return undefined;

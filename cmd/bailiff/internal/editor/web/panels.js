@@ -1,5 +1,7 @@
 // The panels beside the list, and the one of them that shows what has changed.
 
+const maxDiffLines = 2000; // more would slow the typing
+
 /** A wide page always shows the tools, so there they leave the panel beside them as it is. */
 function showPanel(id) {
   if (id === "tools" && byID("tabs").firstElementChild.offsetParent === null) return;
@@ -10,10 +12,12 @@ function showPanel(id) {
 function showChanges({ file, output, comparison }) {
   const lines = diffLines(file.source, output);
   const count = (wanted) => lines.filter(([mark]) => mark === wanted).length;
+  const near = nearChanges(lines);
+  const shown = near.length > maxDiffLines ? [...near.slice(0, maxDiffLines), ["…", `and ${near.length - maxDiffLines} more lines`]] : near;
   const isSame = count("+") + count("-") === 0;
   fill(byID("change-count"), !isSame && `+${count("+")} −${count("-")}`);
   fill(byID("comparison"), isSame ? el("p.quiet", {}, `No changes to ${file.name}.`) : comparison && describeComparison(comparison));
-  fill(byID("diff"), isSame ? el("span.gap", {}, file.source.replaceAll("\r\n", "\n")) : nearChanges(lines).map(diffLine));
+  fill(byID("diff"), isSame ? el("span.gap", {}, file.source.replace(/\r\n?/g, "\n")) : shown.map(diffLine));
 }
 
 /** A line that wraps goes on under its own indentation. */

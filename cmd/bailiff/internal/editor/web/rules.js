@@ -42,17 +42,17 @@ function subjectsOf(doc, tools) {
   ];
 }
 
+const patternsOf = (doc) => (doc.get("tools")?.entries ?? []).filter((entry) => entry.name?.includes("*"));
+
 /** What applies to a tool besides its own rule, each as {source, action}. */
-function inherited(doc, { name, tool, path, isShared }) {
+function inherited(doc, { name, tool, path, isShared }, patterns = patternsOf(doc)) {
   if (isShared) return [];
   name ??= tool.name;
   const lists = (node) => textsOf(node).some((pattern) => matches(pattern, name));
   const from = (source, rule) => ({ source, action: actionOf(rule) });
   const hasRule = path && doc.get(...path);
 
-  const found = (doc.get("tools")?.entries ?? [])
-    .filter((entry) => entry.name?.includes("*") && matches(entry.name, name))
-    .map((entry) => from(entry.name, entry.node));
+  const found = patterns.filter((entry) => matches(entry.name, name)).map((entry) => from(entry.name, entry.node));
   const category = !hasRule && tool && doc.get("categories", tool.category);
   if (category) found.push(from(`category ${tool.category}`, category));
   if (!hasRule && found.length === 0) found.push({ source: "the default", action: wordOf(doc.get("default")) });
@@ -65,11 +65,15 @@ function inherited(doc, { name, tool, path, isShared }) {
   return found;
 }
 
-/** A tool's first rule displaces its category's and the default, so it starts out saying what they said. */
+/**
+ * A tool's first rule displaces its category's and the default, so it starts out
+ * saying what they said. If that depends on a category that is not known, it denies.
+ */
 function ensureRule(doc, subject) {
   if (doc.get(...subject.path)) return;
   const deniedByDefault = inherited(doc, subject).some(({ source, action }) => source === "the default" && action === "deny");
-  doc.set(subject.path, doc.get("categories", subject.tool?.category ?? "") ?? (deniedByDefault ? { action: "deny" } : {}));
+  const isUnclear = !subject.tool && !subject.isShared && doc.get("categories");
+  doc.set(subject.path, doc.get("categories", subject.tool?.category ?? "") ?? (deniedByDefault || isUnclear ? { action: "deny" } : {}));
 }
 
 function setAction(doc, subject, action) {
@@ -84,21 +88,28 @@ function setAction(doc, subject, action) {
   else doc.set(path, action);
 }
 
+function countersOf(doc) {
+  const counters = new Set();
+  JSON.parse(String(doc), (name, value) => name === "counter" && counters.add(value));
+  return counters;
+}
+
 /** Limits with one counter share their count, so a new one gets a name that no other has. */
-function addLimit(doc, subject, max, window) {
+function addLimit(doc, subject, max, window, taken = countersOf(doc)) {
   ensureRule(doc, subject);
-  const [text, stem] = [String(doc), `${[...(subject.name ?? subject.path.join("_"))].slice(0, 48).join("")}_rate`];
+  const stem = `${subject.name ?? subject.path.join("_")}_rate`;
   let counter = stem;
-  for (let n = 2; text.includes(quote(counter)); n++) counter = `${stem}_${n}`;
+  for (let n = 2; taken.has(counter); n++) counter = `${stem}_${n}`;
+  taken.add(counter);
   doc.push([...subject.path, "limits"], { counter, max, window, scope: "grant" });
 }
 
 /** Changes the rule's plain limit on calls in that window, or adds one. */
-function setLimit(doc, subject, max, window) {
+function setLimit(doc, subject, max, window, taken) {
   ensureRule(doc, subject);
   const isPlain = (limit) => limit.names.every((name) => ["counter", "max", "window", "scope", "on_deny"].includes(name));
   const index = itemsOf(doc.get(...subject.path, "limits")).findIndex((limit) => isPlain(limit) && wordOf(limit.get("window")) === wordOf(window));
-  if (index < 0) addLimit(doc, subject, max, window);
+  if (index < 0) addLimit(doc, subject, max, window, taken);
   else doc.set([...subject.path, "limits", index, "max"], max);
 }
 
