@@ -13,6 +13,7 @@ import (
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/editor"
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/upstream"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
 type editorFlags struct {
@@ -65,7 +66,8 @@ func (f *editorFlags) run(cmd *cobra.Command, args []string) error {
 	}
 
 	log, token := newLogger(cmd.ErrOrStderr()), rand.Text()
-	page := editor.Server{Path: path, Tools: tools, TrustAnnotations: f.trustAnnotations, Saved: func() { log.printf("saved %s", args[0]) }}
+	page := editor.Server{Path: path, Tools: tools, TrustAnnotations: f.trustAnnotations, Describe: describeComparison}
+	page.Saved = func() { log.printf("saved %s", args[0]) }
 	handler, err := page.Handler(token)
 	if err != nil {
 		return err
@@ -97,4 +99,22 @@ func (f *editorFlags) loadTools() (editor.Tools, error) {
 		return editor.Tools{}, err
 	}
 	return report.editorTools(), nil
+}
+
+// describeComparison puts a comparison in the words of bailiff diff.
+func describeComparison(comparison policy.Comparison) editor.Comparison {
+	described := editor.Comparison{Verdict: comparison.Verdict, Meaning: capitalized(verdictMeanings[comparison.Verdict]) + "."}
+	for _, section := range diffSections(comparison) {
+		for _, change := range section.changes {
+			line := editor.Change{Direction: change.Direction, Text: subjectsOfChange(change, shortName) + ": " + change.Text}
+			if witness := change.Witness; witness != nil {
+				line.Example = witnessLine(witness) + ": " + witnessOutcomes(witness)
+			}
+			described.Changes = append(described.Changes, line)
+		}
+		if section.more > 0 {
+			described.Changes = append(described.Changes, editor.Change{Direction: section.changes[0].Direction, Text: fmt.Sprintf("and %d more", section.more)})
+		}
+	}
+	return described
 }

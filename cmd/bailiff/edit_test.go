@@ -57,6 +57,13 @@ func inBrowser(t *testing.T, saw any, name string, args ...string) {
 	require.NoError(t, json.Unmarshal(out, saw))
 }
 
+// policyOnPage returns the policy that the page of a scan opens.
+func policyOnPage(t *testing.T, path string) string {
+	var data struct{ File editor.File }
+	require.NoError(t, json.Unmarshal([]byte(regexp.MustCompile(`id="data">(.*)</script>`).FindStringSubmatch(contentOf(t, path))[1]), &data))
+	return data.File.Text
+}
+
 func TestEditInABrowser(t *testing.T) {
 	tools := tempFile(t, "shop.json", strings.Replace(shopTools, `captured payment."`, `captured payment.", "inputSchema": {
 		"required": ["order", "amount", "currency"],
@@ -75,7 +82,9 @@ func TestEditInABrowser(t *testing.T) {
 	assert.NotContains(t, saw.Address, "#")
 	assert.Contains(t, saw.WithoutValue, "value")
 	assert.Equal(t, "Value", saw.Marked)
+	assert.Contains(t, saw.Unreadable, "ends too soon")
 	assert.Contains(t, saw.Diff, `+             "action": "require_approval",`)
+	assert.Regexp(t, `^looser .*create_refund: .*15m`, saw.Comparison, "5 in 15 minutes is more than 20 in a day")
 	assert.JSONEq(t, `{"order": "", "amount": 0, "currency": "eur"}`, saw.Suggested)
 	for _, text := range []string{saw.Opened, saw.WhileInvalid, saw.AfterReset} {
 		assert.Equal(t, handWritten, text)
@@ -124,9 +133,7 @@ func TestTheScanPageOpensThePolicyThatIsGiven(t *testing.T) {
 	overwrite(t, "tools.json", shopTools)
 	overwrite(t, "p.json", handWritten)
 	scanJSON(t, 1, "--tools", "tools.json", "--policy", "p.json", "--html", "scan.html", "--out", "p.json", "--force")
-	var data struct{ File editor.File }
-	require.NoError(t, json.Unmarshal([]byte(regexp.MustCompile(`id="data">(.*)</script>`).FindStringSubmatch(contentOf(t, "scan.html"))[1]), &data))
-	assert.Equal(t, handWritten, data.File.Text)
+	assert.Equal(t, handWritten, policyOnPage(t, "scan.html"))
 }
 
 func TestScanPageInABrowser(t *testing.T) {

@@ -24,7 +24,7 @@ func TestScanReportsFindings(t *testing.T) {
 	assert.Regexp(t, `Grade +F: it has text`, printed)
 	assert.NotContains(t, printed, "\x1b")
 	assert.Contains(t, contentOf(t, out), "Hidden for a high finding")
-	assert.Contains(t, contentOf(t, page), "It reaches for credentials")
+	assert.Contains(t, contentOf(t, page), `"kind":"credentials","severity":"high"`)
 
 	report := scanJSON(t, 1, "--tools", tools, "--fail-on", "high")
 	assert.Equal(t, report.Findings, report.Tools[0].Findings)

@@ -90,7 +90,7 @@ func TestScanContains(t *testing.T) {
 	assert.Regexp(t, `(?m)^ +destination args.to\[\*\] +The schema has the parameter "to"`, printed)
 	assert.Contains(t, contentOf(t, out), `(acme\\.example|b\\.example)`)
 	assert.Contains(t, contentOf(t, out), `{ "path": "history.outside_text", "op": "gt", "value": 0 },`)
-	assert.Contains(t, contentOf(t, page), `\"loose_links\"`)
+	assert.Contains(t, policyOnPage(t, page), `"loose_links"`)
 	assert.NotContains(t, succeed(t, "check", "--tools", tools, out), "warning")
 
 	assert.NotContains(t, succeed(t, "scan", "--tools", tools), "TRAIT")

@@ -44,6 +44,9 @@ for (let round = 0; round < 2000; round++) {
   assert.equal(lines.length, a.length + b.length - common.at(-1));
 }
 
+const nested = 'a:\n  "b": {\n    c: 1\n    d: 1\n    e: 1\nf:\ng:';
+assert.deepEqual(nearChanges(diffLines(nested, nested.replace("e: 1", "e: 2")), 1).map((line) => line.join("")), ["…a › b", "     d: 1", "-    e: 1", "+    e: 2", " f:", "…"]);
+
 // Any string comes back from a field as it went in.
 for (const text of ["", " a", "a\nb", "5", "true", '"a"', "a\u202e", "\\d+"]) {
   for (const kind of ["string", undefined]) assert.equal(readTyped(showTyped(Json.of(text), kind), kind).raw, quote(text));

@@ -13,6 +13,20 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
+// A Comparison is a [policy.Comparison] in words.
+type Comparison struct {
+	Verdict policy.Direction `json:"verdict"`
+	Meaning string           `json:"meaning"`
+	Changes []Change         `json:"changes"`
+}
+
+// A Change is a [policy.Change] in words.
+type Change struct {
+	Direction policy.Direction `json:"direction"`
+	Text      string           `json:"text"`
+	Example   string           `json:"example,omitempty"`
+}
+
 type checkRequest struct {
 	Text string `json:"text"`
 }
@@ -23,6 +37,7 @@ type checkReply struct {
 	LostComments []string       `json:"lost_comments"`
 	Faults       []policy.Fault `json:"faults"`
 	Warnings     []policy.Fault `json:"warnings"`
+	Comparison   *Comparison    `json:"comparison,omitempty"` // if the draft and the file differ, and both load
 }
 
 // check says what is wrong with a draft, and what saving it would do.
@@ -46,6 +61,9 @@ func (s *Server) check(_ context.Context, request checkRequest) (checkReply, err
 		options = append(options, classify.TrustAnnotations())
 	}
 	reply.Warnings = orEmpty(classify.Lint(draft, s.Tools.definitions(), options...))
+	if saved, err := policy.Parse([]byte(file.Text)); err == nil && file.Text != request.Text {
+		reply.Comparison = new(s.Describe(policy.Compare(saved, draft, s.Tools.compareOption())))
+	}
 	return reply, nil
 }
 

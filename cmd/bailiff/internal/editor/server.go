@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
 // maxRequestBytes has room for the largest policy, written as a JSON string.
@@ -23,6 +24,7 @@ type Server struct {
 	Path             string
 	Tools            Tools
 	TrustAnnotations bool
+	Describe         func(policy.Comparison) Comparison
 	Saved            func() // called after each save
 
 	saving sync.Mutex

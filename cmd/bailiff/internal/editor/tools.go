@@ -79,6 +79,14 @@ func (t Tools) definitions() (definitions []*policy.Definition) {
 	return definitions
 }
 
+func (t Tools) compareOption() policy.CompareOption {
+	var tools []policy.LintTool
+	for _, tool := range t.Listed {
+		tools = append(tools, policy.LintTool{Definition: tool.Definition, Category: tool.Category})
+	}
+	return policy.CompareTools(tools...)
+}
+
 // orEmpty keeps a list from being null in JSON.
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 

@@ -36,8 +36,18 @@ function diffLines(before, after) {
   return [...a.map((line) => ["-", line]), ...b.map((line) => ["+", line])];
 }
 
-/** Keeps the changed lines and those near them. A run of others becomes ["…", ""]. */
+/** Keeps the changed lines and those near them. A run of others becomes "…" and the names that enclose what follows. */
 function nearChanges(lines, context = 3) {
   const isNear = (i) => lines.slice(Math.max(i - context, 0), i + context + 1).some(([mark]) => mark !== " ");
-  return lines.flatMap((line, i) => (isNear(i) ? [line] : i === 0 || isNear(i - 1) ? [["…", ""]] : []));
+  const kept = [];
+  let enclosing = [];
+  for (const [i, [mark, line]] of lines.entries()) {
+    const indent = line.search(/\S/);
+    if (indent >= 0) enclosing = enclosing.filter((outer) => outer.indent < indent);
+    if (isNear(i) && i > 0 && !isNear(i - 1)) kept.push(["…", enclosing.map(({ name }) => name).join(" › ")]);
+    if (isNear(i)) kept.push([mark, line]);
+    const name = /^\s*"?([^"#:]+)"?:/.exec(line)?.[1];
+    if (name) enclosing.push({ indent, name });
+  }
+  return isNear(lines.length - 1) ? kept : [...kept, ["…", ""]];
 }

@@ -27,9 +27,8 @@ function diffLine([mark, line]) {
   return element;
 }
 
-function describeComparison({ verdict, changes }) {
+function describeComparison({ verdict, meaning, changes }) {
   const tones = { same: "write", stricter: "read", looser: "destructive", unknown: "execute" };
-  const meanings = { same: "Every call is decided as before.", stricter: "Nothing gets through that did not before.", looser: "Something gets through that did not before.", unknown: "It may let more through." };
   const item = ({ direction, text, example }) => el(`li.${tones[direction]}`, {}, el("span.tag", {}, direction), ` ${text}`, example && el("code", {}, example));
-  return [el(`p.verdict.${tones[verdict]}`, {}, el("b", {}, verdict), ` ${meanings[verdict]}`), el("ul.changes", {}, changes.map(item))];
+  return [el(`p.verdict.${tones[verdict]}`, {}, el("b", {}, verdict), ` ${meaning}`), el("ul.changes", {}, (changes ?? []).map(item))];
 }
