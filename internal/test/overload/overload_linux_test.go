@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -180,13 +181,22 @@ func startGateway(t *testing.T, command, state string) *gateway {
 }
 
 func (g *gateway) post(grant string, body []byte) (*http.Response, error) {
-	request, err := http.NewRequest(http.MethodPost, g.url, bytes.NewReader(body))
+	request, err := http.NewRequest(http.MethodPost, g.url, yielding{bytes.NewReader(body)})
 	if err != nil {
 		return nil, err
 	}
+	request.ContentLength = int64(len(body))
 	request.Header.Set("Authorization", "Bearer "+g.tokens[grant])
 	request.Header.Set("Content-Type", "application/json")
 	return g.clients[grant].Do(request)
+}
+
+// A yielding body keeps this process's senders from starving its other client and its upstream.
+type yielding struct{ io.Reader }
+
+func (y yielding) Read(p []byte) (int, error) {
+	runtime.Gosched()
+	return y.Reader.Read(p)
 }
 
 // charged returns the most that a counter of that name holds.
