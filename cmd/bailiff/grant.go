@@ -84,7 +84,7 @@ func newGrantAddCommand(path *string) *cobra.Command {
 
 // parseExpiry reads a time to come, or how long it is from now.
 func parseExpiry(text string, now time.Time) (time.Time, error) {
-	at, err := time.Parse(time.RFC3339, text)
+	at, err := grants.ParseTime(text)
 	if span, notSpan := time.ParseDuration(text); notSpan == nil {
 		at, err = now.Add(span), nil
 	} else if number, inDays := strings.CutSuffix(text, "d"); inDays {

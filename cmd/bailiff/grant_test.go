@@ -54,7 +54,7 @@ func TestGrantsThatAreLimited(t *testing.T) {
 	}
 
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	for _, text := range []string{"2d", "48h", "2030-01-03T00:00:00Z"} {
+	for _, text := range []string{"2d", "48h", "2030-01-03T00:00:00Z", "2030-01-03 01:00:00+01:00"} {
 		at, err := parseExpiry(text, now)
 		require.NoError(t, err)
 		assert.Equal(t, now.Add(48*time.Hour), at)

@@ -118,6 +118,19 @@ func TestAStreamEndsWithItsToken(t *testing.T) {
 	}
 }
 
+func TestASessionOutlivesItsJWT(t *testing.T) {
+	issuer := oidctest.Start(t)
+	f := newFixture(t, setup{issuer: issuer})
+	old := bearer(issuer.Token(nil))
+	session := f.newSession(old)
+	issuer.Advance(24 * time.Hour)
+	assert.Equal(t, http.StatusUnauthorized, f.post(old, callEcho, sessionID, session).StatusCode)
+	assert.Equal(t, http.StatusNotFound, f.post(bearer(issuer.Token(oidctest.Claims{"sub": "erin"})), callEcho, sessionID, session).StatusCode)
+	assert.Empty(t, noted(f, &f.ran))
+	f.post(bearer(issuer.Token(nil)), callEcho, sessionID, session)
+	assert.Equal(t, []string{"echo"}, noted(f, &f.ran))
+}
+
 func TestAnIssuerThatIsDownStopsNoStaticGrant(t *testing.T) {
 	issuer := oidctest.Start(t)
 	f := newFixture(t, setup{issuer: issuer})

@@ -54,7 +54,7 @@ func readGrants(entries []*document.Node) (all []Grant, faults []document.Fault)
 	for _, entry := range entries {
 		grant := readGrant(entry)
 		if expires := entry.Get("expires"); expires != nil {
-			at, err := time.Parse(time.RFC3339, expires.Text)
+			at, err := ParseTime(expires.Text)
 			if grant.Expires = at.UTC(); err != nil || at.IsZero() {
 				faults = append(faults, document.Fault{Position: expires.Position, Message: `"expires" must be a time with its zone, such as 2030-01-31T18:00:00Z`})
 			}
@@ -96,6 +96,11 @@ func readGrant(entry *document.Node) Grant {
 		grant.Claims, _ = claims.Value().(map[string]any)
 	}
 	return grant
+}
+
+// ParseTime reads a time of RFC 3339, which allows a space for the T.
+func ParseTime(text string) (time.Time, error) {
+	return time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
 }
 
 func checkLabel(label string) error {
