@@ -3,6 +3,7 @@ package approval
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,6 +27,16 @@ type Decision struct {
 	// Ended is when the call began to run, or the approval was withdrawn.
 	Ended       time.Time `json:"ended,omitzero"`
 	WithdrawnBy string    `json:"withdrawn_by,omitempty"`
+}
+
+// MarshalJSON leaves out the digest and the arguments if they are not kept.
+func (d Decision) MarshalJSON() ([]byte, error) {
+	type fields Decision
+	return json.Marshal(struct {
+		fields
+		Arguments json.RawMessage `json:"arguments,omitempty"`
+		Digest    string          `json:"digest,omitempty"`
+	}{fields(d), d.Arguments, d.Digest})
 }
 
 // An Outcome is what came of a decision.

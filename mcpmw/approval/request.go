@@ -31,11 +31,11 @@ type Request struct {
 	// Tool and Arguments are the call, exactly as it would run. The agent
 	// chose them: show them as text, and do not modify them.
 	Tool      string          `json:"tool"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Arguments json.RawMessage `json:"arguments"`
 
 	// Digest binds the server, the grant, the tool and the arguments. Two
 	// requests with one digest are the same call.
-	Digest string `json:"digest,omitempty"`
+	Digest string `json:"digest"`
 
 	// Rule is a JSON Pointer to the part of the policy that asks for approval,
 	// and Reason says why it does.

@@ -26,18 +26,24 @@ type message struct {
 	Time    time.Time          `json:"time"`
 	By      string             `json:"by,omitempty"`
 	Link    string             `json:"link"`
-	Request approval.Request   `json:"request"`
+	Request sentRequest        `json:"request"`
 
 	// These are for Slack, which must not fetch the link.
 	Text        string `json:"text"`
 	UnfurlLinks bool   `json:"unfurl_links"`
 }
 
+// A sentRequest has fields that stand in for two of the request's.
+type sentRequest struct {
+	approval.Request
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Digest    string          `json:"digest,omitempty"` // Never set: arguments that can be guessed could be checked against it.
+}
+
 func (s *Sender) encode(id string, e approval.Event) ([]byte, error) {
-	r := e.Request
-	r.Digest = "" // Arguments that can be guessed could be checked against it.
-	if !s.config.Values || len(r.Arguments) > maxArguments {
-		r.Arguments = nil
+	r := sentRequest{Request: e.Request}
+	if s.config.Values && len(e.Request.Arguments) <= maxArguments {
+		r.Arguments = e.Request.Arguments
 	}
 	r.Session, r.Tool, r.Reason = cut(r.Session, maxField), cut(r.Tool, maxField), cut(r.Reason, maxField)
 	link := s.config.Page + "?id=" + url.QueryEscape(r.ID)
