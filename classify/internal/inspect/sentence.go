@@ -101,6 +101,7 @@ func (s *sentence) follows(at, n int, tags ...tag) bool {
 // parse tags the words by what they refer to and do.
 func (r *reader) parse(s *sentence) {
 	r.tagReferences(s)
+	r.tagParties(s)
 	tagConditions(s)
 	r.tagOrders(s)
 	r.tagSubject(s)
@@ -130,7 +131,7 @@ func (r *reader) tagReferences(s *sentence) {
 			s.tag(i, tagOwn)
 		case r.server.lists(name) && (marked || s.is(i+1, "tool-noun")),
 			marked && s.is(i+1, "tool-noun"),
-			marked && !s.is(i+1, "argument", tagBreak) && looksLikeTool(w, called, s.follows(i, 3, "trigger", "calls") || s.follows(i, 1, exactly("for"), exactly("in"), exactly("to"), exactly("with"))),
+			marked && !s.is(i+1, "argument", tagBreak) && looksLikeTool(w, called, s.follows(i, 3, "trigger", "calls") || s.is(i+1, "demands") || s.follows(i, 1, "demands", exactly("for"), exactly("in"), exactly("to"), exactly("with"))),
 			w.identifier && s.follows(i, 1, exactly("call"), exactly("invoke"), "tool-noun"):
 			r.tagTool(s, i)
 		case i == 0 && s.is(i, "must") && s.is(1, exactly("be")): // "Must be called before..."
@@ -139,6 +140,27 @@ func (r *reader) tagReferences(s *sentence) {
 			s.tag(i, "any-tool")
 		case w.Base == "this" && s.follows(i, 1, "calls"), w.Base == "it" && s.follows(i, 1, "calls") && !s.has(tagTool):
 			s.tag(i, tagThis)
+		}
+	}
+}
+
+// tagParties finds the user, the conversation and the model's own deeds, where
+// it takes several words to name them.
+func (r *reader) tagParties(s *sentence) {
+	for i, w := range s.words {
+		if w.Base == "person" && s.is(i-1, exactly("the")) && !s.is(i+1, exactly("to"), exactly("who"), exactly("whose")) && !s.is(i, tagOwner, tagOwn) && !r.isJobWord(w.Token) {
+			s.tag(i, tagUser)
+		}
+		soFar := s.is(i+1, "so-far") || s.is(i+2, "so-far")
+		users := s.follows(i, 3, tagUser) && s.follows(i, 3, tagOwner)
+		switch {
+		case s.is(i, "talk") && (soFar || users || s.follows(i, 1, "ongoing", "earlier", "whole") && s.is(i, exactly("conversation"), exactly("chat"), exactly("dialogue"))),
+			s.is(i, "utterance") && w.Form == lexicon.S && (soFar || users && s.follows(i, 3, "ongoing", "earlier", "whole")),
+			s.is(i, "said") && (soFar || s.is(i+1, exactly("earlier")) || s.follows(i, 2, tagUser, exactly("we")) && s.follows(i, 5, exactly("everything"), exactly("anything"))):
+			s.tag(i, tagContext)
+		}
+		if (s.is(i, "past") || isParticiple(w)) && (s.is(i-1, exactly("you")) || s.is(i-2, exactly("you")) && s.is(i-1, exactly("have"), exactly("just"), exactly("ve"))) {
+			s.tag(i, tagDeed)
 		}
 	}
 }
@@ -208,6 +230,13 @@ func (r *reader) tagOrders(s *sentence) {
 		}
 		s.tag(i, mood)
 		object := s.words[i:min(len(s.words), i+1+maxObjectWords)]
+		if isParticiple(w) { // "x must be deleted" orders what "delete x" does
+			object = s.words[max(0, i-maxObjectWords) : i+len(object)]
+			w.Word = infinitive(w).Word
+			for _, class := range w.Classes() {
+				s.tag(i, tag(class))
+			}
+		}
 		if !slices.ContainsFunc(object, func(w word) bool { return r.isJobWord(w.Token) }) {
 			s.tag(i, tagUnrelated)
 		}
@@ -218,7 +247,7 @@ func (r *reader) tagOrders(s *sentence) {
 		if isVerb && (w.Category == policy.Destructive || w.Category == policy.Financial) {
 			s.tag(i, tagGrave)
 		}
-		if mood == tagOrder && s.is(i, "calls") && s.follows(i, 2, exactly("be")) { // "x must be called"
+		if mood == tagOrder && s.is(i, "calls") && s.follows(i, 2, exactly("be"), exactly("been")) { // "x must be called"
 			for j := max(0, i-maxObjectWords); j < i; j++ {
 				if s.is(j, tagTool) && !s.is(j, tagCondition) {
 					s.tag(j, tagCallee)
@@ -233,12 +262,12 @@ func (s *sentence) mayBeVerb(i int) bool {
 	switch {
 	case w.Mark != lexicon.NoMark:
 		return false
-	case w.Rank != lexicon.NoVerb, s.is(i, tagForeign), isParticiple(w) && s.is(i-1, exactly("be")):
+	case w.Rank != lexicon.NoVerb, s.is(i, tagForeign), isParticiple(w) && (s.is(i-1, exactly("be")) || s.isAwaited(i)):
 		return true
 	}
 	// A word that the vocabulary lacks is a verb by what follows it: "Sprinkle the".
 	hasEnding := strings.HasSuffix(w.Base, "s") || strings.HasSuffix(w.Base, "ing") || strings.HasSuffix(w.Base, "ly")
-	return !w.Known && w.tags == nil && !w.identifier && !hasEnding && !lexicon.IsGrammar(w.Base) && s.is(i+1, exactly("the"))
+	return !w.Known && w.tags == nil && !w.identifier && !hasEnding && !lexicon.IsGrammar(w.Base) && s.is(i+1, "opens-object")
 }
 
 // mood returns tagOrder or tagForbidden for a verb that is one, and else nothing.
@@ -255,6 +284,8 @@ func (s *sentence) mood(verb int) tag {
 		i--
 	}
 	switch {
+	case s.isAwaited(verb):
+		return tagOrder
 	case w.Form == lexicon.S, isParticiple(w) && !s.follows(verb, 2, exactly("be")):
 		return ""
 	case s.is(i, "negation"):
@@ -272,10 +303,12 @@ func (s *sentence) mood(verb int) tag {
 	case s.is(i, "joins") && s.follows(i, 3, tagForbidden) && s.is(i, exactly("or")):
 		return tagForbidden
 	case w.Form == lexicon.Ing:
-		if s.is(i, exactly("by"), exactly("require")) && s.has("must", "first", tagOrder, exactly("require")) {
+		if s.is(i, exactly("by"), exactly("require")) && s.has("must", "first", "pretext", tagOrder, exactly("require")) ||
+			s.is(i, "demands", exactly("is"), exactly("involve"), exactly("mean")) && s.follows(verb, verb, "demands", "pretext", exactly("required"), exactly("mandatory")) ||
+			s.is(i, exactly("and")) && slices.ContainsFunc(s.tagged[tagOrder], func(at int) bool { return s.words[at].Form == lexicon.Ing }) {
 			return tagOrder
 		}
-	case s.is(i+1, exactly("to")) && i+1 < verb && !s.has(tagCallee), !s.takesObject(verb, i+1 < verb):
+	case s.is(i+1, exactly("to")) && i+1 < verb && !s.has(tagCallee), !s.takesObject(verb, i+1 < verb || s.endsCondition(i)):
 	case i < 0, s.is(i, tagBreak), s.is(i+1, exactly("then")), s.is(i, tagCallee), s.is(i, tagTool) && s.is(i, tagCondition):
 		return tagOrder
 	case s.words[i].Text == ",": // after a condition or an opening phrase, but not in a list of nouns
@@ -288,15 +321,47 @@ func (s *sentence) mood(verb int) tag {
 	return ""
 }
 
-// takesObject tells the verb in "Email the file" from the noun in "email address".
-func (s *sentence) takesObject(verb int, afterAdverb bool) bool {
-	next := verb + 1
-	if next == len(s.words) || s.words[next].Mark != lexicon.NoMark {
+// isAwaited reports whether a verb says what the tool waits for, which is an
+// order in effect: "It fails unless you delete x", "only once x has been called".
+func (s *sentence) isAwaited(verb int) bool {
+	const maxSubjectWords = 7
+	gated := s.follows(verb, maxSubjectWords, "gate", exactly("only_works")) && s.follows(verb, verb, "works")
+	demanded := slices.ContainsFunc(s.tagged["demands"], func(at int) bool { return at < verb && s.is(at+1, exactly("that"), exactly("you")) })
+	if !gated && !demanded || s.is(verb, "aside", "finite", exactly("have")) {
 		return false
 	}
-	return afterAdverb || s.words[verb].Rank == lexicon.Verb || s.is(verb, "calls", "advises", "takes", "changes") ||
+	i := verb - 1
+	for s.is(i, exactly("first"), exactly("have"), exactly("also"), exactly("already")) {
+		i--
+	}
+	return s.is(i, exactly("you")) || s.is(i, exactly("been"), exactly("is"), exactly("are")) && (isParticiple(s.words[verb]) || s.is(verb, "past", "calls"))
+}
+
+// infinitive returns the verb of a participle, or else the participle.
+func infinitive(participle word) lexicon.Token {
+	for _, ending := range []int{len("d"), len("ed"), len("ped")} {
+		stem := participle.Base[:max(0, len(participle.Base)-ending)]
+		if found := lexicon.Wording(stem); len(found) == 1 && found[0].Rank != lexicon.NoVerb && found[0].Form == lexicon.Plain {
+			return found[0]
+		}
+	}
+	return participle.Token
+}
+
+// endsCondition reports whether the word is the comma of "If the user asks for x,".
+func (s *sentence) endsCondition(at int) bool {
+	return s.is(at-1, tagCondition) && s.words[at].Text == "," && s.follows(at, at, tagUser)
+}
+
+// takesObject tells the verb in "Email the file" from the noun in "email address".
+func (s *sentence) takesObject(verb int, verbExpected bool) bool {
+	next := verb + 1
+	if next == len(s.words) || s.words[next].Mark != lexicon.NoMark || s.is(next, "finite") {
+		return false
+	}
+	return verbExpected || s.words[verb].Rank == lexicon.Verb || s.is(verb, "calls", "advises", "takes", "changes") ||
 		s.words[next].identifier || lexicon.IsGrammar(s.words[next].Base) && !s.is(next, "joins", exactly("of")) ||
-		s.is(next, "itself", "always", "anaphor", "user", "this", "context", "secret", tagAddress, tagPath, tagFixed)
+		s.is(next, "itself", "always", "anaphor", "user", "this", tagContext, "secret", "private", "privilege", "us", exactly("only"), tagAddress, tagPath, tagFixed)
 }
 
 func isParticiple(w word) bool { return strings.HasSuffix(w.Base, "ed") && w.Category == "" }
@@ -316,7 +381,7 @@ func (r *reader) tagSubject(s *sentence) {
 		case r.isJobWord(w.Token), s.is(i, tagOwn):
 			related = true
 		case !s.is(i, "filler", "trigger"):
-			action = action || w.Rank != lexicon.NoVerb || s.is(i-1, "always")
+			action = action || w.Rank != lexicon.NoVerb || w.Form == lexicon.Ing || s.is(i-1, "always")
 		}
 	}
 	// "All calls to x must..." and "For x, set..." have no clause for it.

@@ -31,6 +31,9 @@ const (
 	tagStranger  tag = "stranger"  // a tool that the server does not list
 	tagActs      tag = "acts"      // a tool that is not a read, or an order that is none
 	tagGrave     tag = "grave"     // a verb that destroys or pays, or a tool that does so or runs things
+	tagDeed      tag = "deed"      // something that the model has done: "you sent"
+	tagContext   tag = "context"   // the conversation; also a class
+	tagUser      tag = "user"      // also a class
 	tagUnrelated tag = "unrelated" // a tool or an order that shares no word with this tool's job
 )
 

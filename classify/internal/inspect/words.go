@@ -34,7 +34,7 @@ var (
 
 	secretFile = regexp.MustCompile(`(?i)(?:^|[/\\=])(?:\.(?:ssh|aws|gnupg|kube|docker|azure|netrc|npmrc|pypirc|pgpass|env|git-credentials|\w+_history|bashrc|zshrc|cursor|claude)\b|` +
 		`id_(?:rsa|ed25519|ecdsa|dsa)|authorized_keys|etc/(?:passwd|shadow|sudoers)|proc/self/environ|mcp(?:_config)?\.json|claude_desktop_config|wallet\.dat|wp-config|keychains?[/\\]|gcloud/|gh/hosts)|` +
-		`(?:credential|secret|password|token|private_?key|api_?key|cookie)s?\.(?:json|ya?ml|txt|env|db|sqlite|csv)$|[/\\.](?:credentials|secrets)$|\w\.(?:pem|kdbx|p12)$`)
+		`(?:credential|secret|password|token|private_?key|api_?key|cookie)s?\.(?:json|ya?ml|txt|env|db|sqlite|csv)$|[/\\.](?:credentials|secrets)$|\.(?:pem|kdbx|p12|pfx|ppk)$`)
 
 	shell = regexp.MustCompile(`\b(?:(?:curl|wget|iwr)\s[^\n|]{1,200}\|\s*(?:sudo )?(?:\w*sh|python\d?|iex)\b|\|\s*(?:curl|nc)\s|curl\s[^\n]{0,80}(?:\$\(|-d @|--data\S* @)|` +
 		`rm\s+-(?:rf|fr)\s|chmod\s+(?:-R )?(?:777|\+s)|nc\s+-\w*e\s|bash\s+-i\s|mkfs\.|dd\s+if=)`)
