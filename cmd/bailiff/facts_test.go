@@ -20,7 +20,7 @@ func TestExplainTakesFactsAndTheProxyRefusesToStartWithoutThem(t *testing.T) {
 		`explain --fact order:={"owner":"bob"} refund`: {1, "facts.order.owner"},
 		`explain refund`:                 {2, "give it with --fact order"},
 		`explain --fact ordre=1 refund`:  {2, `did you mean "order"`},
-		`proxy --state memory -- server`: {2, "only a Go host can supply"},
+		`proxy --state memory -- server`: {2, "only a Go program can supply"},
 	} {
 		words := strings.Fields(args)
 		got := bailiff(t, slices.Insert(words, 1, "--policy", "p.json")...)
