@@ -30,7 +30,7 @@ func (g *Guard) Admit(ctx context.Context, call policy.Call, opts ...CallOption)
 
 func (g *Guard) admit(ctx context.Context, call policy.Call, via adapter) (*Ticket, *Violation) {
 	if g.backlog.flush(ctx) != nil {
-		return nil, g.refuse(ctx, call, via.requestID, policy.Unavailable, "The call cannot be recorded at present. Try again later.")
+		return nil, g.refuse(ctx, call, via.requestID, policy.Unavailable, unrecordedReason)
 	}
 	a := admission{guard: g, call: call, adapter: via, record: g.newRecord(&call, via.requestID)}
 	refusal := a.judge(ctx)
@@ -207,5 +207,8 @@ func (a *admission) enforce(ctx context.Context) (refusal *Violation, again bool
 	}
 	// The answer may have taken minutes, and it overrides nothing else.
 	a.facts.Definitions, a.facts.Categories = nil, nil
+	if err := a.guard.backlog.flush(ctx); err != nil {
+		return a.guard.unavailable(unrecordedReason, err), false
+	}
 	return nil, true
 }

@@ -9,10 +9,20 @@ import (
 // WithRequiredAudit refuses calls as unavailable, in shadow mode too, from when a
 // sink fails until it works again. A record is made when its call ends, so the
 // calls that are under way by then still run. Their records are kept, and are
-// given to the sink again before any other call is let in.
+// given to the sink again before any other call is let in, or by [Guard.Ready]:
+// call that before you close the sink.
+//
+// Guards that are given the same Option value stop together.
 func WithRequiredAudit() Option {
-	return func(c *config) { c.backlog = new(auditBacklog) }
+	shared := new(auditBacklog)
+	return func(c *config) { c.backlog = shared }
 }
+
+const (
+	unrecordedReason = "The call cannot be recorded at present. Try again later."
+	// maxLateBacklog bounds late records, which a caller can make without a call.
+	maxLateBacklog = 1000
+)
 
 // An auditBacklog holds the records that a sink has failed to take. It is bounded
 // by the calls that were under way, since no more start while it holds any.
@@ -30,7 +40,7 @@ type unwrittenRecord struct {
 func (b *auditBacklog) add(sink Sink, record Record) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if record.Outcome != "" && !record.Late || len(b.entries) == 0 {
+	if record.Outcome != "" && (!record.Late || len(b.entries) < maxLateBacklog) || len(b.entries) == 0 {
 		b.entries = append(b.entries, unwrittenRecord{sink, record})
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/mcpmw"
+	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -174,4 +175,14 @@ func TestARequiredAuditStopsCallsAndLosesNoRecordOfOneThatRan(t *testing.T) {
 			assert.EqualError(t, r.Ready(t.Context()), "there is no policy")
 		})
 	}
+}
+
+func TestARequiredAuditThatFailsElsewhereStopsACallThatWasWaiting(t *testing.T) {
+	required := mcpmw.WithRequiredAudit()
+	other := newRig(t, echoOnce, required, mcpmw.WithAudit(sinkFunc(func(mcpmw.Record) error { return errors.New("disk full") })))
+	r := newRig(t, onePaymentADay, required, mcpmw.WithApprover(func(context.Context, approval.Request) (approval.Verdict, error) {
+		other.runs(aliceCalls("echo", ""))
+		return adaApproves, nil
+	}))
+	r.refuses(policy.Unavailable, aliceCalls("pay", `{}`))
 }

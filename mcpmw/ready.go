@@ -13,6 +13,9 @@ import (
 // it has no policy, its store does not answer, or an audit that is
 // [required][WithRequiredAudit] cannot be written. It charges nothing.
 func (g *Guard) Ready(ctx context.Context) error {
+	if err := g.backlog.flush(ctx); err != nil {
+		return err
+	}
 	if g.Policy() == nil && g.policyFor == nil {
 		return errors.New("there is no policy")
 	}
@@ -20,5 +23,5 @@ func (g *Guard) Ready(ctx context.Context) error {
 	if _, err := g.reserve(ctx, ratelimit.Request{Now: g.now(), DryRun: true, Charges: []ratelimit.Charge{probe}}, g.storeTimeout); err != nil {
 		return fmt.Errorf("the store: %w", err)
 	}
-	return g.backlog.flush(ctx)
+	return nil
 }

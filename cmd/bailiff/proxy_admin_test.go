@@ -102,4 +102,11 @@ func TestTheAuditFileIsFollowedAndCanBeRequired(t *testing.T) {
 	require.NoError(t, os.Mkdir(dir, 0o700))
 	assert.Equal(t, strings.Repeat("[pay]", 4), pay(), "the refused call did not run")
 	awaitRecords(2)
+
+	require.NoError(t, os.RemoveAll(dir))
+	pay()
+	log.await(t, `(?s)auditing a call.*auditing a call.*auditing a call`)
+	require.NoError(t, os.Mkdir(dir, 0o700))
+	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+	awaitRecords(1)
 }

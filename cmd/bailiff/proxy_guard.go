@@ -38,6 +38,8 @@ type proxy struct {
 	audit   *auditfile.File // nil without an audit file
 	monitor *admin.Monitor  // nil without --admin-listen
 
+	auditRequired bool
+
 	closers []func() error
 	running context.Context
 	stop    context.CancelFunc
@@ -52,7 +54,7 @@ type guardedServer struct {
 
 // openProxy completes config from the flags, and opens a guard with it for each server.
 func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config, servers ...guardedServer) (_ *proxy, err error) {
-	p := &proxy{log: newLogger(cmd.ErrOrStderr())}
+	p := &proxy{auditRequired: f.auditRequired, log: newLogger(cmd.ErrOrStderr())}
 	p.running, p.stop = context.WithCancel(context.Background())
 	defer func() {
 		if err != nil {
@@ -221,6 +223,9 @@ func (p *proxy) logFailure(err error) {
 func (p *proxy) close() {
 	p.stop()
 	p.aside.Wait()
+	if p.auditRequired && len(p.guards) > 0 {
+		p.logFailure(p.guards[0].Ready(context.Background())) // It writes the records that all have kept.
+	}
 	for _, closeOne := range slices.Backward(p.closers) {
 		p.logFailure(closeOne())
 	}

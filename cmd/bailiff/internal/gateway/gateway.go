@@ -11,6 +11,8 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -176,7 +178,7 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, to *route, tok
 }
 
 // onRevocation calls end at each check, once a token has been found not to have
-// the same grant and policy here any more. No call of it outlasts stop.
+// the same rights here any more. No call of it outlasts stop.
 func (to *route) onRevocation(token string, grant grants.Grant, end func()) (stop func()) {
 	ctx, quit := context.WithCancel(context.Background())
 	var checker sync.WaitGroup
@@ -188,7 +190,7 @@ func (to *route) onRevocation(token string, grant grants.Grant, end func()) (sto
 			case <-ticks:
 			}
 			now, err := to.identify(ctx, token)
-			if revoked = revoked || err != nil || now.Label != grant.Label || now.Policy != grant.Policy; revoked && ctx.Err() == nil {
+			if revoked = revoked || err != nil || !sameRights(now, grant); revoked && ctx.Err() == nil {
 				end()
 			}
 		}
@@ -197,6 +199,10 @@ func (to *route) onRevocation(token string, grant grants.Grant, end func()) (sto
 		quit()
 		checker.Wait()
 	}
+}
+
+func sameRights(a, b grants.Grant) bool {
+	return a.Label == b.Label && a.Policy == b.Policy && slices.Equal(a.Scopes, b.Scopes) && reflect.DeepEqual(a.Claims, b.Claims)
 }
 
 // isNotificationStream may trust the header: a false one only ends its own request sooner.

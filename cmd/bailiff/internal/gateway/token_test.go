@@ -170,3 +170,18 @@ func TestTokensAndSessionsAreForOneUpstream(t *testing.T) {
 	f.url = strings.TrimSuffix(f.url, gateway.Path+"/second")
 	assert.Equal(t, http.StatusNotFound, f.post(both, initialize).StatusCode)
 }
+
+func TestARequestEndsWhenItsGrantLosesAScope(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, setup{})
+	token := f.add(grants.Grant{Label: "ci", Scopes: []string{"deploy"}})
+	stream := f.open(token, http.MethodGet, "", sessionID, f.newSession(token))
+
+	all, err := f.grants.List()
+	require.NoError(t, err)
+	f.write("grants.json", `{"version": "1", "grants": [{"label": "ci", "token_sha256": "`+all[0].TokenSHA256+`"}]}`)
+	giveUp := time.AfterFunc(20*time.Second, func() { stream.Body.Close() })
+	_, _ = io.Copy(io.Discard, stream.Body)
+	assert.True(t, giveUp.Stop(), "the stream is still open")
+	assert.Equal(t, http.StatusOK, f.post(token, initialize).StatusCode)
+}
