@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	mcpgotypes "github.com/mark3labs/mcp-go/mcp"
 	mcpgoserver "github.com/mark3labs/mcp-go/server"
@@ -79,6 +81,7 @@ func (l *library) addToMCPGo(server *mcpgoserver.MCPServer) {
 	}
 	server.AddTool(mcpgotypes.NewTool("report"), func(ctx context.Context, r mcpgotypes.CallToolRequest) (*mcpgotypes.CallToolResult, error) {
 		progress := map[string]any{"progressToken": r.Params.Meta.ProgressToken, "progress": 1, "message": leak()}
+		defer awaitProgressSeen(r.Params.Meta.ProgressToken)
 		return mcpgotypes.NewToolResultText("done"), server.SendNotificationToClient(ctx, "notifications/progress", progress)
 	})
 }
@@ -89,4 +92,17 @@ func (l *library) CompletePromptArgument(context.Context, string, mcpgotypes.Com
 
 func (l *library) CompleteResourceArgument(context.Context, string, mcpgotypes.CompleteArgument, mcpgotypes.CompleteContext) (*mcpgotypes.Completion, error) {
 	return &mcpgotypes.Completion{Values: []string{l.serve()}}, nil
+}
+
+// progressSeen holds, for a progress token, a channel that is closed once its client has heard.
+var progressSeen sync.Map
+
+// awaitProgressSeen keeps a handler running: mcp-go can drop a notification that a result overtakes.
+func awaitProgressSeen(token mcpgotypes.ProgressToken) {
+	if seen, ok := progressSeen.LoadAndDelete(token); ok {
+		select {
+		case <-seen.(chan struct{}):
+		case <-time.After(Patience):
+		}
+	}
 }

@@ -82,10 +82,11 @@ var resultScenarios = []scenario{
 		name:   "progress is redacted",
 		policy: redactingTools,
 		run: func(w *world) {
-			progress := make(chan string, 1)
-			w.connect(ClientConfig{Progress: func(message string) { progress <- message }})
+			progress, seen := make(chan string, 1), make(chan struct{})
+			progressSeen.Store(w.Name(), seen)
+			w.connect(ClientConfig{Progress: func(message string) { progress <- message; close(seen) }})
 			params := &mcp.CallToolParams{Name: "report"}
-			params.SetProgressToken("p")
+			params.SetProgressToken(w.Name())
 			require.True(w, w.client.Send(w.Context(), params).OK())
 			select {
 			case message := <-progress:
