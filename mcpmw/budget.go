@@ -14,6 +14,14 @@ import (
 // of what the others leave, so none can starve another. A request that finds no
 // room is refused as rate_limited. A zero field keeps its default, and the
 // defaults suit a container with 1 GB of memory.
+//
+// Of Bytes, an open request or stream takes 32 KiB and the size of its headers, so
+// one grant can have about 4,000. A message over 8 KiB adds its buffer, and an
+// edited one its copy. If Bytes is zero and a wrapper's other limits need more than
+// the default, that wrapper gets a budget of its own, four times the largest of
+// them.
+//
+// A refund, or the record of a success, waits for StoreCharges until it is served.
 type Budget struct {
 	// Bytes bounds the messages that [Guard.HTTP] and [Guard.Stdio] hold at once.
 	// The default is 256 MiB.

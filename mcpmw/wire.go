@@ -25,6 +25,53 @@ import (
 // lists in whatever reply or stream they appear. Any other request body is
 // refused, so mount it on the MCP endpoints alone. Authentication and CORS
 // belong outside it: a refused request never reaches next.
+//
+// # Sessions
+//
+// Mcp-Session-Id counts as a session only if this handler saw the server give that
+// id to the same grant.
+//
+//   - A request with no session is counted under its grant. So is one with the
+//     version 2026-07-28, which has no sessions; a session that it names earns no
+//     more refunds.
+//   - An unknown session is one that is made up, forgotten, or begun before a
+//     restart or at another replica. Its requests are forwarded and counted under
+//     the grant. They earn no refund, and the client is not asked for approval.
+//   - While the policy has a result rule, a POST in an unknown session, or in a
+//     session with the version 2026-07-28, gets 404 instead, so that the client
+//     starts a new one.
+//   - A request gets 404 if it has another grant's session, two session headers, or
+//     a Connection header that names one of MCP's headers.
+//
+// # Requests and replies
+//
+// A body is refused if it is compressed, is not application/json in UTF-8, or comes
+// with another method than POST. An Mcp-Method or Mcp-Name header that contradicts
+// the body gets 400 and the code -32020. Mcp-Param-* headers are left for the
+// server to check. Other refusals have the status 200, or 400, 413, 415 or 429 if
+// the request has no usable id.
+//
+// Upgrade is removed, so WebSocket cannot be negotiated. Accept-Encoding is
+// narrowed to gzip, deflate and identity, and event streams and changed replies go
+// out uncompressed. Each event is passed on as soon as it is complete, and any
+// other reply is buffered whole. Informational (1xx) replies are dropped, and so
+// are the lines of an event stream that are neither a field nor a comment.
+//
+// A client has 30 seconds to take each 256 KiB of a reply, or to send each 256 KiB
+// of a body over 8 KiB. A read or a write also ends within a second of the
+// request's context. Both need a ResponseWriter on which [http.ResponseController]
+// can set deadlines.
+//
+// # The HTTP+SSE transport
+//
+// Wrap both endpoints in one handler. Each stream is a session. Refusals, questions
+// and list_changed go on the client's stream, if the client posts as the same grant
+// to the endpoint that the stream named. Otherwise a refusal is the body of the
+// POST's reply. While a stream is open, a call whose result is judged gets 404 if
+// it goes to what may be another spelling of that endpoint.
+//
+// Every outcome is [Unknown], so there are no refunds and no records on success. A
+// call that needs a tool's definition is unavailable without [WithDefinitions].
 func (g *Guard) HTTP(next http.Handler, opts ...HTTPOption) http.Handler {
 	mustBeGiven("Guard.HTTP", next != nil)
 	config := g.wireDefaults()
@@ -50,6 +97,21 @@ type Peer struct {
 // error. By then it has closed all four streams and
 // settled every call. It does not wait for a Read of client.From that Close
 // cannot interrupt, such as one of [os.Stdin].
+//
+// Messages keep their order, with one exception in each direction. Later messages
+// pass a call whose verdict takes over 20 ms (1 ms while another is held up), such
+// as one that waits for approval; a cancellation either stops its call or follows
+// it. Later replies pass one whose call takes over 20 ms to settle and audit.
+//
+// The client is read no faster than the server reads. A server that takes nothing
+// for two seconds has stalled, and the client's messages then queue up, within
+// [WithMaxInFlight] and the [Budget]. When the client's input ends, calls that are
+// still being judged get 12 seconds before they are refused, and requests that are
+// queued for a stalled server get an error.
+//
+// A line from the server that is not JSON-RPC is dropped, and reported to
+// [WithErrorHandler]. If a request of the server's, or the client's response to it,
+// is too large, the server gets a JSON-RPC error.
 func (g *Guard) Stdio(ctx context.Context, client, server Peer, opts ...StdioOption) error {
 	config := g.wireDefaults()
 	for _, opt := range opts {

@@ -86,6 +86,8 @@ func WithMaxInFlight(n int) WireOption {
 // longest are forgotten first. A forgotten session still works, but is counted
 // under its grant, cannot be asked for approval and earns no refunds. The
 // default is 10,000. It panics unless n is positive.
+//
+// A grant that has over a tenth of the places loses one of its own sessions.
 func WithMaxSessions(n int) HTTPOption {
 	mustBePositive("WithMaxSessions", n)
 	return wireOption(func(c *relay.Config) { c.Sessions = n })

@@ -101,6 +101,23 @@ func CompareTools(tools ...LintTool) CompareOption {
 // only if that is proved for every call, caller, history, fact, time and result,
 // given a host that supplies what the rules need. Its work is bounded, and what
 // it cannot settle is [Unknown]. The same policies always get the same answer.
+//
+// All the patterns of both policies run side by side, which sorts every possible
+// name into classes that meet the same rules. In each class, the entries that both
+// policies have cancel out. For each entry that is left, the question is whether a
+// call can fail it and still pass the other policy.
+//
+// To answer that, the engine judges values at, between and beside the constants of
+// both policies: for each path alone, of every type, and in each way that a server
+// may read them. Where one value cannot stand for the rest, as under a regex, every
+// outcome is assumed. If no combination answers the question, that is a proof.
+// Otherwise a call is built from real values and evaluated. The linter's
+// "unsatisfiable" and "never-fires" rest on the same proofs.
+//
+// Calls past the bounds on a schema check are left out. Limits are compared from
+// the same counts, although a call that is now refused leaves room for another. A
+// history with the caller or global scope may be read by other servers: one with
+// "on": "call" is taken to forbid there, and one with "on": "success" to permit.
 func Compare(before, after *Policy, opts ...CompareOption) Comparison {
 	c := &comparer{analyst: newAnalyst(), places: map[changeKey]int{}, changes: []Change{}}
 	for _, opt := range opts {

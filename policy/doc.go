@@ -7,4 +7,16 @@
 // yamlpolicy reads the same format spelled in YAML.
 //
 // The format is described in docs/policy.md.
+//
+// # Without a guard
+//
+// [Policy.Evaluate] names what it lacks. Supply that in [Facts], with the time if a
+// rule reads it, and evaluate again. If [Decision.JudgesResult] is true, pass the
+// reply to [Decision.JudgeResult] and the call's other messages to
+// [Decision.Redact]; [Policy.UntiedDecision] serves for messages whose call is not
+// known. Reserve a decision's charges before you act on it, and list a tool with
+// [Policy.ListedOutputSchema].
+//
+// For resources and prompts, set the Kind of the [Call]. [Policy.Governs] says
+// whether the policy has a section for them, and [Policy.ListsKind] filters a list.
 package policy

@@ -72,6 +72,8 @@ func (p *Policy) Document() Document {
 // Digest identifies the policy: "sha256:" and a hash of its document. Layout,
 // encoding, the order of a rule's fields, the case of fixed words and the choice
 // of JSON or YAML do not change it. The digest of a nil Policy is "".
+//
+// The order of "tools", descriptions and the spelling of a number do change it.
 func (p *Policy) Digest() string {
 	if p == nil {
 		return ""

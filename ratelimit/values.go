@@ -31,6 +31,9 @@ var ErrNoValues = errors.New("ratelimit: the store cannot remember values")
 // succeeds only if every lookup holds as well, and keeps the values in the same
 // transaction as it makes the charges. If it is an [Inspector], Reset empties
 // the key's set along with its counter.
+//
+// A wrapper around one of this module's stores should embed this interface. If it
+// embeds only [Store], calls that need values are refused.
 type ValueStore interface {
 	Store
 

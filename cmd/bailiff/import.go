@@ -32,8 +32,26 @@ func newImportCommand() *cobra.Command {
 prints it as JSON. Notes on where the result behaves differently go to standard
 error.
 
+  Intercept                  becomes
+  no default                 "default": "allow"
+  the tool "*"               all_tools
+  a rule's name              part of the tool's description
+  conditions on args         a require entry, which converts no types and takes
+                             null for missing
+  an action with on_deny     the same action, with a reason
+  rate_limit: 5/hour         a calendar limit with server scope, never refunded
+  state, under lte or lt N   such a limit with a max of N or N-1, on a counter
+                             named after the tool
+
 If any part cannot be carried over faithfully, import names every such part,
-writes no policy, and exits with status 1.`,
+writes no policy, and exits with status 1. These cannot:
+
+  - an unknown field or operator, or a window other than minute, hour and day
+  - a tool name with * in it, or a path with brackets
+  - require_approval with conditions (write approval_if yourself)
+  - a condition on another rule's counter, or one that is not a cap
+  - a counter that no condition caps, or that two rules add to
+  - a not_in list of mixed types`,
 		Example: "  bailiff import intercept.yaml --out policy.json",
 		Args:    needOneArg("an Intercept policy file"),
 		RunE:    func(cmd *cobra.Command, args []string) error { return options.run(cmd, args[0]) },

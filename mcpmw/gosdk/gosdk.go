@@ -1,5 +1,3 @@
-// Package gosdk puts a guard in front of a server built on the official Go SDK,
-// github.com/modelcontextprotocol/go-sdk.
 package gosdk
 
 import (

@@ -1,5 +1,3 @@
-// Package mcpgo puts a guard in front of a server built on
-// github.com/mark3labs/mcp-go.
 package mcpgo
 
 import (

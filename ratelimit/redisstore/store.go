@@ -1,5 +1,3 @@
-// Package redisstore keeps counters in Redis or Valkey, so that replicas share
-// them. It works with a single node, with Sentinel and with Cluster.
 package redisstore
 
 import (

@@ -1,5 +1,3 @@
-// Package sqlitestore keeps counters in a SQLite file, so that they survive
-// restarts and are shared by the processes of one machine. It needs no cgo.
 package sqlitestore
 
 import (

@@ -3,6 +3,11 @@
 //
 // The page holds the policy as JSON text and changes only the bytes that an edit
 // is about, so it keeps whatever it has no form for.
+//
+// The token in the page's address is taken out of the address bar, and is sent only
+// in a header to the editor. The server refuses a request for another host name or
+// from another origin. The page loads nothing from elsewhere, and shows a server's
+// text only as text.
 package editor
 
 import (
