@@ -88,7 +88,10 @@ var errRefused = errors.New("a caller within its limit was refused")
 
 func callerName(i int) string { return fmt.Sprintf("user-%07d", i) }
 
-func compareStores(w io.Writer, s schedule) error {
+func compareStores(w io.Writer, o options) error {
+	if !o.rows.MatchString("store") {
+		return nil
+	}
 	callers := make([]string, parallelCallers)
 	for i := range callers {
 		callers[i] = callerName(i)
@@ -105,8 +108,8 @@ func compareStores(w io.Writer, s schedule) error {
 		}
 		jobs = append(jobs, inParallel(limit, callers))
 	}
-	s.turn *= 25 // to bring 100,000 counters back into the cache
-	costs, err := s.measure(jobs...)
+	o.turn *= 25 // to bring 100,000 counters back into the cache
+	costs, err := o.measure(jobs...)
 	if err != nil {
 		return err
 	}
