@@ -36,7 +36,7 @@ func (r rule) toolCount() int { return max(r.tools, 1) }
 func (r rule) deciders(o options) ([]decider, error) {
 	deciders := make([]decider, len(engines))
 	for i, engine := range engines {
-		if i > 0 && o.withoutPeers {
+		if i > 0 && o.alone {
 			break
 		}
 		decide, err := engine.new(r, o.unmarshal)
@@ -122,28 +122,32 @@ func compareDecisions(w io.Writer, o options) error {
 
 // writeRow times one input. The lead is infinite if no peer takes part.
 func (r rule) writeRow(w io.Writer, o options, deciders []decider, in input) (lead, error) {
-	jobs := []job{floor(in)}
+	var jobs []job
 	for _, decide := range deciders {
 		if decide != nil {
 			jobs = append(jobs, r.job(decide, in))
 		}
 	}
+	if !o.alone {
+		jobs = append(jobs, floor(in))
+	}
 	costs, err := o.measure(jobs...)
 	if err != nil {
 		return lead{}, err
 	}
-	least, ours, peers := costs[0].nanoseconds, costs[1], costs[2:]
-	name, best, ratio := r.name+"/"+in.name, math.Inf(1), ""
-	cells := []string{name, duration(ours.nanoseconds)}
-	for _, decide := range deciders[1:] {
-		cell := ""
+	ours, peers, name, best := costs[0], costs[1:], r.name+"/"+in.name, math.Inf(1)
+	var peerCells [3]string
+	var least, ahead, overFloor string
+	for i, decide := range deciders[1:] {
 		if decide != nil {
-			cell, best, peers = duration(peers[0].nanoseconds), min(best, peers[0].nanoseconds), peers[1:]
-			ratio = times(best, ours.nanoseconds)
+			peerCells[i], best, peers = duration(peers[0].nanoseconds), min(best, peers[0].nanoseconds), peers[1:]
+			ahead = times(best, ours.nanoseconds)
 		}
-		cells = append(cells, cell)
 	}
-	writeRow(w, append(cells, duration(least), ratio, times(ours.nanoseconds, least), fmt.Sprintf("%.0f", ours.allocations))...)
+	if !o.alone {
+		least, overFloor = duration(peers[0].nanoseconds), times(ours.nanoseconds, peers[0].nanoseconds)
+	}
+	writeRow(w, name, duration(ours.nanoseconds), peerCells[0], peerCells[1], peerCells[2], least, ahead, overFloor, fmt.Sprintf("%.0f", ours.allocations))
 	return lead{name, best / ours.nanoseconds}, nil
 }
 

@@ -30,9 +30,9 @@ import (
 
 type options struct {
 	schedule
-	rows         *regexp.Regexp // picks rows by name
-	unmarshal    unmarshaler    // for the peers
-	withoutPeers bool
+	rows      *regexp.Regexp // picks rows by name
+	unmarshal unmarshaler    // for the peers
+	alone     bool           // only Bailiff is timed
 }
 
 var sections = []struct {
@@ -49,7 +49,7 @@ func main() {
 	flag.TextVar(o.rows, "rows", o.rows, "run the rows whose names match this `pattern`, such as regex/sql, 170B, ^store or ^growth")
 	flag.IntVar(&o.rounds, "rounds", 31, "turns that each contender gets; the median counts")
 	flag.DurationVar(&o.turn, "turn", 4*time.Millisecond, "length of a turn")
-	profile := flag.String("cpuprofile", "", "leave the peers out, and write a CPU profile to this `file`")
+	profile := flag.String("cpuprofile", "", "time Bailiff alone, and write a CPU profile to this `file`")
 	v2 := flag.Bool("jsonv2", false, "decode for the peers with the experimental json/v2, in place of encoding/json")
 	flag.Parse()
 	log.SetFlags(0)
@@ -65,7 +65,7 @@ func run(o options, profile string) error {
 	if o.rounds < 1 {
 		return errors.New("-rounds must be at least 1")
 	}
-	if o.withoutPeers = profile != ""; o.withoutPeers {
+	if o.alone = profile != ""; o.alone {
 		file, err := os.Create(profile)
 		if err != nil {
 			return err
