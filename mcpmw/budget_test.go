@@ -74,7 +74,7 @@ func (s heedlessStore) Reserve(ctx context.Context, request ratelimit.Request) (
 }
 
 // slowRule takes seconds over slowArguments.
-const slowRule = `"deny_if": [{"conditions": [{"path": "args.x", "op": "regex", "value": "[A-Za-z0-9+/]{40,200}={0,2}\\s"}]}]`
+const slowRule = `"deny_if": [{"conditions": [{"path": "args.x", "op": "regex", "value": "[A-Za-z0-9+/]{1000}={0,2}\\s"}]}]`
 
 var slowArguments = `{"x":"` + strings.Repeat("A", 4<<20-10) + `"}`
 

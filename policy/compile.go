@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/internal/match/regex"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
@@ -30,6 +31,7 @@ type compiler struct {
 	conditions map[conditionKey]*condition
 	paths      map[string]jsonpath.Path
 	shapes     map[string]*arguments.Shape
+	regexes    regex.Pool
 }
 
 // compile returns a Policy that must not be used if report was called.

@@ -11,7 +11,8 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-const costlyRegex = `"op": "regex", "value": "[A-Z0-9]{40,200}={0,2}\\s"`
+// costlyRegex outgrows its automaton on a long run of capitals.
+const costlyRegex = `"op": "regex", "value": "[A-Z0-9]{1000}={0,2}\\s"`
 
 func TestAStoppedEvaluationNeverAllows(t *testing.T) {
 	closed := make(chan struct{})

@@ -104,7 +104,7 @@ func (c *compiler) redaction(pointer string, source Redaction, rules *redact.Rul
 		}
 	}
 	if source.Regex != "" {
-		re, err := regexp.Compile(source.Regex)
+		re, err := c.regexes.Compile(source.Regex)
 		if err != nil {
 			c.report(pointer+"/regex", "regex is not an RE2 pattern: "+strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 		}

@@ -16,7 +16,7 @@ const overloadPolicy = `{"version": "1", "default": "deny", "categories": {"read
 	"pay": {"limits": [{"counter": "pay", "max": 1000000, "window": "day"}]},
 	"by_date": {"validate_args": true}, "by_field": {"validate_args": true}, "tag": {"validate_args": true},
 	"hang": {}, "big": {},
-	"scan": {"deny_if": [{"conditions": [{"path": "args.x", "op": "regex", "value": "[A-Za-z0-9+/]{40,200}={0,2}\\s"}]}]},
+	"scan": {"deny_if": [{"conditions": [{"path": "args.x", "op": "regex", "value": "[A-Za-z0-9+/]{1000}={0,2}\\s"}]}]},
 	"mux": {"forwards": {"tool": "args.calls[*].name", "arguments": "args.calls[*].arguments"}},
 	"inner": {"limits": [
 		{"counter": "inner", "max": 1000000, "window": "hour", "per": "args.k"},

@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/internal/match/regex"
 	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
@@ -47,7 +48,8 @@ type Options struct {
 	IgnoreCase bool
 	Words      bool // contains looks for a whole space-separated word
 
-	Detectors []string // the kinds that the host is to supply
+	Detectors []string    // the kinds that the host is to supply
+	Regexes   *regex.Pool // the policy's
 }
 
 type definition struct {

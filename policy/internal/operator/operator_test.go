@@ -57,20 +57,6 @@ func TestRegexAnswersAsPackageRegexpDoes(t *testing.T) {
 	})
 }
 
-func TestRegexFindsTheWordsToLookFor(t *testing.T) {
-	for pattern, want := range map[string]string{
-		`(?i)Test`: "test", `(?i)\b(drop|truncate)\s+table`: "table", `(?i)password|secret`: "password secret", `a*|b`: "", `^[a-z]+$`: "",
-	} {
-		re, err := newRegex(pattern)
-		require.NoError(t, err)
-		var words []string
-		for _, word := range re.words {
-			words = append(words, string(word))
-		}
-		assert.Equal(t, want, strings.Join(words, " "))
-	}
-}
-
 func FuzzRegex(f *testing.F) {
 	f.Add(`(?i)task`, "a TAſ\u212a")
 	f.Add(`(?i)\b(drop|delete)\s+(?-i:TABLE){1,2}`, "Drop TABLE")

@@ -2,7 +2,6 @@ package redact
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
@@ -52,10 +51,8 @@ func (f *finder) find(matches []detect.Match, text []byte, layer int) []detect.M
 // of the host's detectors and of removed values.
 func (f *finder) findPatterns(matches []detect.Match, text []byte) []detect.Match {
 	for _, re := range f.rules.Regexes {
-		for _, m := range f.findAll(re, text) {
-			if m[0] < m[1] {
-				matches = append(matches, detect.Match{Start: m[0], End: m[1], Kind: RegexKind})
-			}
+		for start, end := range re.All(text, f.Meter) {
+			matches = append(matches, detect.Match{Start: start, End: end, Kind: RegexKind})
 		}
 	}
 	for _, kind := range f.rules.HostKinds {
@@ -70,17 +67,6 @@ func (f *finder) findPatterns(matches []detect.Match, text []byte) []detect.Matc
 }
 
 const stepsPerByte = 4
-
-// findAll asks for ever more matches. With some patterns each costs a pass over
-// the text, and a search that is under way cannot be stopped.
-func (f *finder) findAll(re *regexp.Regexp, text []byte) [][]int {
-	for most := 64; f.spend(len(text) * stepsPerByte); most *= 4 {
-		if found := re.FindAllIndex(text, most); len(found) < most {
-			return found
-		}
-	}
-	return nil
-}
 
 // askHost fails if the detector is missing, panics or points outside the text.
 func (f *finder) askHost(matches []detect.Match, kind string, text []byte) []detect.Match {

@@ -8,12 +8,12 @@ package redact
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
 	"github.com/toolbailiff/bailiff/internal/match"
+	"github.com/toolbailiff/bailiff/internal/match/regex"
 	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
@@ -28,7 +28,7 @@ const (
 type Rules struct {
 	Kinds     detect.Kinds
 	HostKinds []string // names in [Env.Detectors]
-	Regexes   []*regexp.Regexp
+	Regexes   []*regex.Regexp
 	Paths     [][]jsonpath.Step // from the top of any data; none is empty
 }
 

@@ -3,7 +3,6 @@ package redact
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
+	"github.com/toolbailiff/bailiff/internal/match/regex"
 	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
@@ -39,8 +39,12 @@ func textBlock(text string) string {
 
 func structured(data string) string { return `{"structuredContent":` + data + `}` }
 
-func regex(pattern string) Rules {
-	return Rules{Regexes: []*regexp.Regexp{regexp.MustCompile(pattern)}}
+func byRegex(pattern string) Rules {
+	re, err := new(regex.Pool).Compile(pattern)
+	if err != nil {
+		panic(err)
+	}
+	return Rules{Regexes: []*regex.Regexp{re}}
 }
 
 func fields(t testing.TB, paths ...string) (r Rules) {
@@ -97,7 +101,7 @@ func TestJSONStaysJSON(t *testing.T) {
 }
 
 func TestOverlappingMatchesAreOne(t *testing.T) {
-	r := regex(`com and \w+`)
+	r := byRegex(`com and \w+`)
 	r.Kinds = detect.All
 	got, counts := apply(t, r, textBlock("ann@example.com and Bo, bo@example.com, 4111 1111 1111 1111"))
 	assert.Equal(t, textBlock("[REDACTED:email], [REDACTED:email], [REDACTED:card]"), got)
@@ -105,13 +109,13 @@ func TestOverlappingMatchesAreOne(t *testing.T) {
 }
 
 func TestARegexMayRunOverTheTokensOfJSONText(t *testing.T) {
-	got, _ := apply(t, regex(`"ssn": "\d+"|x*`), textBlock(`{"ssn": "123", "n": 1}`))
+	got, _ := apply(t, byRegex(`"ssn": "\d+"|x*`), textBlock(`{"ssn": "123", "n": 1}`))
 	assert.Equal(t, textBlock(`{"[REDACTED:regex]": "[REDACTED:regex]", "n": 1}`), got)
 }
 
 func TestEveryMatchOfARegexIsReplaced(t *testing.T) {
 	for _, n := range []int{63, 64, 65, 1000} {
-		got, _ := apply(t, regex(`7`), textBlock(strings.Repeat("7 ", n)))
+		got, _ := apply(t, byRegex(`7`), textBlock(strings.Repeat("7 ", n)))
 		assert.Equal(t, textBlock(strings.Repeat("[REDACTED:regex] ", n)), got)
 	}
 }
@@ -126,12 +130,12 @@ func TestTheProtocolSurvivesARegexForEverything(t *testing.T) {
 		`{"progressToken":7,"progress":1,"total":2,"message":§,"_meta":{"progressToken":"p",§:§}}`,
 		`{"level":"info","logger":§,"data":{§:§}}`,
 	} {
-		got, _ := apply(t, regex(`.+`), strings.ReplaceAll(shape, "§", `"words"`))
+		got, _ := apply(t, byRegex(`.+`), strings.ReplaceAll(shape, "§", `"words"`))
 		assert.Equal(t, strings.ReplaceAll(shape, "§", `"[REDACTED:regex]"`), got)
 	}
 	m, err := ReadError([]byte(`{"code":-32000,"message":"a","data":{"code":1}}`), nil)
 	require.NoError(t, err)
-	got, _, err := new(regex(`.+`)).Apply(m, Env{})
+	got, _, err := new(byRegex(`.+`)).Apply(m, Env{})
 	require.NoError(t, err)
 	assert.Equal(t, `{"code":-32000,"message":"[REDACTED:regex]","data":{"[REDACTED:regex]":"[REDACTED:regex]"}}`, string(got))
 }
@@ -252,7 +256,7 @@ func FuzzApply(f *testing.F) {
 	f.Add(`{"a":1,"b@example.com":[2,"x"],"c":"{\"a\":\"PASSWORD=abc123\"}"}`, uint64(1))
 	f.Add(`[{"rows":[{"b":12345}]},"%40 \\u0040 12345"]`, uint64(2))
 	rules := fields(f, ".a", ".rows[*].b", ".list[0]")
-	rules.Add(&Rules{Kinds: detect.All, Regexes: regex(`x.{1,6}y`).Regexes})
+	rules.Add(&Rules{Kinds: detect.All, Regexes: byRegex(`x.{1,6}y`).Regexes})
 	f.Fuzz(func(t *testing.T, text string, seed uint64) {
 		for _, raw := range []string{text, structured(text), textBlock(text)} {
 			m, err := ReadResult([]byte(raw), nil)
