@@ -81,9 +81,11 @@ func (n newcomer) startClientOf(configFile, server string) func(tool string, arg
 	}
 }
 
-// fromManual returns the block of docs/walkthrough.md that holds a text, as it reads in this home.
+// fromManual returns the first block of docs/walkthrough.md or docs/replay.md that
+// holds a text, as it reads in this home.
 func (n newcomer) fromManual(text string) string {
-	manual := contentOf(n.T, filepath.Join(testenv.Root(n.T), "docs", "walkthrough.md"))
+	docs := filepath.Join(testenv.Root(n.T), "docs")
+	manual := contentOf(n.T, filepath.Join(docs, "walkthrough.md")) + contentOf(n.T, filepath.Join(docs, "replay.md"))
 	for _, block := range regexp.MustCompile("(?s)```[a-z ]+\n(.*?)```").FindAllStringSubmatch(manual, -1) {
 		if strings.Contains(block[1], text) {
 			return strings.NewReplacer(
@@ -93,7 +95,7 @@ func (n newcomer) fromManual(text string) string {
 			).Replace(block[1])
 		}
 	}
-	require.FailNow(n, "the walkthrough has no block with "+text)
+	require.FailNow(n, "the manual has no block with "+text)
 	return ""
 }
 

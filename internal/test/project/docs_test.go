@@ -103,6 +103,18 @@ func quotes(source, snippet string) (found bool) {
 
 func oneSpace(text string) string { return strings.Join(strings.Fields(text), " ") }
 
+// The examples' own test runs the quickstart against these two files.
+func TestReadmeShowsTheQuickstart(t *testing.T) {
+	root := testenv.Root(t)
+	readme := pages(t)[filepath.Join(root, "README.md")]
+	assert.Contains(t, readme, "\ngo run ./examples/quickstart ")
+	for _, name := range []string{"policy.json", "output.txt"} {
+		text, err := os.ReadFile(filepath.Join(root, "examples", "quickstart", name))
+		require.NoError(t, err)
+		assert.Regexp(t, strings.ReplaceAll(regexp.QuoteMeta(string(text)), "…", `\w+`), readme)
+	}
+}
+
 func TestLinksLeadSomewhere(t *testing.T) {
 	texts := pages(t)
 	for path, text := range texts {

@@ -16,8 +16,7 @@ import (
 	"github.com/toolbailiff/bailiff/ratelimit/sqlitestore"
 )
 
-// The functions here are quoted in docs/stores.md.
-
+// withGuard is quoted in docs/stores.md.
 func withGuard(p *policy.Policy, path string, use func(*mcpmw.Guard, *sqlitestore.Store)) error {
 	store, err := sqlitestore.Open(path)
 	if err != nil {
