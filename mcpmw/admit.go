@@ -128,8 +128,8 @@ func (a *admission) evaluate(ctx context.Context) (refusal *Violation) {
 		if a.policy, refusal = g.policyOf(ctx, a.call.Caller); refusal != nil {
 			return refusal
 		}
-		if a.facts.Values != nil && a.policy.Digest() != earlier.Digest() {
-			a.facts.Values = nil // Another policy may find other calls in the request.
+		if a.facts.Host != nil && a.policy.Digest() != earlier.Digest() {
+			a.facts.Host = nil // Another policy may find other calls in the request.
 		}
 	}
 	a.supplyTime()

@@ -26,7 +26,7 @@ type config struct {
 	policyFor        func(context.Context, policy.Caller, *policy.Policy) (*policy.Policy, error)
 	maxArgumentBytes int
 	detectors        map[string]policy.Detector
-	hostFacts        map[string]FactFunc
+	hostFacts        map[string]factFunc
 	factTimeout      time.Duration
 	shadow           bool
 	rpcCode          int

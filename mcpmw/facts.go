@@ -51,18 +51,20 @@ func (a *admission) setHistory(name string, count int64) {
 	a.facts.History[name] = count
 }
 
-// A FactFunc says what the host knows about a call and its caller. A rule sees the
-// value as encoding/json would write it. It must return when ctx ends.
-type FactFunc = func(ctx context.Context, call policy.Call) (any, error)
+type factFunc = func(ctx context.Context, call policy.Call) (any, error)
 
-// WithFact supplies `facts.NAME`. know is asked only if a decision needs the
-// fact, once for each call, and so also for each call that one forwards. If it
-// fails or is late the call is refused as unavailable, and only the host is told why.
-func WithFact(name string, know FactFunc) Option {
+// WithFact supplies the value that rules read as facts.NAME: something that the
+// host knows about a call or its caller, such as who owns an order. A rule sees
+// the value as encoding/json would write it.
+//
+// The guard calls know only if a decision needs the fact, and at most once for
+// each call, forwarded ones included. It must return when ctx ends. If it fails or
+// is late, the call is refused as unavailable, and only the host is told why.
+func WithFact(name string, know func(ctx context.Context, call policy.Call) (any, error)) Option {
 	return func(c *config) {
 		c.require(know != nil, "WithFact: the function for %q is nil", name)
 		if c.hostFacts == nil {
-			c.hostFacts = map[string]FactFunc{}
+			c.hostFacts = map[string]factFunc{}
 		}
 		c.hostFacts[name] = know
 	}
@@ -90,17 +92,17 @@ func (a *admission) askHost(ctx context.Context) *Violation {
 			a.guard.report(refusal.cause)
 			return refusal
 		}
-		if a.facts.Values == nil {
-			a.facts.Values = map[policy.Fact]any{}
+		if a.facts.Host == nil {
+			a.facts.Host = map[policy.FactKey]any{}
 		}
-		a.facts.Values[missing.Fact] = value
+		a.facts.Host[missing.FactKey] = value
 	}
 	a.timeOnFacts += time.Since(started)
 	return nil
 }
 
 // askFact returns when ctx ends, even if know does not.
-func askFact(ctx context.Context, know FactFunc, call policy.Call) (any, error) {
+func askFact(ctx context.Context, know factFunc, call policy.Call) (any, error) {
 	if know == nil {
 		return nil, errors.New("nothing supplies it: see WithFact")
 	}
@@ -128,7 +130,7 @@ func askFact(ctx context.Context, know FactFunc, call policy.Call) (any, error) 
 
 // supplyTime gives the policy the time in its own zone.
 func (a *admission) supplyTime() {
-	if !a.policy.ReadsTime() {
+	if !a.policy.NeedsTime() {
 		return
 	}
 	zone, err := a.guard.zone(a.policy.Timezone())

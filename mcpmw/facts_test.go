@@ -42,7 +42,7 @@ func TestAFactIsAskedOnceForEachCallThatNeedsIt(t *testing.T) {
 }
 
 func TestAFactThatFailsRefusesAndOnlyTheHostHearsWhy(t *testing.T) {
-	for cause, know := range map[string]mcpmw.FactFunc{
+	for cause, know := range map[string]func(context.Context, policy.Call) (any, error){
 		"table is locked": func(context.Context, policy.Call) (any, error) { return "alice", errors.New("table is locked") },
 		"panic: nil map":  func(context.Context, policy.Call) (any, error) { panic("nil map") },
 		"deadline exceeded": func(context.Context, policy.Call) (any, error) {

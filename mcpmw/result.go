@@ -23,11 +23,13 @@ type awaitedResult struct {
 	decision policy.Decision // that admitted the call
 	facts    policy.Facts    // those that do not change
 
+	ofAnyCall bool // the message may be any call's, so there is no decision
+
 	// A task's result can be fetched again and again, and a client can make a fetch
 	// fail. So one result is charged and remembered, whatever errors came before it.
 	finishing                   sync.Mutex
 	countedResult, countedError bool
-	hostFacts                   map[policy.Fact]any
+	hostFacts                   map[policy.FactKey]any
 
 	mu        sync.Mutex
 	unaudited resultNotes
@@ -41,25 +43,28 @@ type resultNotes struct {
 
 // awaitResult returns what the ticket of an admitted call keeps for its result.
 func (a *admission) awaitResult() *awaitedResult {
-	r := &awaitedResult{policy: a.policy, call: a.call, decision: a.decision, facts: a.facts, hostFacts: a.facts.Values}
+	r := &awaitedResult{policy: a.policy, call: a.call, decision: a.decision, facts: a.facts, hostFacts: a.facts.Host}
 	r.call.Arguments = bytes.Clone(a.call.Arguments) // A task's result may come long after.
-	r.facts.History, r.facts.Seen, r.facts.Values = nil, nil, nil
+	r.facts.History, r.facts.Seen, r.facts.Host = nil, nil, nil
 	return r
 }
 
 // A heldMessage is something from the server that is being judged.
 type heldMessage struct {
-	reply    policy.Reply
+	reply    policy.Response
 	interim  bool // it is not the call's last word, and is only redacted
-	decision *policy.Decision
+	awaited  *awaitedResult
 	delivery policy.Delivery
 }
 
 func (m *heldMessage) judge(call policy.Call, facts policy.Facts) policy.Decision {
-	if m.interim {
-		m.delivery = m.decision.Redact(facts, m.reply.Result)
-	} else {
-		m.delivery = m.decision.JudgeResult(call, facts, m.reply)
+	switch r := m.awaited; {
+	case r.ofAnyCall:
+		m.delivery = r.policy.Redact(facts, m.reply.Result)
+	case m.interim:
+		m.delivery = r.decision.Redact(facts, m.reply.Result)
+	default:
+		m.delivery = r.decision.JudgeResult(call, facts, m.reply)
 	}
 	return m.delivery.Decision
 }
@@ -79,13 +84,13 @@ func (t *Ticket) JudgesResult() bool { return t.awaited != nil || t.note != "" }
 // One that names a task is redacted too. Pass the task's own result to Finish when
 // it comes: a ticket that is settled still judges, and charges only one result and one error.
 func (t *Ticket) Finish(ctx context.Context, result json.RawMessage) (json.RawMessage, error) {
-	return t.finishRaw(ctx, policy.Reply{Result: result}, "")
+	return t.finishRaw(ctx, policy.Response{Result: result}, "")
 }
 
 // FinishError is [Ticket.Finish] for a call that ended in a JSON-RPC error. It
 // takes and returns the error object.
 func (t *Ticket) FinishError(ctx context.Context, rpcError json.RawMessage) (json.RawMessage, error) {
-	return t.finishRaw(ctx, policy.Reply{Error: rpcError}, "")
+	return t.finishRaw(ctx, policy.Response{Error: rpcError}, "")
 }
 
 // Redact returns what may be sent of the params of a notification or a request
@@ -100,7 +105,7 @@ func (t *Ticket) redact(ctx context.Context, params json.RawMessage) (json.RawMe
 	if t.awaited == nil || len(params) == 0 {
 		return params, nil
 	}
-	out, refusal := t.judgeMessage(ctx, &heldMessage{reply: policy.Reply{Result: params}, interim: true})
+	out, refusal := t.judgeMessage(ctx, &heldMessage{reply: policy.Response{Result: params}, interim: true})
 	if t.guard.shadow {
 		return params, nil
 	}
@@ -108,7 +113,7 @@ func (t *Ticket) redact(ctx context.Context, params json.RawMessage) (json.RawMe
 }
 
 // finishRaw takes the outcome from the reply, unless it is given.
-func (t *Ticket) finishRaw(ctx context.Context, reply policy.Reply, outcome Outcome) (json.RawMessage, error) {
+func (t *Ticket) finishRaw(ctx context.Context, reply policy.Response, outcome Outcome) (json.RawMessage, error) {
 	response, err := jsonrpc.Parse(rawjson.Object(
 		rawjson.Field{Name: "result", Value: reply.Result}, rawjson.Field{Name: "error", Value: reply.Error}))
 	if err != nil || len(response.Result)+len(response.Error) != len(bytes.TrimSpace(reply.Result))+len(bytes.TrimSpace(reply.Error)) {
@@ -136,9 +141,9 @@ func (t *Ticket) withholdUnread(ctx context.Context, cause error) *Violation {
 
 // finish returns the result or the error object to send for a response.
 func (t *Ticket) finish(ctx context.Context, response *jsonrpc.Message, outcome Outcome) (out json.RawMessage, refusal *Violation) {
-	reply := policy.Reply{Result: response.Result}
+	reply := policy.Response{Result: response.Result}
 	if out = response.Result; response.Error != nil {
-		reply, out = policy.Reply{Error: response.Error}, response.Error
+		reply, out = policy.Response{Error: response.Error}, response.Error
 	}
 	resultType := response.ResultType()
 	asks := resultType == wire.ResultInputRequired && response.Error == nil
@@ -168,7 +173,7 @@ func (t *Ticket) finish(ctx context.Context, response *jsonrpc.Message, outcome 
 // that it lacks, and to the store.
 func (t *Ticket) judgeMessage(ctx context.Context, held *heldMessage) (json.RawMessage, *Violation) {
 	r := t.awaited
-	held.decision = &r.decision
+	held.awaited = r
 	a := admission{guard: t.guard, policy: r.policy, call: r.call, facts: r.facts, held: held}
 	var refusal *Violation
 	if ctx = context.WithoutCancel(ctx); held.interim {
@@ -179,7 +184,7 @@ func (t *Ticket) judgeMessage(ctx context.Context, held *heldMessage) (json.RawM
 	if refusal != nil {
 		return nil, t.withheld(refusal)
 	}
-	r.note(held.delivery.Redactions, a.failedOpen)
+	r.note(held.delivery.Redacted, a.failedOpen)
 	return held.delivery.JSON, nil
 }
 
@@ -191,9 +196,9 @@ func (r *awaitedResult) judgeLastWord(ctx context.Context, a *admission) *Violat
 	if a.held.reply.Error != nil {
 		counted = &r.countedError
 	}
-	a.recount, a.facts.Values = *counted, r.hostFacts
+	a.recount, a.facts.Host = *counted, r.hostFacts
 	refusal := a.judge(ctx)
-	*counted, r.hostFacts = *counted || refusal == nil, a.facts.Values
+	*counted, r.hostFacts = *counted || refusal == nil, a.facts.Host
 	return refusal
 }
 

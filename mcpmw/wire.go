@@ -186,7 +186,7 @@ func (g *relayGuard) redactUntied(ctx context.Context, caller policy.Caller, par
 	case !p.JudgesResults():
 		return params, nil
 	}
-	anyCall := Ticket{guard: g.Guard, grant: caller.Grant, awaited: &awaitedResult{call: policy.Call{Caller: caller}, decision: p.UntiedDecision()}}
+	anyCall := Ticket{guard: g.Guard, grant: caller.Grant, awaited: &awaitedResult{policy: p, call: policy.Call{Caller: caller}, ofAnyCall: true}}
 	return anyCall.redact(ctx, params)
 }
 

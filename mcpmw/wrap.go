@@ -89,7 +89,7 @@ func Wrap[Req, Res any](
 }
 
 func (c *wrapConfig[Res]) finish(ctx context.Context, ticket *Ticket, outcome Outcome, result Res, failure error) (none Res, err error) {
-	var reply policy.Reply
+	var reply policy.Response
 	if failure != nil {
 		reply.Error = jsonrpc.ErrorObject(jsonrpc.CodeInternal, failure.Error(), nil)
 	} else if reply.Result, err = c.encode(result); err != nil {

@@ -21,8 +21,8 @@ type Call struct {
 	// Kind is what Tool names. A resource takes no Arguments.
 	Kind Kind
 
-	// CheckOnly marks a subscription or a completion. It must pass the rules that
-	// the thing itself must, but is charged to no limit and records nothing.
+	// CheckOnly marks a subscription or a completion. It must pass the same rules
+	// as its resource or prompt, but is charged to no limit and records nothing.
 	CheckOnly bool
 }
 
@@ -61,10 +61,13 @@ type Facts struct {
 	History map[string]int64
 
 	// ReservesValues promises that the host reserves [Decision.Values] along with
-	// the charges. Without it, a call that reads or keeps a value is [Unavailable].
-	// Seen holds the store's answers so far; any other value is guessed.
+	// the charges. Without it, a call whose rules use seen_in or remember a value
+	// is [Unavailable].
 	ReservesValues bool
-	Seen           map[ratelimit.Key]map[ratelimit.Hash]ratelimit.Presence
+
+	// Seen holds the store's answers to earlier lookups. For any other value the
+	// decision assumes an answer, which [Decision.Values] asks the store to confirm.
+	Seen map[ratelimit.Key]map[ratelimit.Hash]ratelimit.Presence
 
 	// Definitions and Categories describe the server's tools, by name.
 	Definitions map[string]*Definition
@@ -74,16 +77,17 @@ type Facts struct {
 	// call whose rules need one that is not here is [Unavailable].
 	Detectors map[string]Detector
 
-	// Values holds what the host knows, for the paths under "facts". A rule sees
-	// each as encoding/json would write it.
-	Values map[Fact]any
+	// Host holds what the host knows, for the paths under "facts". A rule sees
+	// each value as encoding/json would write it.
+	Host map[FactKey]any
 
 	// Time is the time of the call, in the location that [Policy.Timezone] names.
 	// A call whose rules read it is [Unavailable] if it is zero or in another.
 	Time time.Time
 
-	// Quick gives up rather than do more than a few milliseconds of work, and
-	// Done gives up soon after it is closed. See [Decision.Unfinished].
+	// If Quick is set, the evaluation stops rather than work for more than a few
+	// milliseconds. It also stops soon after Done is closed. In both cases the
+	// decision is [Decision.Unfinished].
 	Quick bool
 	Done  <-chan struct{}
 }

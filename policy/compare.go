@@ -15,8 +15,8 @@ type Direction string
 const (
 	Same     Direction = "same"     // every call is treated as before
 	Stricter Direction = "stricter" // nothing is treated more loosely than before
-	Unknown  Direction = "unknown"  // something may be
-	Looser   Direction = "looser"   // something is
+	Unknown  Direction = "unknown"  // it cannot be told whether anything is looser
+	Looser   Direction = "looser"   // something is treated more loosely than before
 )
 
 // directions are in the order in which they matter.
@@ -35,8 +35,9 @@ type Comparison struct {
 type Change struct {
 	Direction Direction `json:"direction"`
 
-	// Kind and Subjects say whom it concerns: names, patterns, or words such as
-	// "any other tool". There are no subjects if it is about the whole policy.
+	// Subjects are the tools, resources or prompts that the change concerns, as Kind
+	// says. Each is a name, a pattern, or words such as "any other tool". There are
+	// none if the change is about the whole policy.
 	Kind     Kind     `json:"kind,omitempty"`
 	Subjects []string `json:"subjects,omitempty"`
 
@@ -47,8 +48,9 @@ type Change struct {
 	// Text says what has changed. It quotes the policies, so escape it for display.
 	Text string `json:"text"`
 
-	// Witness is there if a decision is looser. A limit, a record, a redaction
-	// or a list that is looser shows in no one decision, and has none.
+	// Witness is an example of a call that is now treated more loosely. It is nil
+	// if no single call shows the change, as with a limit, a history, a redaction
+	// or a list.
 	Witness *Witness `json:"witness,omitempty"`
 }
 
@@ -60,7 +62,7 @@ type Witness struct {
 	Arguments json.RawMessage `json:"arguments"`
 	Caller    WitnessCaller   `json:"caller"`
 
-	// The rest is what the call needs around it, if anything.
+	// These are the circumstances that the call needs, if any.
 	Category   Category                   `json:"category,omitempty"`
 	Definition *Definition                `json:"definition,omitempty"` // if it is not one that Compare was given
 	History    map[string]int64           `json:"history,omitempty"`    // any other count is 0
@@ -81,7 +83,7 @@ type WitnessCaller struct {
 	Claims map[string]any `json:"claims,omitempty"`
 }
 
-// A CompareOption tells [Compare] more than the policies do.
+// A CompareOption configures [Compare].
 type CompareOption func(*comparer)
 
 // CompareTools gives the server's tools. Their categories and input schemas are

@@ -234,7 +234,7 @@ func (t *terms) judgeOfScenes(judge func(*judgement) operator.Outcome, cond *con
 		if cond.path.Root.OfResult() || cond.from != nil && cond.from.Root.OfResult() {
 			shape := new(arguments.Shape)
 			shape.Add([]jsonpath.Step{{Kind: jsonpath.Descend}}) // which keeps every value
-			e.result = viewOf(Reply{Result: resultOf(scene)})
+			e.result = viewOf(Response{Result: resultOf(scene)})
 			e.result.pendingResult = &pendingResult{calls: []pendingCall{{rules: []*rule{{result: &resultRule{shape: shape}}}}}}
 			if !c.readResult() {
 				return operator.Undecidable

@@ -52,7 +52,7 @@ func treat(p *policy.Policy, in *trial) (out treatment) {
 	name := in.call.Tool
 	facts := policy.Facts{
 		History: map[string]int64{"h": in.counts["h"], "g": in.counts["g"]}, Time: in.time, ReservesValues: true,
-		Values: map[policy.Fact]any{{Name: "f"}: in.fact, {Name: "f", Inner: 1}: in.fact}, Seen: map[ratelimit.Key]map[ratelimit.Hash]ratelimit.Presence{},
+		Host: map[policy.FactKey]any{{Name: "f"}: in.fact, {Name: "f", Inner: 1}: in.fact}, Seen: map[ratelimit.Key]map[ratelimit.Hash]ratelimit.Presence{},
 		Categories: map[string]policy.Category{name: in.category}, Definitions: map[string]*policy.Definition{name: in.definition},
 	}
 	settle := func(decide func() policy.Decision) policy.Decision {
@@ -86,7 +86,7 @@ func treat(p *policy.Policy, in *trial) (out treatment) {
 	}
 	if rank(out.code) > 0 && in.result != nil {
 		out.resultCode = settle(func() policy.Decision {
-			delivery := out.decision.JudgeResult(in.call, facts, policy.Reply{Result: in.result})
+			delivery := out.decision.JudgeResult(in.call, facts, policy.Response{Result: in.result})
 			out.delivered = string(delivery.JSON)
 			return delivery.Decision
 		}).Code

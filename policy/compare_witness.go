@@ -127,12 +127,12 @@ func (w *Witness) call() Call {
 
 // factsOf returns what a host would tell the policy around a witness.
 func (e *edition) factsOf(w *Witness) Facts {
-	facts := Facts{ReservesValues: true, Detectors: e.detectors, History: map[string]int64{}, Values: map[Fact]any{}}
+	facts := Facts{ReservesValues: true, Detectors: e.detectors, History: map[string]int64{}, Host: map[FactKey]any{}}
 	for name := range e.histories {
 		facts.History[name] = w.History[name]
 	}
 	for _, name := range e.factNames {
-		facts.Values[Fact{Name: name}] = analysis.Decode(string(w.Facts[name]))
+		facts.Host[FactKey{Name: name}] = analysis.Decode(string(w.Facts[name]))
 	}
 	// Only the name of the zone is checked, and only the clock on the wall is read.
 	facts.Time, _ = time.ParseInLocation(witnessTime, cmp.Or(w.Time, aMonday.Format(witnessTime)), time.FixedZone(e.timezone, 0))
@@ -151,7 +151,7 @@ func (e *edition) decide(w *Witness) (ofCall, ofResult Code) {
 		return RateLimited, ""
 	}
 	if w.Result != nil && freedom(d.Code) > 0 {
-		judge := func() Decision { return d.JudgeResult(call, facts, Reply{Result: w.Result}).Decision }
+		judge := func() Decision { return d.JudgeResult(call, facts, Response{Result: w.Result}).Decision }
 		return d.Code, e.withAnswers(w, &facts, judge).Code
 	}
 	return d.Code, ""

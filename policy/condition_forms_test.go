@@ -102,8 +102,8 @@ func TestTime(t *testing.T) {
 		assert.True(t, berlin.Lists("t", policy.Caller{}, facts))
 	}
 	assert.Equal(t, "Europe/Berlin", berlin.Timezone())
-	assert.True(t, utc.ReadsTime())
-	assert.False(t, ruleForT(t, "").ReadsTime())
+	assert.True(t, utc.NeedsTime())
+	assert.False(t, ruleForT(t, "").NeedsTime())
 
 	_, err := policy.Parse([]byte(denying(`"timezone": "Europe/Berln"`)))
 	assert.ErrorContains(t, err, `did you mean "Europe/Berlin"`)
@@ -130,8 +130,8 @@ func TestFactsAreAskedForOnlyWhenNeeded(t *testing.T) {
 		"t": {"require": [{"conditions": [{"path": "facts.order.owner", "op": "eq", "value_from": "caller.grant"},
 			{"path": "facts.risk", "op": "lt", "value": 3}, {"path": "args.id", "op": "exists", "value": true}]}]}}`)
 	ann := policy.Caller{Grant: "ann"}
-	evaluate := func(tool, arguments string, values map[policy.Fact]any) policy.Decision {
-		return p.Evaluate(policy.Call{Tool: tool, Arguments: []byte(arguments), Caller: ann}, policy.Facts{Values: values})
+	evaluate := func(tool, arguments string, values map[policy.FactKey]any) policy.Decision {
+		return p.Evaluate(policy.Call{Tool: tool, Arguments: []byte(arguments), Caller: ann}, policy.Facts{Host: values})
 	}
 	type order struct {
 		Owner string `json:"owner,omitempty"`
@@ -142,17 +142,17 @@ func TestFactsAreAskedForOnlyWhenNeeded(t *testing.T) {
 
 	d := evaluate("t", `{"id": 1}`, nil)
 	assert.Equal(t, "unavailable /tools/t/require/0", verdictOf(d))
-	assert.Equal(t, []policy.MissingFact{{Fact: policy.Fact{Name: "order"}, Call: policy.Call{Tool: "t", Arguments: []byte(`{"id": 1}`), Caller: ann}}}, d.MissingFacts)
-	assert.Equal(t, "condition /tools/t/require/0", verdictOf(evaluate("t", `{"id": 1}`, map[policy.Fact]any{{Name: "order"}: order{"bob"}})))
-	assert.Equal(t, "risk", evaluate("t", `{"id": 1}`, map[policy.Fact]any{{Name: "order"}: order{"ann"}}).MissingFacts[0].Name)
-	assert.Equal(t, "allow", verdictOf(evaluate("t", `{"id": 1}`, map[policy.Fact]any{{Name: "order"}: order{"ann"}, {Name: "risk"}: 2})))
-	assert.Equal(t, "invalid_call /tools/own/deny_if/0", verdictOf(evaluate("own", ``, map[policy.Fact]any{{Name: "order"}: nil})))
+	assert.Equal(t, []policy.MissingFact{{FactKey: policy.FactKey{Name: "order"}, Call: policy.Call{Tool: "t", Arguments: []byte(`{"id": 1}`), Caller: ann}}}, d.MissingFacts)
+	assert.Equal(t, "condition /tools/t/require/0", verdictOf(evaluate("t", `{"id": 1}`, map[policy.FactKey]any{{Name: "order"}: order{"bob"}})))
+	assert.Equal(t, "risk", evaluate("t", `{"id": 1}`, map[policy.FactKey]any{{Name: "order"}: order{"ann"}}).MissingFacts[0].Name)
+	assert.Equal(t, "allow", verdictOf(evaluate("t", `{"id": 1}`, map[policy.FactKey]any{{Name: "order"}: order{"ann"}, {Name: "risk"}: 2})))
+	assert.Equal(t, "invalid_call /tools/own/deny_if/0", verdictOf(evaluate("own", ``, map[policy.FactKey]any{{Name: "order"}: nil})))
 
 	const batch = `{"calls": [{"tool": "own", "args": {"id": 1}}, {"tool": "own", "args": "{\"id\": 2}"}]}`
-	d = evaluate("mux", batch, map[policy.Fact]any{{Name: "order"}: order{"ann"}})
+	d = evaluate("mux", batch, map[policy.FactKey]any{{Name: "order"}: order{"ann"}})
 	require.Len(t, d.MissingFacts, 2)
 	assert.JSONEq(t, `{"id": 2}`, string(d.MissingFacts[1].Call.Arguments))
-	values := map[policy.Fact]any{d.MissingFacts[0].Fact: order{"ann"}, d.MissingFacts[1].Fact: order{"bob"}}
+	values := map[policy.FactKey]any{d.MissingFacts[0].FactKey: order{"ann"}, d.MissingFacts[1].FactKey: order{"bob"}}
 	assert.Equal(t, "condition /tools/own/deny_if/0", verdictOf(evaluate("mux", batch, values)))
 	assert.Equal(t, "invalid_call /tools/own/deny_if/0", verdictOf(evaluate("blind", `{"tool": "own"}`, nil)))
 
@@ -163,11 +163,11 @@ func TestFactsAreAskedForOnlyWhenNeeded(t *testing.T) {
 func TestAResultRuleAsksForTheFactsOfItsOwnCall(t *testing.T) {
 	p := policyOf(t, "allow", `"facts": ["secret"], "tools": {"mux": {"forwards": {"tool": "args.tool", "arguments": "args.args"}},
 		"t": {"result": {`+entryOf("withhold_if", `"path": "facts.secret", "op": "eq", "value": true`)+`}}}`)
-	call, reply := callOf("mux", `{"tool": "t", "args": {"id": 1}}`), policy.Reply{Result: []byte(`{"content": []}`)}
+	call, reply := callOf("mux", `{"tool": "t", "args": {"id": 1}}`), policy.Response{Result: []byte(`{"content": []}`)}
 	d := p.Evaluate(call, policy.Facts{})
 	missing := d.JudgeResult(call, policy.Facts{}, reply).Decision.MissingFacts
-	require.Equal(t, []policy.MissingFact{{Fact: policy.Fact{Name: "secret", Inner: 1}, Call: callOf("t", `{"id": 1}`)}}, missing)
-	assert.Equal(t, policy.Withheld, d.JudgeResult(call, policy.Facts{Values: map[policy.Fact]any{missing[0].Fact: true}}, reply).Decision.Code)
+	require.Equal(t, []policy.MissingFact{{FactKey: policy.FactKey{Name: "secret", Inner: 1}, Call: callOf("t", `{"id": 1}`)}}, missing)
+	assert.Equal(t, policy.Withheld, d.JudgeResult(call, policy.Facts{Host: map[policy.FactKey]any{missing[0].FactKey: true}}, reply).Decision.Code)
 }
 
 func TestExcept(t *testing.T) {

@@ -46,7 +46,7 @@ type Decision struct {
 	MissingTools   []string `json:"missing_tools,omitempty"`
 	MissingHistory []string `json:"missing_history,omitempty"`
 
-	// MissingFacts is the same for [Facts.Values]. It holds at most one for each
+	// MissingFacts is the same for [Facts.Host]. It holds at most one for each
 	// call, since the answer decides whether another is needed.
 	MissingFacts []MissingFact `json:"missing_facts,omitempty"`
 
@@ -67,10 +67,12 @@ type Decision struct {
 	// OnSuccess is the history to record once the tool has succeeded.
 	OnSuccess []ratelimit.Charge `json:"-"`
 
-	// Values are reserved with the charges: the lookups that the decision rests on,
-	// and the values that the call keeps. If a lookup does not hold, put the answers
-	// into [Facts.Seen] and evaluate again. ValuesOnSuccess go with OnSuccess.
-	Values          []ratelimit.ValueSet `json:"-"`
+	// Values are the remembered values that the decision has looked up or that the
+	// call keeps. Reserve them with the charges. If a lookup does not hold, put the
+	// answers into [Facts.Seen] and evaluate again.
+	Values []ratelimit.ValueSet `json:"-"`
+
+	// ValuesOnSuccess are the values to keep once the tool has succeeded.
 	ValuesOnSuccess []ratelimit.ValueSet `json:"-"`
 
 	// Inner names the forwarded calls, as far as they were judged.

@@ -12,8 +12,8 @@
 //
 // [Policy.Evaluate] names what it lacks. Supply that in [Facts], with the time if a
 // rule reads it, and evaluate again. If [Decision.JudgesResult] is true, pass the
-// reply to [Decision.JudgeResult] and the call's other messages to
-// [Decision.Redact]; [Policy.UntiedDecision] serves for messages whose call is not
+// response to [Decision.JudgeResult] and the call's other messages to
+// [Decision.Redact]; [Policy.Redact] serves for messages whose call is not
 // known. Reserve a decision's charges before you act on it, and list a tool with
 // [Policy.ListedOutputSchema].
 //

@@ -32,9 +32,9 @@ func ExampleDecision_JudgeResult() {
 	decision := p.Evaluate(call, facts)
 	result := []byte(`{"content":[{"type":"text","text":"Ann, ann@example.com, B-1234"}]}`)
 
-	delivery := decision.JudgeResult(call, facts, policy.Reply{Result: result})
+	delivery := decision.JudgeResult(call, facts, policy.Response{Result: result})
 	fmt.Println(string(delivery.JSON))
-	fmt.Println(delivery.Redactions)
+	fmt.Println(delivery.Redacted)
 	// Output:
 	// {"content":[{"type":"text","text":"Ann, [REDACTED:email], [REDACTED:badge]"}]}
 	// map[badge:1 email:1]

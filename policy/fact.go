@@ -9,8 +9,9 @@ import (
 	"github.com/toolbailiff/bailiff/internal/match"
 )
 
-// A Fact is something that the host knows about one call of a request.
-type Fact struct {
+// A FactKey names one of the host's facts, for one call of a request. A request
+// has several calls if its tool forwards to others.
+type FactKey struct {
 	// Name is among those that the policy declares under "facts".
 	Name string `json:"name"`
 
@@ -18,9 +19,10 @@ type Fact struct {
 	Inner int `json:"inner,omitempty"`
 }
 
-// A MissingFact is a fact that a decision needs, with the call that it is about.
+// A MissingFact is one of the host's facts that a decision needs, with the call
+// that it is about. Put the answer into [Facts.Host], under its FactKey.
 type MissingFact struct {
-	Fact
+	FactKey
 	Call Call `json:"-"`
 }
 
@@ -51,8 +53,8 @@ func (c *judgement) fact(name string) (value any, known bool) {
 	if c.raw.unknown {
 		return nil, false
 	}
-	fact := Fact{name, c.number}
-	if value, known = c.e.facts.Values[fact]; !known && !c.missesFact {
+	fact := FactKey{name, c.number}
+	if value, known = c.e.facts.Host[fact]; !known && !c.missesFact {
 		call := Call{Kind: c.e.kind, CheckOnly: c.e.checkOnly, Tool: c.tool, Arguments: bytes.Clone(c.raw.raw), Caller: c.e.caller}
 		c.missesFact, c.e.missingFacts = true, append(c.e.missingFacts, MissingFact{fact, call})
 	}

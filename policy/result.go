@@ -17,20 +17,20 @@ import (
 // with every string of a result. If it panics, the result is withheld.
 type Detector = func(text string) [][2]int
 
-// A Reply is how a server answered a call, in the bytes that it sent. It has one
-// of its fields.
-type Reply struct {
+// A Response is how a server answered a call, in the bytes that it sent. Exactly
+// one of its fields is set.
+type Response struct {
 	Result json.RawMessage
 	Error  json.RawMessage // the error object of JSON-RPC
 }
 
-// A Delivery says what the agent may have of a reply or of another message. The
-// zero Delivery withholds it.
+// A Delivery says what the agent may have of a response or of another message.
+// The zero Delivery withholds it.
 type Delivery struct {
-	// Decision is read like that of [Policy.Evaluate]: it may name missing facts,
-	// or be unfinished. Otherwise it allows, or its Code is [Withheld]. If it
-	// allows, its Charges and Values are what the result records and costs; a cost
-	// fits past its limit's max.
+	// Decision allows, or has the Code [Withheld]. Like one from [Policy.Evaluate],
+	// it may instead name missing facts, or be unfinished. If it allows, its
+	// Charges and Values are what the result costs and records. The call has run
+	// by then, so those charges are made even past a limit's max.
 	Decision Decision
 
 	// JSON is what to send instead of what was given, and the same slice if
@@ -40,22 +40,22 @@ type Delivery struct {
 	// IsError reports whether the call itself failed, whatever the decision.
 	IsError bool
 
-	// Redactions counts what was replaced or removed, by kind.
-	Redactions map[string]int
+	// Redacted counts what was replaced or removed, by kind.
+	Redacted map[string]int
 }
 
-// JudgesResults reports whether any rule reads a result. If so, a reply that
+// JudgesResults reports whether any rule reads a result. If so, a response that
 // cannot be tied to its call must be withheld.
 func (p *Policy) JudgesResults() bool { return p != nil && p.judgesResults }
 
-// JudgesResult reports whether the call's reply must pass through
+// JudgesResult reports whether the call's response must pass through
 // [Decision.JudgeResult], and its other messages through [Decision.Redact].
 func (d Decision) JudgesResult() bool { return d.pending != nil }
 
-// JudgeResult decides what the agent gets of the reply to the call that d was
-// made for. Like [Policy.Evaluate], it does no I/O and changes nothing.
-func (d Decision) JudgeResult(call Call, facts Facts, reply Reply) Delivery {
-	result := viewOf(reply)
+// JudgeResult decides what the agent gets of the response to the call that d
+// was made for. Like [Policy.Evaluate], it does no I/O and changes nothing.
+func (d Decision) JudgeResult(call Call, facts Facts, response Response) Delivery {
+	result := viewOf(response)
 	return d.deliver(&call.Caller, &facts, result, func(c *judgement) bool {
 		return c.checkSizes() && c.readResult() && c.checkWithholding(&call) && c.chargeResult() && c.rememberResult(&call) && c.redactResult()
 	})
@@ -65,19 +65,19 @@ func (d Decision) JudgeResult(call Call, facts Facts, reply Reply) Delivery {
 // params of a notification or of a request, or a result that only asks for input
 // or names a task.
 func (d Decision) Redact(facts Facts, message json.RawMessage) Delivery {
-	return d.deliver(&Caller{}, &facts, viewOf(Reply{Result: message}), func(c *judgement) bool {
+	return d.deliver(&Caller{}, &facts, viewOf(Response{Result: message}), func(c *judgement) bool {
 		return c.readResult() && c.checkInterim() && c.redactResult()
 	})
 }
 
-// UntiedDecision stands for whichever call a notification or a request of the server
-// belongs to, where that cannot be told. Its [Decision.Redact] applies the redactions
-// of every rule. It allows no call.
-func (p *Policy) UntiedDecision() Decision {
-	if p == nil || p.allRedactions.Empty() {
-		return Decision{}
+// Redact is [Decision.Redact] for a message that may belong to any call. It
+// applies the redactions of every rule.
+func (p *Policy) Redact(facts Facts, message json.RawMessage) Delivery {
+	var anyCall Decision
+	if p != nil && !p.allRedactions.Empty() {
+		anyCall.pending = &pendingResult{policy: p, redact: p.allRedactions}
 	}
-	return Decision{pending: &pendingResult{policy: p, redact: p.allRedactions}}
+	return anyCall.Redact(facts, message)
 }
 
 func (d Decision) deliver(caller *Caller, facts *Facts, result *resultView, judge func(*judgement) bool) Delivery {
@@ -97,7 +97,7 @@ func (d Decision) deliver(caller *Caller, facts *Facts, result *resultView, judg
 		e.conclude(passed, &delivery.Decision)
 	}
 	if delivery.Decision.Allowed() {
-		delivery.JSON, delivery.Redactions = result.redacted, result.redactions
+		delivery.JSON, delivery.Redacted = result.redacted, result.redactions
 		delivery.Decision.Charges = append(delivery.Decision.Charges, result.charges...)
 	}
 	return delivery
@@ -213,9 +213,9 @@ func RedactSecrets(value json.RawMessage) json.RawMessage {
 	return redacted
 }
 
-// ListedOutputSchema returns the outputSchema that a tool must be listed with.
-// Clients reject a result that breaks it, so if the tool's results may be
-// redacted, it keeps only its structure and descriptions, which stay true.
+// ListedOutputSchema returns the outputSchema to list a tool with, given its own.
+// Clients reject a result that breaks the schema, as a redacted one might. So if
+// the tool's results may be redacted, only the structure and descriptions are kept.
 func (p *Policy) ListedOutputSchema(tool string, own json.RawMessage, facts Facts) (listed json.RawMessage, changed bool) {
 	if p == nil || !p.redactsTools || len(own) == 0 {
 		return own, false

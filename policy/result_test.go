@@ -31,9 +31,9 @@ func deliver(t testing.TB, p *policy.Policy, call policy.Call, facts policy.Fact
 	d := p.Evaluate(call, facts)
 	require.True(t, d.Allowed(), d.Reason)
 	require.True(t, d.JudgesResult())
-	reply := policy.Reply{Result: []byte(result)}
+	reply := policy.Response{Result: []byte(result)}
 	if strings.HasPrefix(result, `{"code"`) {
-		reply = policy.Reply{Error: []byte(result)}
+		reply = policy.Response{Error: []byte(result)}
 	}
 	delivery := d.JudgeResult(call, facts, reply)
 	require.Equal(t, delivery.Decision.Allowed(), delivery.JSON != nil)
@@ -59,7 +59,7 @@ func TestOnlyCallsWithAResultRuleWaitForOne(t *testing.T) {
 	assert.False(t, new(policy.Delivery).Decision.Allowed())
 
 	other := callOf("other", "")
-	delivery := p.Evaluate(other, policy.Facts{}).JudgeResult(other, policy.Facts{}, policy.Reply{Result: []byte(`{"isError":true}`)})
+	delivery := p.Evaluate(other, policy.Facts{}).JudgeResult(other, policy.Facts{}, policy.Response{Result: []byte(`{"isError":true}`)})
 	assert.Equal(t, `{"isError":true}`, string(delivery.JSON))
 	assert.True(t, delivery.IsError)
 }
@@ -129,7 +129,7 @@ func TestTheResultRulesOfInnerCallsApply(t *testing.T) {
 
 	delivery := deliver(t, p, callOf("call", `{"calls": [`+some+`,`+some+`]}`), facts, result)
 	assert.Equal(t, textResult("[REDACTED:email] [REDACTED:card]"), string(delivery.JSON))
-	assert.Equal(t, map[string]int{"email": 1, "card": 1}, delivery.Redactions)
+	assert.Equal(t, map[string]int{"email": 1, "card": 1}, delivery.Redacted)
 
 	d := deliver(t, p, callOf("call", `{"calls": [{"name": "t"},`+some+`]}`), facts, result).Decision
 	assert.Equal(t, "withheld /tools/t/result/withhold_if/0", verdictOf(d))
@@ -190,13 +190,12 @@ func TestTheOtherMessagesOfACallAreRedacted(t *testing.T) {
 	assert.Equal(t, "withheld", verdictOf(disguised.Decision))
 }
 
-func TestAnUntiedMessageGetsTheRedactionsOfEveryRule(t *testing.T) {
+func TestAMessageOfAnyCallGetsTheRedactionsOfEveryRule(t *testing.T) {
 	p, err := policy.Parse([]byte(`{"version": "1", "default": "allow",
 		"tools": {"t": {"result": {"max_bytes": 9, "redact": [{"detect": ["email"]}]}}},
 		"prompts": {"default": "allow", "rules": {"p": {"result": {"redact": [{"regex": "[0-9]+"}]}}}}}`))
 	require.NoError(t, err)
-	assert.False(t, p.UntiedDecision().Allowed())
-	delivery := p.UntiedDecision().Redact(policy.Facts{}, []byte(`{"data":"ann@example.com has 12"}`))
+	delivery := p.Redact(policy.Facts{}, []byte(`{"data":"ann@example.com has 12"}`))
 	assert.JSONEq(t, `{"data":"[REDACTED:email] has [REDACTED:regex]"}`, string(delivery.JSON))
 }
 
@@ -235,7 +234,7 @@ func TestAKindOfTheHost(t *testing.T) {
 	assertVerdicts(t, p, facts, map[string]string{`u {"a": "B-7"}`: "condition /tools/u/deny_if/0", `u {"a": "B-8"}`: "allow"})
 	call := callOf("t", "")
 	assert.Equal(t, textResult("[REDACTED:badge]"), string(deliver(t, p, call, facts, textResult("B-7")).JSON))
-	forgotten := p.Evaluate(call, facts).JudgeResult(call, policy.Facts{}, policy.Reply{Result: []byte(textResult("B-7"))})
+	forgotten := p.Evaluate(call, facts).JudgeResult(call, policy.Facts{}, policy.Response{Result: []byte(textResult("B-7"))})
 	assert.Equal(t, policy.Withheld, forgotten.Decision.Code)
 }
 
@@ -352,7 +351,7 @@ func TestResultsAreJudgedApartFromOtherCalls(t *testing.T) {
 		all.Go(func() {
 			for range 100 {
 				assert.True(t, p.Evaluate(call, facts).Allowed())
-				assert.Equal(t, "allow", verdictOf(d.JudgeResult(call, facts, policy.Reply{Result: []byte("{}")}).Decision))
+				assert.Equal(t, "allow", verdictOf(d.JudgeResult(call, facts, policy.Response{Result: []byte("{}")}).Decision))
 			}
 		})
 	}

@@ -27,7 +27,7 @@ type resultView struct {
 	charges    []Charge
 }
 
-func viewOf(reply Reply) *resultView {
+func viewOf(reply Response) *resultView {
 	if !rawjson.IsNull(reply.Error) {
 		return &resultView{raw: reply.Error, protocolError: true, failed: operator.True}
 	}

@@ -163,8 +163,8 @@ func (r *rereading) differsForURI() bool {
 }
 
 // ListsKind is [Policy.Lists] for a name of any kind. A resource or a prompt is
-// listed if it is covered and not hidden. A resource template is judged by its
-// text, so a pattern covers it if its variables all fall under the stars.
+// listed if a rule or the default covers it, and it is not hidden. A resource
+// template is matched as text, so "repo://acme/*" covers "repo://acme/{name}".
 func (p *Policy) ListsKind(kind Kind, name string, caller Caller, facts Facts) bool {
 	if kind == KindTool || p == nil {
 		return p.Lists(name, caller, facts)

@@ -30,8 +30,8 @@ func (p *Policy) Timezone() string {
 	return p.timezone
 }
 
-// ReadsTime reports whether any rule depends on [Facts.Time].
-func (p *Policy) ReadsTime() bool { return p != nil && p.readsTime }
+// NeedsTime reports whether any rule depends on [Facts.Time].
+func (p *Policy) NeedsTime() bool { return p != nil && p.readsTime }
 
 func (c *compiler) addTimezone(name string) {
 	if name == "" || name == "UTC" {

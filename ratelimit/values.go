@@ -47,8 +47,9 @@ type ValueStore interface {
 	ValueUsage(ctx context.Context, now time.Time) ([]ValueUsage, error)
 }
 
-// Reserve is store.Reserve for a request that may have values. If the store
-// would ignore them, it fails with [ErrNoValues] and leaves nothing charged.
+// Reserve calls store.Reserve, for a request that may have values and a store that
+// may not be a [ValueStore]. If the store would ignore the values, it fails with
+// [ErrNoValues] and leaves nothing charged.
 func Reserve(ctx context.Context, store Store, req Request) (ok bool, err error) {
 	if _, keepsValues := store.(ValueStore); !keepsValues && len(req.Values) > 0 {
 		return false, ErrNoValues
@@ -83,8 +84,8 @@ type ValueSet struct {
 	// Keep is the values to keep if the request succeeds. It may have repeats.
 	Keep []Hash
 
-	// Source says where the values come from, for LastSource. It is stored as
-	// it is, even if Keep is empty.
+	// Source says where the values come from, such as a tool's name. It is stored
+	// as it is, even if Keep is empty.
 	Source string
 
 	// LastSource and LastKept are set by Reserve to the Source and the time of

@@ -11,13 +11,13 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// A Coverage adds up what the steps of tests have made of their policies. Tests
-// with the same policy add to one another. The zero value is ready.
+// A Coverage records which rules, entries and limits the steps of tests exercise.
+// Tests with the same policy are counted together. The zero value is ready to use.
 type Coverage struct {
 	policies []*policyCoverage
 }
 
-// A Gap is something that no step has made a part of a policy do.
+// A Gap is an outcome of a rule, an entry or a limit that no step has reached.
 type Gap struct {
 	// Policy is the policy's file, or else the name of the first test that has it.
 	Policy string `json:"policy"`
@@ -37,8 +37,8 @@ func (c *Coverage) Run(ctx context.Context, t *Test) []Fault {
 	return t.run(ctx, c.policies[i], nil)
 }
 
-// Gaps returns what no step has reached, and the share of all that some step has,
-// from 0 to 100.
+// Gaps returns the outcomes that no step has reached, and the percentage of all
+// outcomes that have been reached.
 func (c *Coverage) Gaps() (gaps []Gap, percent float64) {
 	total := 0
 	for _, p := range c.policies {

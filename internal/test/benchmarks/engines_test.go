@@ -22,7 +22,7 @@ import (
 // These are the hand-overs to other engines that the docs show. They are here
 // because this module has the engines.
 
-func assertOnlyAnnMayDeploy(t *testing.T, ask mcpmw.FactFunc) {
+func assertOnlyAnnMayDeploy(t *testing.T, ask func(context.Context, policy.Call) (any, error)) {
 	p, err := policy.Parse([]byte(`{"version": "1", "default": "allow", "facts": ["allowed"],
 		"all_tools": {"require": [{"conditions": [{"path": "facts.allowed", "op": "eq", "value": true}]}]}}`))
 	require.NoError(t, err)
