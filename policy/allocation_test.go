@@ -3,6 +3,8 @@
 package policy_test
 
 import (
+	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -28,5 +30,39 @@ func TestAllowedCallsAllocateOnlyTheirThrottlesAndCharges(t *testing.T) {
 		var d policy.Decision
 		assert.InDelta(t, want, testing.AllocsPerRun(50, func() { d = p.Evaluate(call, policy.Facts{}) }), 0, tool)
 		assert.True(t, d.Allowed(), d.Reason)
+	}
+}
+
+func TestValidatingAllocatesAtMostTenTimesTheArguments(t *testing.T) {
+	const size, unique = 300_000, `{"uniqueItems": true}`
+	const tree = `{"anyOf": [{"type": "null"}, {"items": {"$ref": "#/properties/a"}, "additionalProperties": {"$ref": "#/properties/a"}}]}`
+	p := ruleForT(t, `"validate_args": true`)
+	for name, c := range map[string]struct{ schema, element, refusal string }{
+		"strings":        {`{"items": {"type": "string", "maxLength": 9}}`, `"a"`, ""},
+		"numbers":        {`{"items": {"type": "integer", "minimum": 0}}`, `1`, ""},
+		"small objects":  {`{"items": {"properties": {"a": {"enum": [1]}}, "required": ["a"]}}`, `{"a":1}`, ""},
+		"escaped keys":   {`{"items": {"patternProperties": {"^.": true}, "required": ["\t"]}}`, `{"\t":1}`, ""},
+		"deep arrays":    {tree, strings.Repeat("[", 100) + strings.Repeat("]", 100), ""},
+		"deep objects":   {tree, strings.Repeat(`{"":`, 100) + "1" + strings.Repeat("}", 100), ""},
+		"unique numbers": {unique, `#`, ""},
+		"unique objects": {unique, `{"b":1,"a":{"":#}}`, ""},
+		"unique pairs":   {`{"items": ` + unique + `}`, `[1,2]`, ""},
+		"duplicates":     {unique, `1`, "uniqueItems"},
+		"longer ones":    {unique, `10`, "uniqueItems"},
+	} {
+		call := callOf("t", `{"a":`+arrayOf(size/(len(c.element)+1), func(i int) string { return strings.ReplaceAll(c.element, "#", fmt.Sprint(i)) })+`}`)
+		facts := factsWithSchema(t, `{"properties": {"a": `+c.schema+`}}`)
+		assert.NoError(t, facts.Definitions["t"].CheckSchema())
+		runtime.GC()
+		runtime.GC() // which empties the pools
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		d := p.Evaluate(call, facts)
+		runtime.ReadMemStats(&after)
+		assert.Equal(t, c.refusal == "", d.Allowed(), "%s: %s", name, d.Reason)
+		assert.Contains(t, d.Reason, c.refusal, name)
+		times := float64(after.TotalAlloc-before.TotalAlloc) / float64(len(call.Arguments))
+		t.Logf("%s: %.1f times", name, times)
+		assert.Less(t, times, 10.0, name)
 	}
 }

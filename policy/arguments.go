@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/argschema"
@@ -69,6 +70,13 @@ func (c *judgement) readObject(raw []byte) (arguments.Value, error) {
 	return c.tree.Read(emptyObject, nil)
 }
 
+// checkDefinition asks for the definition that validate_args needs. It does so
+// before the arguments are read, since the answer starts the evaluation anew.
+func (c *judgement) checkDefinition(args rawArguments) bool {
+	validates := slices.ContainsFunc(c.rules, func(r *rule) bool { return r.validateArgs })
+	return !validates || args.unknown || c.e.facts.Definitions[c.tool] != nil || c.missTool()
+}
+
 // validateArguments applies validate_args, which also makes the schema's
 // defaults visible to every rule in force.
 func (c *judgement) validateArguments() bool {
@@ -88,12 +96,8 @@ func (c *judgement) validate(pointer string) bool {
 	if c.args.unreadable {
 		return c.refuseArguments(pointer, errors.New("they cannot be seen in the call that forwards them"))
 	}
-	definition := c.e.facts.Definitions[c.tool]
-	if definition == nil {
-		return c.missTool()
-	}
 	checker := c.e.scratch.Checker()
-	compiled, err := definition.inputSchema(checker.Meter)
+	compiled, err := c.e.facts.Definitions[c.tool].inputSchema(checker.Meter)
 	if err != nil {
 		return c.refuseSchema(pointer)
 	}

@@ -72,6 +72,7 @@ func (c *judgement) judge(args rawArguments) bool {
 		c.checkDenied() &&
 		c.checkPins() &&
 		c.checkDetectors() &&
+		c.checkDefinition(args) &&
 		c.readArguments(args) &&
 		c.checkSchemas() &&
 		c.checkConditions() &&

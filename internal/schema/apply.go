@@ -1,15 +1,13 @@
 package schema
 
-import "slices"
-
 // This file applies a subschema to a value. The library's own validator cannot
 // be given a bound: before it calls any extension it has decoded the whole
 // value, made a map of each array's indexes, and kept an error for each element.
 
 const (
-	// An application that took this many steps is remembered, up to a number of
-	// them. Under a recursive anyOf, each level of nesting would otherwise double
-	// the work.
+	// An application that would take this many steps again is remembered, up to a
+	// number of them. Under a recursive anyOf, each level of nesting would
+	// otherwise double the work.
 	stepsWorthRemembering = 2000
 	maxRemembered         = 1 << 15
 )
@@ -65,15 +63,16 @@ func (c *Checker) apply(s *subschema, v value, evaluated marks) bool {
 			return known.subschema == nil
 		}
 	}
-	spent, scope := c.spent, len(c.scope)
+	spent, saved, scope := c.spent, c.saved, len(c.scope)
 	if c.schema.dynamic && (scope == 0 || c.scope[scope-1] != s.resource) {
 		c.scope = append(c.scope, s.resource)
 	}
 	c.nesting++
 	fits := c.applyToAny(s, v) && c.applyKeywords(s, v, evaluated)
 	c.nesting, c.scope = c.nesting-1, c.scope[:scope]
-	if remember && c.spent-spent >= stepsWorthRemembering {
+	if remember && c.spent-spent-(c.saved-saved) >= stepsWorthRemembering {
 		c.remember(application{s, v}, fits)
+		c.saved = saved + c.spent - spent
 	}
 	return fits
 }
@@ -92,10 +91,8 @@ func (c *Checker) remember(a application, fits bool) {
 
 // applyToAny applies the keywords that hold for a value of any type.
 func (c *Checker) applyToAny(s *subschema, v value) bool {
-	if kind := v.kind(); len(s.Types) > 0 && !slices.Contains(s.Types, kind) {
-		if kind != "number" || !slices.Contains(s.Types, "integer") || !c.isInteger(v) {
-			return c.fail(s, "type", v)
-		}
+	if kind := v.kind(); s.kinds != 0 && s.kinds&kind == 0 && (kind != kindNumber || s.kinds&kindInteger == 0 || !c.isInteger(v)) {
+		return c.fail(s, "type", v)
 	}
 	for i := range s.sets {
 		if !c.isIn(&s.sets[i], v) {
@@ -109,13 +106,13 @@ func (c *Checker) applyKeywords(s *subschema, v value, evaluated marks) bool {
 	var rest *subschema
 	var applyToChildren func(*Checker, *subschema, value, marks) bool
 	switch v.kind() {
-	case "object":
+	case kindObject:
 		rest, applyToChildren = s.unevaluatedProperties, (*Checker).applyToObject
-	case "array":
+	case kindArray:
 		rest, applyToChildren = s.unevaluatedItems, (*Checker).applyToArray
-	case "string":
+	case kindString:
 		return c.applyToString(s, v) && c.applyInPlace(s, v, nil)
-	case "number":
+	case kindNumber:
 		return c.applyToNumber(s, v) && c.applyInPlace(s, v, nil)
 	default:
 		return c.applyInPlace(s, v, nil)
@@ -137,6 +134,9 @@ func (c *Checker) applyKeywords(s *subschema, v value, evaluated marks) bool {
 
 // applyInPlace applies the subschemas that s has for the same value.
 func (c *Checker) applyInPlace(s *subschema, v value, evaluated marks) bool {
+	if s.standsAlone() {
+		return true
+	}
 	if !c.apply(s.ref, v, evaluated) || !c.apply(c.dynamicTarget(s), v, evaluated) {
 		return false
 	}
@@ -247,8 +247,7 @@ func (c *Checker) applyToObject(s *subschema, v value, evaluated marks) bool {
 		return c.fail(s, "required", v)
 	}
 	for i, member := range v.children() {
-		name := c.nameOf(member)
-		described, fits := c.applyToMember(s, name, member)
+		described, fits := c.applyToMember(s, member)
 		if described {
 			evaluated.set(i)
 		}
@@ -258,10 +257,12 @@ func (c *Checker) applyToObject(s *subschema, v value, evaluated marks) bool {
 				return c.fail(s, "additionalProperties", v)
 			}
 			return false
-		case !c.apply(s.propertyNames, member.name(), nil):
+		case s.propertyNames != nil && !c.apply(s.propertyNames, member.name(), nil):
 			return false
+		case len(s.dependents) == 0:
+			continue
 		}
-		for _, d := range s.dependents[string(name)] {
+		for _, d := range s.dependents[string(c.nameOf(member))] {
 			if !c.hasAll(v, d.required) {
 				return c.fail(s, d.keyword, v)
 			}
@@ -275,13 +276,13 @@ func (c *Checker) applyToObject(s *subschema, v value, evaluated marks) bool {
 
 // applyToMember applies properties, patternProperties and additionalProperties.
 // A member that the last forbids is not described.
-func (c *Checker) applyToMember(s *subschema, name []byte, member value) (described, fits bool) {
-	property := s.properties[string(name)]
+func (c *Checker) applyToMember(s *subschema, member value) (described, fits bool) {
+	property := s.properties[string(c.nameOf(member))]
 	if described = property != nil; !c.apply(property, member, nil) {
 		return true, false
 	}
 	for _, p := range s.patternProperties {
-		if c.matches(p.names, name) {
+		if c.matches(p.names, c.nameOf(member)) {
 			if described = true; !c.apply(p.schema, member, nil) {
 				return true, false
 			}

@@ -3,8 +3,6 @@ package schema
 import (
 	"errors"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/toolbailiff/bailiff/internal/schema/pattern"
 	"github.com/toolbailiff/bailiff/internal/work"
 )
@@ -33,6 +31,8 @@ var ErrTooComplex = errors.New("checking them against the schema would take too 
 // A Checker checks the values of one request, which share [MaxSteps], so that
 // many small values get no more than one large one. The zero Checker is ready
 // for one goroutine.
+//
+// Each value must be well-formed JSON in which no object repeats a key.
 type Checker struct {
 	// Meter can stop a check, which then ends in [work.ErrStopped].
 	Meter *work.Meter
@@ -40,10 +40,30 @@ type Checker struct {
 	spent int
 	check
 
-	matcher                pattern.Matcher
-	seen                   map[*subschema]int // the round in which expand last met it
-	round                  int
-	key, unescaped, folded []byte
+	// The rest is memory to work in.
+	text                         text
+	matcher                      pattern.Matcher
+	seen                         map[*subschema]int // the round in which expand last met it
+	round                        int
+	parts                        []*subschema // a stack, for checkKeys
+	members                      []int32      // a stack, for appendKey
+	entries                      []uint64     // for isUnique
+	key, name, unescaped, folded []byte
+}
+
+// Reset starts another request. The checker keeps its memory, but no value or schema.
+func (c *Checker) Reset() {
+	if c.spent > 0 {
+		c.spent, c.check, c.text.raw = 0, check{}, nil
+		c.matcher.Reset()
+		clear(c.seen)
+		clear(c.parts[:cap(c.parts)])
+	}
+}
+
+// Size returns about how many bytes c holds on to.
+func (c *Checker) Size() int {
+	return 12*cap(c.text.spans) + 8*(cap(c.parts)+cap(c.entries)) + 4*cap(c.members) + cap(c.key) + cap(c.name) + cap(c.unescaped) + cap(c.folded)
 }
 
 // check is the part of a Checker that starts afresh for each value.
@@ -56,11 +76,12 @@ type check struct {
 	inString bool        // the value is JSON that was inside a string
 	scope    []*resource // those entered, for dynamic references
 	results  map[application]failure
+	saved    int // of the steps spent, those that results would spare
 }
 
 // Validate returns nil if the JSON value raw fits the schema, a *[Mismatch] if
 // it does not, and another error if that cannot be told. It also fails where
-// [Checker.CheckKeys] does. No object in raw may repeat a key.
+// [Checker.CheckKeys] does.
 func (c *Checker) Validate(s *Schema, raw []byte) error {
 	root, err := c.begin(s, raw)
 	if err != nil {
@@ -103,16 +124,19 @@ func (c *Checker) Fits(s *Schema, raw []byte) (bool, error) {
 
 func (c *Checker) begin(s *Schema, raw []byte) (value, error) {
 	c.check = check{schema: s}
-	return c.read(raw, jsontext.AllowDuplicateNames(true))
+	return c.read(&c.text, raw)
 }
 
-func (c *Checker) read(raw []byte, options ...jsontext.Options) (value, error) {
+func (c *Checker) read(into *text, raw []byte) (value, error) {
 	const stepsToStart = 60
-	if !c.spend(stepsToStart+len(raw)/bytesPerStep) || !c.spend(stepsPerValue*mostSpans(raw)) {
+	if !c.spend(stepsToStart + len(raw)/bytesPerStep) {
 		return value{}, c.err
 	}
-	text, err := readText(raw, options...)
-	return value{text, 0}, err
+	most := mostSpans(raw)
+	if !c.spend(stepsPerValue * most) {
+		return value{}, c.err
+	}
+	return value{into, 0}, into.read(raw, most)
 }
 
 // spend pays for steps, and reports whether the check may go on.
@@ -139,11 +163,8 @@ func (c *Checker) giveUp(err error) bool {
 // unquote returns what a string holds, good until the next call.
 func (c *Checker) unquote(v value) []byte { return c.unquoteInto(v, &c.unescaped) }
 
-// nameOf returns the name of a member, to keep.
-func (c *Checker) nameOf(member value) []byte {
-	var fresh []byte
-	return c.unquoteInto(member.name(), &fresh)
-}
+// nameOf returns the name of a member, good until the next call.
+func (c *Checker) nameOf(member value) []byte { return c.unquoteInto(member.name(), &c.name) }
 
 func (c *Checker) unquoteInto(v value, buffer *[]byte) []byte {
 	quoted := len(v.raw())

@@ -14,11 +14,11 @@ type valueSet struct {
 	keyword string
 	values  []any
 	keys    map[string]bool
-	kinds   map[string]bool
+	kinds   kind
 }
 
 func newValueSet(keyword string, values []any) (valueSet, error) {
-	set := valueSet{keyword, values, map[string]bool{}, map[string]bool{}}
+	set := valueSet{keyword, values, map[string]bool{}, 0}
 	raw, err := json.Marshal(values)
 	if err != nil {
 		return set, err
@@ -29,13 +29,13 @@ func newValueSet(keyword string, values []any) (valueSet, error) {
 	}
 	var c Checker
 	for _, v := range (value{list, 0}).children() {
-		set.keys[string(c.appendKey(nil, v))], set.kinds[v.kind()] = true, true
+		set.keys[string(c.appendKey(nil, v))], set.kinds = true, set.kinds|v.kind()
 	}
 	return set, c.err
 }
 
 func (c *Checker) isIn(set *valueSet, v value) bool {
-	if !set.kinds[v.kind()] {
+	if set.kinds&v.kind() == 0 {
 		return false
 	}
 	c.key = c.appendKey(c.key[:0], v)
@@ -48,48 +48,60 @@ func (c *Checker) appendKey(key []byte, v value) []byte {
 		return key
 	}
 	switch v.kind() {
-	case "string":
+	case kindString:
 		text := c.unquote(v)
 		return append(binary.AppendUvarint(append(key, '"'), uint64(len(text))), text...)
-	case "number":
+	case kindNumber:
 		number := c.number(v)
 		c.spend(len(number))
 		key, exponent := appendDigits(append(key, '#'), number)
 		return binary.AppendVarint(append(key, 'e'), int64(exponent))
-	case "array":
+	case kindArray:
 		key = append(key, '[')
 		for _, element := range v.children() {
 			key = c.appendKey(key, element)
 		}
 		return append(key, ']')
-	case "object":
+	case kindObject:
 		key = append(key, '{')
-		for _, member := range c.sortedMembers(v) {
+		outer := len(c.members)
+		for _, at := range c.pushSortedMembers(v) {
+			member := value{v.text, at}
 			key = c.appendKey(c.appendKey(key, member.name()), member)
 		}
+		c.members = c.members[:outer]
 		return append(key, '}')
 	}
 	return append(key, v.raw()[0])
 }
 
-func (c *Checker) sortedMembers(object value) []value {
-	members := make([]value, 0, object.count())
+// pushSortedMembers adds the places of an object's members to c.members, in the
+// order of their names, and returns them.
+func (c *Checker) pushSortedMembers(object value) []int32 {
+	outer, count := len(c.members), object.count()
+	c.members = slices.Grow(c.members, count)
 	for _, member := range object.children() {
-		members = append(members, member)
+		c.members = append(c.members, member.at)
 	}
-	c.spend(stepsPerValue * len(members))
-	slices.SortFunc(members, func(a, b value) int { return bytes.Compare(c.nameOf(a), c.nameOf(b)) })
-	return members
+	c.spend(stepsPerValue * count)
+	slices.SortFunc(c.members[outer:], func(a, b int32) int {
+		return bytes.Compare(c.nameOf(value{object.text, a}), c.unquote(value{object.text, b}.name()))
+	})
+	return c.members[outer:]
 }
 
 // isUnique reports whether no two elements of an array are equal.
 func (c *Checker) isUnique(array value, count int) bool {
+	if len(array.raw()) < 3*count-9 { // More than ten are of one character, and there are only ten digits.
+		return false
+	}
 	if count < 2 || !c.spend(2*count*bits.Len(uint(count))) {
 		return true
 	}
 	// Each entry is half a hash and then the element's place, so that sorting brings
 	// equal elements together. The seed is secret, so others meet only by chance.
-	entries, seed := make([]uint64, 0, count), maphash.MakeSeed()
+	c.entries = slices.Grow(c.entries[:0], count)
+	entries, seed := c.entries, maphash.MakeSeed()
 	for _, element := range array.children() {
 		c.key = c.appendKey(c.key[:0], element)
 		entries = append(entries, maphash.Bytes(seed, c.key)<<32|uint64(element.at))

@@ -11,16 +11,15 @@ import (
 // This file follows the subschemas that may apply to a place in a value. It does
 // not work out which branch the value takes, so it errs toward too many.
 
-// expand adds to parts those that may describe the same value, each once. With
-// tried, it adds those of "if" and "not" too, which the value need not fit.
-func (c *Checker) expand(parts []*subschema, tried bool) []*subschema {
+// expand appends to all the parts and those that may describe the same value, each
+// once. With tried, it adds those of "if" and "not" too, which the value need not fit.
+func (c *Checker) expand(all, parts []*subschema, tried bool) []*subschema {
 	if len(parts) == 1 && parts[0].standsAlone() {
-		return parts
+		return append(all, parts[0])
 	}
 	if c.round++; c.seen == nil {
 		c.seen = map[*subschema]int{}
 	}
-	var all []*subschema
 	add := func(parts ...*subschema) {
 		c.spend(stepsPerValue * len(parts))
 		for _, s := range parts {
@@ -29,8 +28,9 @@ func (c *Checker) expand(parts []*subschema, tried bool) []*subschema {
 			}
 		}
 	}
+	first := len(all)
 	add(parts...)
-	for i := 0; i < len(all) && c.err == nil; i++ {
+	for i := first; i < len(all) && c.err == nil; i++ {
 		add(all[i].describing...)
 		add(c.schema.anchored[all[i].anchor]...)
 		if tried {
@@ -65,15 +65,17 @@ func (c *Checker) appendOfElement(parts []*subschema, s *subschema, index int) [
 	return appendPresent(parts, s.items, s.unevaluatedItems)
 }
 
-func (c *Checker) checkKeys(parts []*subschema, v value) {
-	if len(parts) == 0 || v.size() == 0 {
+// checkKeys checks the keys at and under v, to which the subschemas own may apply.
+func (c *Checker) checkKeys(own []*subschema, v value) {
+	if len(own) == 0 || v.size() == 0 {
 		return
 	}
-	parts, isObject := c.expand(parts, true), v.kind() == "object"
-	below := make([]*subschema, 0, 4)
+	outer := len(c.parts)
+	c.parts = c.expand(c.parts, own, true)
+	parts, top, isObject := c.parts[outer:], len(c.parts), v.kind() == kindObject
 	for i, child := range v.children() {
 		if !c.spend(1) {
-			return
+			break
 		}
 		var name []byte
 		if isObject {
@@ -83,26 +85,33 @@ func (c *Checker) checkKeys(parts []*subschema, v value) {
 		if child.size() == 0 {
 			continue
 		}
-		below = below[:0]
 		for _, s := range parts {
 			if isObject {
-				below = c.appendOfMember(below, s, name)
+				c.parts = c.appendOfMember(c.parts, s, name)
 			} else {
-				below = appendPresent(c.appendOfElement(below, s, i), s.contains)
+				c.parts = appendPresent(c.appendOfElement(c.parts, s, i), s.contains)
 			}
 		}
-		c.checkKeys(below, child)
+		c.checkKeys(c.parts[top:], child)
+		c.parts = c.parts[:top]
 	}
+	c.parts = c.parts[:outer]
 }
 
 // checkName lets a subschema name two keys that differ by case, such as the
 // flags -i and -I of a command: its tool must then tell them apart.
 func (c *Checker) checkName(parts []*subschema, name []byte) {
-	if !c.spend(len(name) + len(parts)*(stepsPerLookup+len(name)/bytesPerStep)) {
+	if !c.spend(len(parts) * (stepsPerLookup + len(name)/bytesPerStep)) {
 		return
 	}
-	c.folded = match.AppendFold(c.folded[:0], name)
+	c.folded = c.folded[:0]
 	for _, s := range parts {
+		if len(s.namesByFold) == 0 || s.properties[string(name)] != nil {
+			continue
+		}
+		if len(c.folded) == 0 && c.spend(len(name)) {
+			c.folded = match.AppendFold(c.folded, name)
+		}
 		alike := s.namesByFold[string(c.folded)]
 		if _, named := slices.BinarySearch(alike, string(name)); alike != nil && !named {
 			c.giveUp(fmt.Errorf("a key differs from %q only by letter case", alike[0]))
@@ -130,7 +139,7 @@ func (c *Checker) place(own []*subschema) *Place {
 	if c.spend(stepsForPlace) && len(own) == 0 {
 		return nil
 	}
-	all := c.expand(own, false)
+	all := c.expand(nil, own, false)
 	c.spend(stepsPerKept * len(all))
 	return &Place{c, c.schema, own, all, c.err != nil}
 }

@@ -1,13 +1,16 @@
 package schema
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -98,12 +101,45 @@ func FuzzValidate(f *testing.F) {
 			assert.True(t, json.Valid(Normalize([]byte(raw), true)))
 		}
 		schema, err := Compile([]byte(raw), Input)
-		if err != nil {
+		if err != nil || !jsontext.Value(value).IsValid() {
 			return
 		}
 		c := Checker{Meter: &work.Meter{Quick: true}}
-		if c.Validate(schema, []byte(value)) == nil {
-			assert.True(t, json.Valid([]byte(value)))
+		first := c.Validate(schema, []byte(value))
+		c.Reset()
+		c.Meter = &work.Meter{Quick: true}
+		assert.Equal(t, first, c.Validate(schema, []byte(value)), "a checker that is used again")
+	})
+}
+
+func FuzzValuesAreFoundWhereTheDecoderFindsThem(f *testing.F) {
+	f.Add(` {"a\\": [true,false, null,-1.5E+3 ,"\\\"]", ""],	"": {}, "b":0} `)
+	f.Add(`7`)
+	f.Fuzz(func(t *testing.T, raw string) {
+		if !jsontext.Value(raw).IsValid() {
+			return
 		}
+		found, err := readText([]byte(raw))
+		if errors.Is(err, ErrNumber) || errors.Is(err, errDepth) {
+			return
+		}
+		require.NoError(t, err)
+		var compare func(v value)
+		compare = func(v value) {
+			decoder := jsontext.NewDecoder(bytes.NewReader(v.raw()))
+			assert.True(t, jsontext.Value(v.raw()).IsValid(), "%s", v.raw())
+			_, err := decoder.ReadToken()
+			require.NoError(t, err)
+			for at := v.at + 1; at < found.spans[v.at].next; at = found.spans[at].next {
+				want, err := decoder.ReadValue()
+				require.NoError(t, err)
+				assert.Equal(t, string(want), string(value{found, at}.raw()))
+				compare(value{found, at})
+			}
+			_, err = decoder.ReadValue()
+			assert.Error(t, err, "a value was missed")
+		}
+		assert.Equal(t, strings.TrimSpace(raw), string(value{found, 0}.raw()))
+		compare(value{found, 0})
 	})
 }

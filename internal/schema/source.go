@@ -29,7 +29,7 @@ type source struct {
 func readSource(raw []byte) (*source, error) {
 	root, faults := document.ParseMessage(bytes.ToValidUTF8(raw, []byte("\ufffd")))
 	if len(faults) > 0 {
-		return nil, fmt.Errorf("%w: %s", errSyntax, faults[0].Message)
+		return nil, fmt.Errorf("it is not well-formed JSON: %s", faults[0].Message)
 	}
 	text, err := readText(root.JSON())
 	if err != nil {
@@ -37,7 +37,7 @@ func readSource(raw []byte) (*source, error) {
 	}
 	s, objects, booleans := &source{root: root, patterns: map[string]string{}, standIns: map[string]string{}}, 0, 0
 	for at := range text.spans {
-		if (value{text, int32(at)}).kind() == "object" {
+		if (value{text, int32(at)}).kind() == kindObject {
 			objects++
 		}
 	}

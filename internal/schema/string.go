@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
+	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/schema/pattern"
 )
 
@@ -119,15 +122,34 @@ func (c *Checker) applyToContent(s *subschema, v value, content []byte) bool {
 	if !c.spend(stepsPerValue * len(content)) { // the decoder looks for repeated keys
 		return false
 	}
-	inner, err := c.read(bytes.Clone(content))
-	switch {
-	case errors.Is(err, errDepth):
+	if err := wellFormed(content); errors.Is(err, errDepth) {
 		return c.giveUp(err)
-	case err != nil:
+	} else if err != nil {
+		return c.fail(s, "contentMediaType", v)
+	}
+	inner, err := c.read(new(text), bytes.Clone(content))
+	if err != nil {
 		return c.fail(s, "contentMediaType", v)
 	}
 	c.inString = true
 	fits := c.apply(s.content, inner, nil)
 	c.inString = false
 	return fits || c.fail(s, "contentSchema", v)
+}
+
+// wellFormed fails unless content is one JSON value that repeats no key and is not too deep.
+func wellFormed(content []byte) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(content))
+	for first := true; first || decoder.StackDepth() > 0; first = false {
+		if _, err := decoder.ReadToken(); err != nil {
+			return err
+		}
+		if decoder.StackDepth() > document.MaxDepth {
+			return errDepth
+		}
+	}
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return errors.New("there is more after the value")
+	}
+	return nil
 }

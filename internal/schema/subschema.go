@@ -18,6 +18,7 @@ import (
 // A subschema is a [Part] in the form that a [Checker] applies, the same for all drafts.
 type subschema struct {
 	*Part
+	kinds    kind // 0 if it has no "type"
 	sets     []valueSet
 	bounds   []bound
 	fallback []byte // its default, be it null
@@ -163,6 +164,7 @@ func (l *linker) expression(compiled *regexp.Regexp) *expression {
 }
 
 func (l *linker) linkValue(s *subschema, written *document.Node) (err error) {
+	s.kinds = kindsNamed(s.Types)
 	s.bounds, s.format, s.content = boundsOf(s.Part), formatOf(s.Part, l.use), l.one(s.ContentSchema)
 	s.assertsContent = s.Draft == jsonschema.Draft7 &&
 		(jsonschema.Decoders[s.ContentEncoding] != nil || s.ContentEncoding == "" && s.ContentMediaType != "")

@@ -2,10 +2,11 @@ package schema
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"iter"
 	"math"
+	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,10 +14,7 @@ import (
 	"github.com/toolbailiff/bailiff/internal/document"
 )
 
-var (
-	errSyntax = errors.New("it is not well-formed JSON")
-	errDepth  = fmt.Errorf("it is nested more than %d deep", document.MaxDepth)
-)
+var errDepth = fmt.Errorf("it is nested more than %d deep", document.MaxDepth)
 
 // A text is JSON with the places of its values. Nothing is decoded until a
 // keyword asks for it.
@@ -41,46 +39,68 @@ func mostSpans(raw []byte) int {
 	return min(most, len(raw)/2+1)
 }
 
-// readText reads one JSON value in which every number is safe.
-func readText(raw []byte, options ...jsontext.Options) (*text, error) {
+// readText finds the values of well-formed JSON.
+func readText(raw []byte) (*text, error) {
+	t := new(text)
+	return t, t.read(raw, mostSpans(raw))
+}
+
+// read finds where each value starts and ends, of which raw has most at most. It
+// fails on a number that is not safe. Whoever got raw has parsed it, so its
+// syntax is not checked again.
+func (t *text) read(raw []byte, most int) error {
 	if len(raw) > math.MaxInt32 {
-		return nil, ErrTooComplex
+		return ErrTooComplex
 	}
-	t := &text{raw: raw, spans: make([]span, 0, mostSpans(raw))}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), options...)
-	var open []int
-	for len(open) > 0 || len(t.spans) == 0 {
-		start := int32(decoder.InputOffset())
-		token, err := decoder.ReadToken()
-		if err != nil {
-			return nil, errSyntax
-		}
-		for raw[start] <= ' ' || raw[start] == ',' || raw[start] == ':' {
-			start++
-		}
-		end := int32(decoder.InputOffset())
-		switch token.Kind() {
+	*t = text{raw: raw, spans: slices.Grow(t.spans[:0], most)}
+	var open [document.MaxDepth]int32
+	for start, end, depth := 0, 0, 0; start < len(raw); start = end {
+		switch end = start + 1; raw[start] {
+		case ',', ':', ' ', '\t', '\r', '\n':
+			continue
 		case '}', ']':
-			closed := &t.spans[open[len(open)-1]]
-			closed.end, closed.next, open = end, int32(len(t.spans)), open[:len(open)-1]
+			depth--
+			closed := &t.spans[open[depth]]
+			closed.end, closed.next = int32(end), int32(len(t.spans))
 			continue
 		case '{', '[':
-			if open = append(open, len(t.spans)); len(open) > document.MaxDepth {
-				return nil, errDepth
+			if depth == len(open) {
+				return errDepth
 			}
-		case '0':
+			open[depth], depth = int32(len(t.spans)), depth+1
+		case '"':
+			end = stringEnd(raw, end)
+		case 't', 'n':
+			end = start + len("true")
+		case 'f':
+			end = start + len("false")
+		default:
+			for end < len(raw) && raw[end] > ' ' && raw[end] != ',' && raw[end] != ']' && raw[end] != '}' {
+				end++
+			}
 			if number := raw[start:end]; !isShort(number) {
 				if t.mayRound = true; !SafeNumber(string(number)) {
-					return nil, ErrNumber
+					return ErrNumber
 				}
 			}
 		}
-		t.spans = append(t.spans, span{start, end, int32(len(t.spans)) + 1})
+		t.spans = append(t.spans, span{int32(start), int32(end), int32(len(t.spans)) + 1})
 	}
-	if len(bytes.Trim(raw[decoder.InputOffset():], " \t\r\n")) > 0 {
-		return nil, errSyntax
+	return nil
+}
+
+// stringEnd returns the place after the first quote from at on that is not escaped.
+func stringEnd(raw []byte, at int) int {
+	for {
+		quote := at + bytes.IndexByte(raw[at:], '"')
+		escapes := quote
+		for raw[escapes-1] == '\\' {
+			escapes--
+		}
+		if at = quote + 1; (quote-escapes)%2 == 0 {
+			return at
+		}
 	}
-	return t, nil
 }
 
 // A value is one of a text's.
@@ -94,21 +114,36 @@ func (v value) raw() []byte {
 	return v.text.raw[s.start:s.end]
 }
 
-// kind returns the value's type, in JSON Schema's word.
-func (v value) kind() string {
-	switch v.raw()[0] {
-	case '{':
-		return "object"
-	case '[':
-		return "array"
-	case '"':
-		return "string"
-	case 't', 'f':
-		return "boolean"
-	case 'n':
-		return "null"
+// A kind is a type of JSON Schema. Kinds are joined with |.
+type kind uint8
+
+const (
+	kindNumber kind = 1 << iota
+	kindString
+	kindObject
+	kindArray
+	kindBoolean
+	kindNull
+	kindInteger // which no value has, but a schema can ask for
+)
+
+var (
+	kindNames = []string{"number", "string", "object", "array", "boolean", "null", "integer"}
+
+	kindByFirstByte = [256]kind{'"': kindString, '{': kindObject, '[': kindArray, 't': kindBoolean, 'f': kindBoolean, 'n': kindNull}
+)
+
+func kindsNamed(names []string) (kinds kind) {
+	for _, name := range names {
+		kinds |= 1 << slices.Index(kindNames, name) // the library has checked it
 	}
-	return "number"
+	return kinds
+}
+
+func (k kind) String() string { return kindNames[bits.TrailingZeros8(uint8(k))] }
+
+func (v value) kind() kind {
+	return max(kindByFirstByte[v.text.raw[v.text.spans[v.at].start]], kindNumber)
 }
 
 // size returns how many values and names are inside v, at any depth.
@@ -118,7 +153,7 @@ func (v value) size() int { return int(v.text.spans[v.at].next - v.at - 1) }
 func (v value) children() iter.Seq2[int, value] {
 	return func(yield func(int, value) bool) {
 		spans, name := v.text.spans, int32(0)
-		if v.raw()[0] == '{' {
+		if v.kind() == kindObject {
 			name = 1
 		}
 		for i, at := 0, v.at+1; at < spans[v.at].next; i, at = i+1, spans[at+name].next {
@@ -145,7 +180,7 @@ func (v value) unquote(buffer *[]byte) []byte {
 	if bytes.IndexByte(quoted, '\\') < 0 {
 		return quoted[1 : len(quoted)-1]
 	}
-	*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], quoted) // the decoder has read it
+	*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], quoted) // it is well-formed
 	return *buffer
 }
 
@@ -157,7 +192,7 @@ func (v value) pointer() (pointer string) {
 				continue
 			}
 			token := strconv.Itoa(i)
-			if parent.kind() == "object" {
+			if parent.kind() == kindObject {
 				name := child.name().unquote(new([]byte))
 				token = string(name[:min(len(name), maxQuoted)])
 			}

@@ -7,7 +7,8 @@ import (
 
 const (
 	stepsBetweenPayments = 1000
-	stepsPerInstruction  = 4 // to write it
+	stepsPerInstruction  = 4       // to write it
+	maxKept              = 1 << 12 // instructions
 )
 
 // A Matcher runs patterns, for one goroutine. It writes out a pattern's
@@ -20,6 +21,7 @@ type Matcher struct {
 
 	programs map[*Pattern]*program
 	written  int // the instructions of all the programs
+	resets   uint64
 
 	*program // the one being run
 	text     []byte
@@ -33,6 +35,7 @@ type program struct {
 	instructions []instruction
 	start        int32
 	codeUnits    bool
+	paidIn       uint64 // the matcher's resets when it last ran
 }
 
 type instruction struct {
@@ -43,12 +46,21 @@ type instruction struct {
 
 var accept, fork = &node{op: opAccept}, &node{op: opChoice}
 
+// Reset drops the last text. Short programs are kept, but are paid for again, so
+// that the steps of a match do not depend on what came before.
+func (m *Matcher) Reset() {
+	if m.text, m.resets = nil, m.resets+1; m.written > maxKept {
+		*m = Matcher{Spend: m.Spend}
+	}
+}
+
 // Match reports whether the pattern matches anywhere in text, which is UTF-8.
 func (m *Matcher) Match(p *Pattern, text []byte) bool {
-	if m.program = m.programs[p]; m.program == nil {
-		if !m.Spend(p.size * stepsPerInstruction) {
-			return false
-		}
+	m.program = m.programs[p]
+	if (m.program == nil || m.paidIn != m.resets) && !m.Spend(p.size*stepsPerInstruction) {
+		return false
+	}
+	if m.program == nil {
 		if m.written += p.size; m.programs == nil || m.written > 2*maxSize {
 			m.programs, m.written = map[*Pattern]*program{}, p.size
 		}
@@ -56,7 +68,7 @@ func (m *Matcher) Match(p *Pattern, text []byte) bool {
 		m.start = m.write(p.root, m.add(accept, 0, 0), false)
 		m.programs[p] = m.program
 	}
-	m.text, m.stopped = text, false
+	m.text, m.stopped, m.paidIn = text, false, m.resets
 	matched := m.run(m.start, 0, false, !p.root.anchored())
 	m.pay()
 	return matched

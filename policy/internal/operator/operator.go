@@ -150,7 +150,7 @@ type Scratch struct {
 	Memory    Memory
 
 	value, operand buffers
-	checker        *schema.Checker
+	checker        schema.Checker
 	recased        arguments.Encoder
 }
 
@@ -165,7 +165,9 @@ func (s *Scratch) Read(v arguments.Value) bool {
 }
 
 // Size returns the bytes that s holds on to.
-func (s *Scratch) Size() int { return s.value.size() + s.operand.size() + s.recased.Size() }
+func (s *Scratch) Size() int {
+	return s.value.size() + s.operand.size() + s.recased.Size() + s.checker.Size()
+}
 
 // buffers hold the forms that one string passes through.
 type buffers struct {

@@ -32,11 +32,9 @@ func compileSchema(operand arguments.Value, o Options) (Operator, error) {
 // Checker returns what checks values against schemas. All its checks share one
 // bound on their work, until [Scratch.DropChecker].
 func (s *Scratch) Checker() *schema.Checker {
-	if s.checker == nil {
-		s.checker = &schema.Checker{Meter: s.Meter}
-	}
-	return s.checker
+	s.checker.Meter = s.Meter
+	return &s.checker
 }
 
-// DropChecker ends a request, so that the next has a checker of its own.
-func (s *Scratch) DropChecker() { s.checker = nil }
+// DropChecker ends a request, so that the next has a bound of its own.
+func (s *Scratch) DropChecker() { s.checker.Reset() }
