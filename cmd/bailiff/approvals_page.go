@@ -1,18 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/signin"
 	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 )
@@ -35,8 +31,9 @@ func newApprovalsServeCommand(where *stateFlag) *cobra.Command {
 		Long: `Serve the approval page for every proxy that shares the state.
 
 The browser asks for your name, which goes into the audit record, and for the
-token as the password. The token is $` + approvalTokenVariable + `, or is made up
-and printed at the start.`,
+token as the password. A script can send it as a bearer token. The token is
+$` + approvalTokenVariable + `, of 16 characters or more, or is made up and printed
+at the start. Replicas behind one address need the same one.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := hook.check(cmd); err != nil {
@@ -71,12 +68,13 @@ and printed at the start.`,
 
 // listenForApprovals opens the approval page's own address.
 func listenForApprovals(address string, https tlsFlags, queue *approval.Queue, log *logger) (*httpServer, error) {
-	given := os.Getenv(approvalTokenVariable)
-	if given != "" && len(given) < minApprovalTokenBytes {
+	token, variable := os.Getenv(approvalTokenVariable), approvalTokenVariable
+	if token == "" {
+		token, variable = rand.Text(), ""
+	} else if len(token) < minApprovalTokenBytes {
 		return nil, fmt.Errorf("$%s needs at least %d characters", approvalTokenVariable, minApprovalTokenBytes)
 	}
-	token := cmp.Or(given, rand.Text())
-	page, err := newApprovalPage(queue, token)
+	page, err := signin.Handler(queue, token, variable)
 	if err != nil {
 		return nil, err
 	}
@@ -84,29 +82,10 @@ func listenForApprovals(address string, https tlsFlags, queue *approval.Queue, l
 	if err != nil {
 		return nil, fmt.Errorf("the approval page: %w", err)
 	}
-	if given == "" {
+	if variable == "" {
 		log.printf("approvals at %s/ (sign in with your name and the password %s)", server.url, token)
 	} else {
 		log.printf("approvals at %s/ (sign in with your name and $%s as the password)", server.url, approvalTokenVariable)
 	}
 	return server, nil
-}
-
-// newApprovalPage puts the queue's page behind a token. A browser gives it by
-// Basic authentication: a URL would keep it in the history, and a cookie would
-// go to every other port of the host.
-func newApprovalPage(queue *approval.Queue, token string) (http.Handler, error) {
-	want := sha256.Sum256([]byte(token))
-	authorize := func(r *http.Request) (string, error) {
-		name, secret, isBasic := r.BasicAuth()
-		if !isBasic {
-			secret, _ = strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-		}
-		if got := sha256.Sum256([]byte(secret)); subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-			return "", approval.Challenge(`Basic realm="Bailiff approvals: your name, and the token as the password", charset="UTF-8"`)
-		}
-		return cmp.Or(strings.TrimSpace(name), "token holder"), nil
-	}
-	return queue.Handler(authorize, approval.WithSignInHint("Give your own name, for the audit record. The password is the token: $"+
-		approvalTokenVariable+", or the one that bailiff printed when it started."))
 }

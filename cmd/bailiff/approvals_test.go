@@ -78,13 +78,13 @@ func TestThePageIsServedBeforeAnyProxy(t *testing.T) {
 	r, err := http.NewRequestWithContext(t.Context(), http.MethodGet, log.await(t, `approvals at (\S+) `), nil)
 	require.NoError(t, err)
 	assert.Contains(t, log.String(), "no proxy has used")
+	r.Header.Set("Sec-Fetch-Dest", "document")
 	response, err := http.DefaultClient.Do(r)
 	require.NoError(t, err)
 	defer response.Body.Close()
 	page, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	assert.Contains(t, string(page), "The password is the token")
-	assert.Contains(t, response.Header.Get("WWW-Authenticate"), "the token as the password")
+	assert.Contains(t, string(page), "The password is the token that bailiff printed")
 }
 
 func TestApprovalFlagsMisused(t *testing.T) {

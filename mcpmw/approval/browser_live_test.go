@@ -73,6 +73,10 @@ func TestAnOpenPageInABrowser(t *testing.T) {
 		AfterWithdrawal, AfterApproval, Loser, Note string
 		Moved, ClickableOnArrival                   bool
 		CardsLeft                                   int
+
+		PlainNotes       []string
+		PlainLoser       string
+		NotesInAddresses bool
 	}
 	var saw sight
 	require.NoError(t, json.Unmarshal(out, &saw))
@@ -86,7 +90,17 @@ func TestAnOpenPageInABrowser(t *testing.T) {
 		Loser:           "Nothing was changed: this request was already approved by ada.",
 		Note:            "Half typed",
 		CardsLeft:       2,
+		PlainLoser:      "Nothing was changed: this request was already denied by grace.",
+		PlainNotes:      saw.PlainNotes,
 	}, saw)
+
+	assert.ElementsMatch(t, []string{"Private one", `Private "><b>&amp; four `, ""}, saw.PlainNotes)
+	notes, _ := banks.Load("notes")
+	decisions, err := notes.(bank).queue.Decisions(t.Context())
+	require.NoError(t, err)
+	require.Len(t, decisions, 2, "Enter decides nothing")
+	assert.Equal(t, approval.Verdict{Approved: true, By: "ada", Note: "Private two"}, decisions[1].Verdict)
+	assert.Equal(t, approval.Withdrawn, decisions[1].Outcome)
 
 	require.GreaterOrEqual(t, len(saw.DoubleClicks), 14)
 	for _, name := range saw.DoubleClicks {

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 )
 
-// maxBody is the size of the largest form or JSON body that the handler reads.
-const maxBody = 16 << 10
+// These are the largest bodies that the handler reads. The page's form has room
+// for a whole note on every request that it lists.
+const (
+	maxJSONBody = 16 << 10
+	maxFormBody = 1 << 20
+)
 
 // An Authorizer says who sent a request to the handler. It returns the
 // approver's name for the audit record, or an error to turn the sender away.
@@ -36,11 +39,6 @@ func WithAccess(may func(approver string, r Request) bool) HandlerOption {
 	return func(h *handler) { h.may = may }
 }
 
-// WithSignInHint sets what is said beside a [Challenge], such as what the password is.
-func WithSignInHint(text string) HandlerOption {
-	return func(h *handler) { h.signInHint = text }
-}
-
 // Handler returns the queue's web page and JSON API. Mount it under any prefix,
 // stripped or not:
 //
@@ -54,7 +52,18 @@ func WithSignInHint(text string) HandlerOption {
 //
 // Every request must pass authorize, which may not be nil. Decisions that a
 // browser sends from another origin are refused, the page cannot be framed, and
-// it runs no script but its own, which it can do without.
+// it runs no script but its own, which it can do without. A proxy in front of it
+// should keep the Host header.
+//
+// The page lists the 50 oldest pending requests; one over 16 KiB is read and decided
+// on a page of its own. Control, direction and invisible characters are shown as
+// escapes, except where ordinary writing needs one: a joiner inside an Arabic-script
+// or Indic word, a wide space between Chinese or Japanese characters, the emoji
+// selector after a symbol.
+//
+// An error of the API is {"error": "..."}, with status 400, 401, 403, 404 (unknown,
+// expired or used), 405, 409 (already decided, or no approval to withdraw), 413 (a
+// body over 16 KiB), 415 or 503 (the store cannot be reached).
 func (q *Queue) Handler(authorize Authorizer, options ...HandlerOption) (http.Handler, error) {
 	h := &handler{queue: q, authorize: authorize, may: func(string, Request) bool { return true }}
 	for _, option := range options {
@@ -76,8 +85,6 @@ type handler struct {
 	may       func(approver string, r Request) bool
 	origins   http.CrossOriginProtection
 	page      *page
-
-	signInHint string
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -89,23 +96,21 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Referrer-Policy", "same-origin") // no-referrer would blank the Origin of our own forms
 	header.Set("Cache-Control", "no-store")
-	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 
-	serve, fail := h.page.serve, h.page.fail
+	serve, fail, maxBody := h.page.serve, h.page.fail, int64(maxFormBody)
 	if route, ok := apiRouteOf(r); ok {
-		serve, fail = route.serve, failJSON
+		serve, fail, maxBody = route.serve, failJSON, maxJSONBody
 	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 	d, err := h.admit(r)
 	if err == nil {
 		err = serve(w, r, d)
 	}
 	if err != nil {
-		p := problemOf(err)
 		if challenge, ok := errors.AsType[Challenge](err); ok {
 			header.Set("WWW-Authenticate", string(challenge))
-			p.message = strings.TrimSpace(p.message + " " + h.signInHint)
 		}
-		fail(w, p)
+		fail(w, problemOf(err))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strconv"
 	"strings"
 	"testing"
@@ -116,7 +117,7 @@ func TestEveryMount(t *testing.T) {
 		a, b := submit(t, q, payment("ci", `{"n":9007199254740993}`)), submit(t, q, payment("ci", "2"))
 		api := c.prefix + "api/requests"
 
-		assert.Contains(t, fetch(mux, c.prefix).Body.String(), `value="`+a.ID+`"`)
+		assert.Contains(t, fetch(mux, c.prefix).Body.String(), `formaction="?id=`+a.ID+`"`)
 		assert.ElementsMatch(t, []Request{a, b}, listed(t, mux, api))
 		assert.Contains(t, fetch(mux, api+"/"+a.ID).Body.String(), `"arguments":{"n":9007199254740993}`)
 
@@ -180,12 +181,12 @@ func TestBadRequestsDecideNothing(t *testing.T) {
 		{"POST", approve, asJSON, `{"by":"grace"}`, 400, "only member"},
 		{"POST", approve, asJSON, `{} {}`, 400, "only member"},
 		{"POST", approve, asJSON, `{"note":"` + strings.Repeat("x", 1001) + `"}`, 400, "over 1000 characters"},
-		{"POST", approve, asJSON, strings.Repeat(" ", maxBody+1), 413, "over 16384 bytes"},
+		{"POST", approve, asJSON, strings.Repeat(" ", maxJSONBody+1), 413, "over 16384 bytes"},
 		{"POST", approve + "d", asJSON, "", 400, "approve or deny"},
 		{"POST", "/api/requests/other/approve", asJSON, "", 404, "no such request"},
 		{"POST", "/?" + form, asForm, "", 400, "approve or deny"},
 		{"POST", "/", asForm, form + "&%zz", 400, "cannot be read"},
-		{"POST", "/", asForm, form + strings.Repeat("&", maxBody), 413, "over 16384 bytes"},
+		{"POST", "/", asForm, form + strings.Repeat("&", maxFormBody), 413, "over 1048576 bytes"},
 	} {
 		w := send(h, c.method, c.target, c.header, c.body)
 		assert.Equal(t, c.status, w.Code, "%s %s", c.method, c.target)
@@ -194,7 +195,7 @@ func TestBadRequestsDecideNothing(t *testing.T) {
 		assert.Equal(t, "no-store", w.Header().Get("Cache-Control"))
 		require.Zero(t, verdictOf(t, q, id))
 	}
-	assert.Equal(t, http.StatusOK, send(h, "POST", approve, asJSON, strings.Repeat(" ", maxBody)).Code)
+	assert.Equal(t, http.StatusOK, send(h, "POST", approve, asJSON, strings.Repeat(" ", maxJSONBody)).Code)
 }
 
 func TestAStalledStoreIsNotAnEmptyQueue(t *testing.T) {
@@ -210,12 +211,12 @@ func TestALongRequestIsDecidedOnItsOwnPage(t *testing.T) {
 	q := NewQueue()
 	h, fits, long := handlerOf(t, q, ada), submit(t, q, sized("g", "a", maxListedSize)), submit(t, q, sized("g", "b", maxListedSize+1))
 	list := fetch(h, "/").Body.String()
-	assert.Contains(t, list, `value="`+fits.ID)
-	assert.NotContains(t, list, `value="`+long.ID)
+	assert.Contains(t, list, `formaction="?id=`+fits.ID)
+	assert.NotContains(t, list, `formaction="?id=`+long.ID)
 	assert.Contains(t, list, `href="?id=`+long.ID)
 
 	own := fetch(h, "/?id="+long.ID).Body.String()
-	assert.Contains(t, own, `value="`+long.ID)
+	assert.Contains(t, own, `formaction="?id=`+long.ID)
 	assert.Contains(t, own, strings.Trim(string(long.Arguments), `"`))
 }
 
@@ -230,4 +231,26 @@ func TestTheListIsBounded(t *testing.T) {
 	list := fetch(h, "/").Body.String()
 	assert.Equal(t, maxListed, strings.Count(list, "<article"))
 	assert.Contains(t, list, "1 more will appear")
+}
+
+func TestAFormHasRoomForAWholeNoteOnEveryRequest(t *testing.T) {
+	q, form, note := NewQueue(), url.Values{"answer": {"deny"}}, strings.Repeat("🙂", maxVerdictText)
+	var id string
+	for i := range maxListed {
+		id = submit(t, q, payment(strconv.Itoa(i), "{}")).ID
+		form.Set(notePrefix+id, note)
+	}
+	w := send(handlerOf(t, q, ada), "POST", "/?id="+id, asForm, form.Encode())
+	assert.Equal(t, http.StatusOK, w.Code)
+	assert.Equal(t, note, verdictOf(t, q, id).Note)
+	assert.Equal(t, maxListed-1, strings.Count(w.Body.String(), `value="`+note))
+}
+
+func TestANoteOutlastsAStoreThatIsDown(t *testing.T) {
+	h := handlerOf(t, NewQueue(WithStore(stalled{}), WithStoreTimeout(time.Millisecond)), ada)
+	for _, button := range []string{"answer=approve", "list="} {
+		w := send(h, "POST", "/?id=A", asForm, "note-A=Mine&"+button)
+		assert.Equal(t, http.StatusServiceUnavailable, w.Code)
+		assert.Contains(t, w.Body.String(), `name="note-A" value="Mine"`)
+	}
 }

@@ -72,20 +72,22 @@ async function refresh() {
 
 const sending = new Set();
 document.addEventListener("submit", async (event) => {
+  if (event.submitter.name !== "answer") return;
   event.preventDefault();
-  const form = event.target;
-  if (sending.has(form)) return;
-  sending.add(form);
+  const card = event.submitter.closest("article");
+  if (sending.has(card)) return;
+  sending.add(card);
   clearTimeout(problemTimer);
   problem = "";
   try {
-    await send("", { method: "POST", body: new URLSearchParams(new FormData(form, event.submitter)) });
+    const note = card.querySelector("input")?.value ?? "";
+    await send("", { method: "POST", body: new URLSearchParams({ id: card.id, answer: event.submitter.value, note }) });
   } catch (error) {
     problem = error.message;
     problemTimer = setTimeout(() => ((problem = ""), say()), 15_000);
   }
   await refresh();
-  sending.delete(form);
+  sending.delete(card);
 });
 
 byID("clear")?.addEventListener("click", (event) => {

@@ -24,6 +24,8 @@ type view struct {
 	Approver string
 	Problem  string
 	Single   *card
+	// Drafts are the notes typed in other requests, by id, on their way back to the list.
+	Drafts map[string]string
 
 	Waiting, Decided section
 	// Settled are the requests that an open page shows, and that no longer wait.
@@ -49,10 +51,11 @@ type card struct {
 	Live bool
 	// Folded hides the arguments, and with them the buttons: nobody approves unseen.
 	Folded bool
+	Draft  string // the note typed so far
 	now    time.Time
 }
 
-func viewOf(ctx context.Context, d desk, query url.Values) (view, error) {
+func viewOf(ctx context.Context, d desk, query url.Values, drafts map[string]string) (view, error) {
 	live, decisions, err := d.overview(ctx)
 	if err != nil {
 		return view{}, err
@@ -68,7 +71,7 @@ func viewOf(ctx context.Context, d desk, query url.Values) (view, error) {
 		}
 		c.Live, c.now = true, now
 		if cards[r.ID] = c; !decided {
-			c.Folded = r.Size() > maxListedSize
+			c.Folded, c.Draft = r.Size() > maxListedSize, drafts[r.ID]
 			v.Waiting.add(c)
 		}
 	}
@@ -78,7 +81,7 @@ func viewOf(ctx context.Context, d desk, query url.Values) (view, error) {
 		if !ok {
 			return view{}, ErrNotFound
 		}
-		v.Single = &c
+		v.Single, v.Drafts = &c, drafts
 		return v, nil
 	}
 	for _, decision := range decisions {

@@ -40,8 +40,8 @@ func problemOf(err error) problem {
 }
 
 func unreadable(err error) problem {
-	if errors.As(err, new(*http.MaxBytesError)) {
-		return problem{http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is over %d bytes.", maxBody)}
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return problem{http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is over %d bytes.", tooLarge.Limit)}
 	}
 	return problem{http.StatusBadRequest, "The body cannot be read: " + err.Error()}
 }

@@ -17,6 +17,7 @@ const open = async (username, options) => {
 };
 const shoot = (page, name) => screenshots && page.screenshot({ path: `${screenshots}/${name}.png`, fullPage: true });
 const button = (within, name) => within.getByRole("button", { name });
+const card = (page, amount) => page.locator("article", { hasText: `"amount": ${amount}` });
 
 async function doubleClicks(javaScriptEnabled) {
   const page = await open("ada", { javaScriptEnabled });
@@ -24,6 +25,9 @@ async function doubleClicks(javaScriptEnabled) {
     const bank = `${javaScriptEnabled ? "scripts" : "plain"}-${gap}`;
     for (const amount of [1, 2, 3]) await pay(bank, amount);
     await page.goto(`${site}/${bank}/`);
+    // Without scripts, a note in another request changes how the answer comes back.
+    if (gap % 200) await page.getByLabel("Note").nth(1).fill("Half typed");
+    await page.evaluate(() => scrollTo(0, 0));
     const box = await button(page, "Approve").first().boundingBox();
     const click = (clickCount) => page.mouse.down({ clickCount }).then(() => page.mouse.up({ clickCount }));
     await page.mouse.move(box.x + box.width / 2, box.y + box.height / 2);
@@ -42,7 +46,6 @@ async function together() {
   saw.complaints = [];
   ada.on("console", (message) => saw.complaints.push(message.text()));
   ada.on("pageerror", (error) => saw.complaints.push(error.message));
-  const card = (page, amount) => page.locator("article", { hasText: `"amount": ${amount}` });
   const places = () => ada.locator("article .approve").evaluateAll((all) => all.slice(0, 3).map((b) => b.getBoundingClientRect().top + scrollY).join());
 
   await ada.goto(`${site}/live/`);
@@ -91,8 +94,39 @@ async function together() {
   saw.note = await card(ada, 3).getByLabel("Note").inputValue();
 }
 
+async function withoutScripts() {
+  const page = await open("ada", { javaScriptEnabled: false, viewport: { width: 380, height: 700 } });
+  const addresses = [];
+  page.on("request", (request) => addresses.push(request.url()));
+  const press = (within, name) => Promise.all([page.waitForEvent("load"), button(within, name).click()]);
+  const note = (amount) => card(page, amount).getByLabel("Note");
+  for (const amount of [1, 2, 3, 4]) await pay("notes", amount);
+  await page.goto(`${site}/notes/`);
+  for (const [amount, text] of [[1, "Private one"], [2, "Private two"], [4, `Private "><b>&amp; four `]]) {
+    await note(amount).fill(text);
+    await note(amount).press("Enter");
+  }
+
+  await press(card(page, 2), "Approve");
+  await shoot(page, "plain-decided");
+  await press(page, "Withdraw");
+  await press(page, "All requests");
+  await pay("notes", 5);
+  await press(page, "Refresh");
+
+  const lost = await card(page, 3).getAttribute("id");
+  await fetch(`${site}/notes/api/requests/${lost}/deny`, { method: "POST", headers: { "Content-Type": "application/json", Authorization: `Basic ${btoa("grace:x")}` } });
+  await press(card(page, 3), "Approve");
+  saw.plainLoser = await page.getByRole("alert").innerText();
+  await shoot(page, "plain-lost");
+  await press(page, "All requests");
+  await shoot(page, "plain-list");
+  saw.plainNotes = await page.getByLabel("Note").evaluateAll((all) => all.map((input) => input.value));
+  saw.notesInAddresses = addresses.some((address) => address.includes("Private"));
+}
+
 try {
-  await Promise.all([doubleClicks(true), doubleClicks(false), together()]);
+  await Promise.all([doubleClicks(true), doubleClicks(false), together(), withoutScripts()]);
   console.log(JSON.stringify(saw));
 } finally {
   await browser.close();
