@@ -21,7 +21,7 @@ type adapter struct {
 	elicit    ElicitFunc
 	roundTrip bool
 	waitSlots chan struct{}
-	progress  ProgressFunc
+	progress  func(ctx context.Context, progress float64, message string) error
 
 	requestState   string
 	inputResponses json.RawMessage

@@ -5,12 +5,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/ratelimit"
@@ -184,28 +182,6 @@ func (t *Ticket) releaseConsent(ctx context.Context) {
 	if err := t.guard.queue.Release(ctx, *t.consent.queued); err != nil {
 		t.guard.report(fmt.Errorf("releasing an approval: %w", err))
 	}
-}
-
-// withNote returns a tool's result with the approver's note after its content.
-func (t *Ticket) withNote(result json.RawMessage) json.RawMessage {
-	var content []json.RawMessage
-	if old := rawjson.Member(result, "content"); !rawjson.IsObject(result) || old != nil && json.Unmarshal(old, &content) != nil {
-		return result
-	}
-	note := fmt.Appendf(nil, `{"type":"text","text":%s}`, rawjson.Quote("Note from the person who approved this call: "+t.note))
-	return rawjson.Edit(result, rawjson.Field{Name: "content", Value: rawjson.Array(append(content, note))})
-}
-
-// note returns what the approver wrote for the agent, if the result can carry it.
-func (a *admission) note() string {
-	switch {
-	case !a.adapter.judgesResults || a.call.Kind != policy.KindTool:
-	case a.consent != nil && a.consent.queued != nil:
-		return a.consent.queued.Verdict.Note
-	case a.state.continues():
-		return a.state.Admitted.Note
-	}
-	return ""
 }
 
 // consentWasSpent handles an approval that is withdrawn, or that another call used

@@ -28,13 +28,10 @@ func WithApprovalWait(d time.Duration) Option {
 	}
 }
 
-// A ProgressFunc sends the client notifications/progress for the current request.
-// It must return when ctx ends.
-type ProgressFunc func(ctx context.Context, progress float64, message string) error
-
 // ReportProgress offers a way to tell the client that its call is waiting for a
-// verdict, for a request that has a progressToken.
-func ReportProgress(report ProgressFunc) CallOption {
+// verdict, for a request that has a progressToken. report sends the client
+// notifications/progress, and must return when its context ends.
+func ReportProgress(report func(ctx context.Context, progress float64, message string) error) CallOption {
 	return func(a adapter) adapter {
 		a.progress = report
 		return a

@@ -76,3 +76,16 @@ func TestFrozenApprovalServesItsCall(t *testing.T) {
 	r.runs(policy.Call{Tool: "refund", Arguments: approved.Arguments, Caller: policy.Caller{Grant: "support"}})
 	assert.Equal(t, approved.ID, r.lastRecord().ApprovalID)
 }
+
+func TestFrozenRequestStateWithANote(t *testing.T) {
+	queue := approval.NewQueue()
+	r := newRig(t, `"tools": {"pay": {"action": "require_approval"}}`, mcpmw.WithApprovalQueue(queue),
+		mcpmw.WithStore(newRemoteStore()), mcpmw.WithServerName("shop"), mcpmw.WithStateKey([]byte(strings.Repeat("k", 32))))
+	call := aliceCalls("pay", `{"amount": 12.5}`)
+	resume := mcpmw.Resume(strings.TrimSpace(string(frozen(t, "state-v1-note.txt"))), nil)
+
+	out, err := r.admits(call, resume, mcpmw.CanJudgeResults()).Finish(t.Context(), []byte(`{"content":[]}`))
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"content":[{"type":"text","text":"Note from the person who approved this call: Only this once."}]}`, string(out))
+	assert.Equal(t, "on-call", r.lastRecord().ApprovedBy)
+}

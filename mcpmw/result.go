@@ -160,8 +160,8 @@ func (t *Ticket) finish(ctx context.Context, response *jsonrpc.Message, outcome 
 		toolState, _ := rawjson.String(response.Get(jsonrpc.RequestState))
 		return rawjson.Edit(out, jsonrpc.Set(jsonrpc.RequestState, rawjson.Quote(t.Continue(ctx, toolState)))), nil
 	}
-	if t.note != "" && !interim && response.Error == nil {
-		out = t.withNote(out)
+	if t.note != "" && !interim {
+		out = t.withNote(out, response.Error != nil)
 	}
 	if t.settle(ctx, outcome, size, refusal); t.guard.shadow {
 		return out, nil
