@@ -33,22 +33,24 @@ type message struct {
 	UnfurlLinks bool   `json:"unfurl_links"`
 }
 
-// A sentRequest has fields that stand in for two of the request's.
+// A sentRequest has fields that stand in for some of the request's.
 type sentRequest struct {
 	approval.Request
 	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Tool      string          `json:"tool,omitempty"`
+	Reason    string          `json:"reason,omitempty"`
 	Digest    string          `json:"digest,omitempty"` // Never set: arguments that can be guessed could be checked against it.
 }
 
 func (s *Sender) encode(id string, e approval.Event) ([]byte, error) {
-	r := sentRequest{Request: e.Request}
-	if s.config.Values && len(e.Request.Arguments) <= maxArguments {
-		r.Arguments = e.Request.Arguments
-	}
-	r.Session, r.Tool, r.Reason = cut(r.Session, maxField), cut(r.Tool, maxField), cut(r.Reason, maxField)
+	r := s.sent(e.Request)
 	link := s.config.Page + "?id=" + url.QueryEscape(r.ID)
 
-	call := fmt.Sprintf("a call to %s by %s on %s", quoted(r.Tool), quoted(cmp.Or(r.Grant, "anonymous")), quoted(r.Server))
+	call := "a call to " + quoted(r.Tool)
+	if isForResource(e.Request) {
+		call = "a request for a resource"
+	}
+	call += fmt.Sprintf(" by %s on %s", quoted(cmp.Or(r.Grant, "anonymous")), quoted(r.Server))
 	text := "Approval is needed for " + call
 	switch e.Type {
 	case approval.EventApproved, approval.EventDenied:
@@ -59,6 +61,26 @@ func (s *Sender) encode(id string, e approval.Event) ([]byte, error) {
 	text += fmt.Sprintf(". <%s|Open the request>", linkEscaper.Replace(link))
 	return json.Marshal(message{ID: id, Event: e.Type, Time: e.Time, By: e.By, Link: link, Request: r, Text: text})
 }
+
+// sent leaves out the values unless they are wanted. A resource's URI is one, and
+// a reason can quote the URI of a resource that was read before.
+func (s *Sender) sent(request approval.Request) sentRequest {
+	r := sentRequest{Request: request}
+	r.Session = cut(request.Session, maxField)
+	if s.config.Values || !isForResource(request) {
+		r.Tool = cut(request.Tool, maxField)
+	}
+	if s.config.Values {
+		r.Reason = cut(request.Reason, maxField)
+		if len(request.Arguments) <= maxArguments {
+			r.Arguments = request.Arguments
+		}
+	}
+	return r
+}
+
+// isForResource goes by the rule, since only those of that section judge a resource.
+func isForResource(r approval.Request) bool { return strings.HasPrefix(r.Rule, "/resources/") }
 
 var (
 	linkEscaper = strings.NewReplacer("&", "&amp;", "<", "%3C", ">", "%3E", "|", "%7C")

@@ -30,7 +30,7 @@ type Config struct {
 	URL    string // may hold a secret, so no error quotes it
 	Secret string
 	Page   string // the address of the approval page
-	Values bool   // send the arguments
+	Values bool   // send the arguments, and what else may hold values
 
 	Report    func(error)
 	Transport http.RoundTripper // nil for the default

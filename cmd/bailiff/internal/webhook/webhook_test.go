@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -13,7 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
 type transport func(*http.Request) (*http.Response, error)
@@ -80,22 +83,44 @@ func TestAStalledReceiverDelaysNothing(t *testing.T) {
 	})
 }
 
+func encode(t *testing.T, values bool, e approval.Event) (body string, m message) {
+	data, err := (&Sender{config: Config{Page: "https://ops.example/approvals/", Values: values}}).encode("E1", e)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, &m))
+	return string(data), m
+}
+
 func TestTheMessage(t *testing.T) {
-	encode := func(values bool, e approval.Event) (body string, m message) {
-		data, err := (&Sender{config: Config{Page: "https://ops.example/approvals/", Values: values}}).encode("E1", e)
-		require.NoError(t, err)
-		require.NoError(t, json.Unmarshal(data, &m))
-		return string(data), m
-	}
-	body, m := encode(false, raised)
+	body, m := encode(t, false, raised)
+	assert.Equal(t, "pay", m.Request.Tool)
 	assert.NotRegexp(t, "DE02|d1g3st", body)
 	assert.Equal(t, "Approval is needed for a call to `pay` by `ci` on `bank`. <https://ops.example/approvals/?id=R1|Open the request>", m.Text)
 
 	odd := raised
 	odd.Type, odd.By, odd.Request.Tool = approval.EventDenied, "@here", "`<!channel>\n<http://a.example|b> &\u202e"+strings.Repeat("x", 5000)
-	body, m = encode(true, odd)
+	body, m = encode(t, true, odd)
 	assert.Contains(t, body, "DE02")
 	assert.Less(t, len(body), 3000)
 	assert.Equal(t, "`[@]here` denied a call to `'&lt;!channel&gt;\ufffd&lt;http[:]//a[.]example|b&gt; &amp;\ufffd"+strings.Repeat("x", 45)+
 		"…` by `ci` on `bank`. <https://ops.example/approvals/?id=R1|Open the request>", m.Text)
+}
+
+func TestAResourcesURIIsAValue(t *testing.T) {
+	p, err := policy.Parse([]byte(`{"version": "1", "default": "deny",
+		"resources": {"default": "deny", "rules": {"file:///*": {"action": "require_approval"}}}}`))
+	require.NoError(t, err)
+	var held approval.Event
+	guard, err := mcpmw.New(p, mcpmw.WithApprovalQueue(approval.NewQueue(approval.WithHook(func(_ context.Context, e approval.Event) { held = e }))))
+	require.NoError(t, err)
+	_, err = guard.Admit(t.Context(), policy.Call{Kind: policy.KindResource, Tool: "file:///hush"})
+	require.Error(t, err)
+	held.Request.Reason += " The latest untrusted came from file:///hush."
+
+	body, m := encode(t, false, held)
+	assert.NotContains(t, body, "hush")
+	assert.Contains(t, m.Text, "a request for a resource by `anonymous`")
+	_, m = encode(t, true, held)
+	assert.Equal(t, "file:///hush", m.Request.Tool)
+	assert.Equal(t, held.Request.Reason, m.Request.Reason)
+	assert.NotContains(t, m.Text, "hush")
 }
