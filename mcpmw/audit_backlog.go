@@ -9,14 +9,17 @@ import (
 // WithRequiredAudit refuses calls as unavailable, in shadow mode too, from when a
 // sink fails until it works again. A record is made when its call ends, so the
 // calls that are under way by then still run. Their records are kept, and are
-// given to the sink again before any other call is let in, or by [Guard.Ready]:
-// call that before you close the sink.
+// given to the sink again before any other call is let in, or by [Guard.FlushAudit].
 //
 // Guards that are given the same Option value stop together.
 func WithRequiredAudit() Option {
 	shared := new(auditBacklog)
 	return func(c *config) { c.backlog = shared }
 }
+
+// FlushAudit writes the records that [WithRequiredAudit] has kept back, or says why
+// it cannot. Call it before you close the sink.
+func (g *Guard) FlushAudit(ctx context.Context) error { return g.backlog.flush(ctx) }
 
 const (
 	unrecordedReason = "The call cannot be recorded at present. Try again later."

@@ -13,7 +13,7 @@ import (
 // it has no policy, its store does not answer, or an audit that is
 // [required][WithRequiredAudit] cannot be written. It charges nothing.
 func (g *Guard) Ready(ctx context.Context) error {
-	if err := g.backlog.flush(ctx); err != nil {
+	if err := g.FlushAudit(ctx); err != nil {
 		return err
 	}
 	if g.Policy() == nil && g.policyFor == nil {

@@ -37,11 +37,11 @@ func receiveWebhooks(t *testing.T) (string, *transcript) {
 func TestWithdrawalAndTheWebhook(t *testing.T) {
 	t.Setenv("BAILIFF_STATE", filepath.Join(t.TempDir(), "state.db"))
 	url, posted := receiveWebhooks(t)
-	session, log := openStdioProxy(t, nil, "--policy", tempFile(t, "p.json", payPolicy), "--approval-listen", "0", "--approval-webhook", url)
+	session, log := openStdioProxy(t, nil, "--policy", tempFile(t, "p.json", payPolicy), "--name", "shop", "--approval-listen", "0", "--approval-webhook", url)
 	pay := func() string { return callTool(t, session, "pay", "amount", 60, "memo", "hush") }
 
 	pay()
-	id := log.await(t, `holding a call to "pay" by "anonymous" for approval: request (\w+)`)
+	id := log.await(t, `holding a call to "pay" by "anonymous" on "shop" for approval: request (\w+)`)
 	assert.Equal(t, log.await(t, `approvals at (\S+) `)+"?id="+id, posted.await(t, `"event":"raised".*"link":"([^"]+)"`))
 	assert.Equal(t, 1, bailiff(t, "approvals", "withdraw", id).status)
 

@@ -32,7 +32,7 @@ type webhookFlags struct {
 func (f *webhookFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.url, "approval-webhook", "", "post requests and verdicts to this `URL`, signed with $"+webhookSecretVariable+"\n(default $"+webhookVariable+")")
-	flags.BoolVar(&f.values, "approval-webhook-values", false, "send the webhook the arguments' values")
+	flags.BoolVar(&f.values, "approval-webhook-values", false, "send the webhook the arguments, a resource's URI and the reason")
 	flags.StringVar(&f.page, "approval-url", "", "the `URL` at which approvers reach the page, for the webhook's links")
 }
 
@@ -79,7 +79,7 @@ func (f *webhookFlags) start(page *httpServer, log *logger) {
 		address = page.url
 	}
 	f.sender = webhook.Start(webhook.Config{
-		URL: f.target(), Secret: os.Getenv(webhookSecretVariable), Page: cmp.Or(f.page, address+"/"), Values: f.values, Report: log.report,
+		URL: f.target(), Secret: os.Getenv(webhookSecretVariable), Page: cmp.Or(f.page, address+"/"), Values: f.values, Report: log.reporter(""),
 	})
 }
 

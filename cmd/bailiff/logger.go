@@ -17,12 +17,13 @@ type logger struct {
 	mu sync.Mutex
 	w  io.Writer
 
-	// A store that is down fails every call, which must not flood the log.
-	problems *rate.Limiter
+	complain func(error) // for net/http
 }
 
 func newLogger(w io.Writer) *logger {
-	return &logger{w: w, problems: rate.NewLimiter(rate.Every(time.Second), 20)}
+	l := &logger{w: w}
+	l.complain = l.reporter("")
+	return l
 }
 
 func (l *logger) printf(format string, args ...any) {
@@ -33,15 +34,20 @@ func (l *logger) printf(format string, args ...any) {
 	fmt.Fprintln(l.w, "bailiff:", text)
 }
 
-// report logs a problem, unless there have been too many just now.
-func (l *logger) report(err error) {
-	if l.problems.Allow() {
-		l.printf("%v", err)
+// reporter returns a function that logs the problems of one source, after a prefix.
+// A store or a server that is down fails every call, so each source gets 20 lines
+// and then one a second. No source uses up the lines of another.
+func (l *logger) reporter(prefix string) func(error) {
+	lines := rate.NewLimiter(rate.Every(time.Second), 20)
+	return func(err error) {
+		if lines.Allow() {
+			l.printf("%s%v", prefix, err)
+		}
 	}
 }
 
 // Write takes net/http's complaints.
 func (l *logger) Write(message []byte) (int, error) {
-	l.report(fmt.Errorf("%s", strings.TrimSpace(string(message))))
+	l.complain(fmt.Errorf("%s", strings.TrimSpace(string(message))))
 	return len(message), nil
 }

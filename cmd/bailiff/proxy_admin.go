@@ -2,24 +2,28 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/admin"
 )
 
-// serveAdmin starts serving --admin-listen, if it is given. checkGrants is nil for a stdio server.
-func (p *proxy) serveAdmin(address string, checkGrants func(context.Context) error) error {
+// serveAdmin starts serving --admin-listen, if it is given. /readyz has the checks
+// that are given, and then those of the store and of a required audit.
+func (p *proxy) serveAdmin(f *proxyFlags, checks ...admin.Check) error {
 	if p.monitor == nil {
 		return nil
 	}
-	p.monitor.Require("guard", p.ready)
-	if checkGrants != nil {
-		p.monitor.Require("grants", checkGrants)
+	checks = append(checks, admin.Check{Name: "store", Ready: p.State.Probe})
+	if f.auditRequired {
+		checks = append(checks, admin.Check{Name: "audit", Ready: p.FlushAudit})
 	}
-	if err := p.monitor.WatchQueue(p.state.Queue); err != nil {
+	if err := p.monitor.WatchQueue(p.State.Queue); err != nil {
 		return err
 	}
-	server, err := listenInTheClear(address, p.monitor.Handler(), p.log)
+	server, err := listenInTheClear(f.adminListen, p.monitor.Handler(checks...), p.log)
 	if err != nil {
 		return err
 	}
@@ -28,11 +32,10 @@ func (p *proxy) serveAdmin(address string, checkGrants func(context.Context) err
 	return nil
 }
 
-func (p *proxy) ready(ctx context.Context) error {
-	for _, guard := range p.guards {
-		if err := guard.Ready(ctx); err != nil {
-			return err
-		}
+// hasPolicy is the check of a stdio server. A broken edit leaves the last good policy in force.
+func (p *proxy) hasPolicy(context.Context) error {
+	if p.Guards[0].Policy() == nil {
+		return errors.New("there is no policy")
 	}
 	return nil
 }
@@ -48,8 +51,8 @@ func (p *proxy) reopenAuditOnHangUp() {
 			case <-p.running.Done():
 				return
 			case <-hangUps:
-				if p.audit != nil {
-					p.logFailure(p.audit.Reopen())
+				if p.Audit != nil {
+					p.logFailure(p.Audit.Reopen())
 				}
 			}
 		}

@@ -50,22 +50,26 @@ func TestMetricsCountCallsApprovalsAndFailedReloads(t *testing.T) {
 	for line := range strings.Lines(strings.TrimPrefix(metrics, "200 OK\n")) {
 		assert.Regexp(t, `^(# .*|bailiff_\w+(\{(\w+="([^"\\]|\\[\\"])*",?)+\})? [-+.e\d]+)\n$`, line)
 	}
-	assert.Equal(t, "200 OK\nguard: ok\n", fetch(t, url+"/readyz"), "the last good policy serves")
+	assert.Equal(t, "200 OK\npolicy: ok\nstore: ok\n", fetch(t, url+"/readyz"), "the last good policy serves")
 }
 
-func TestReadinessFollowsTheGrantsAndTheStore(t *testing.T) {
+func TestReadinessNamesThePolicyTheGrantsAndTheStore(t *testing.T) {
 	dir := t.TempDir()
 	grants, state := filepath.Join(dir, "grants.json"), filepath.Join(dir, "state.db")
 	succeed(t, "grant", "add", "ci", "--grants", grants)
 	_, log, _ := startGateway(t, newToolServer(&transcript{}), "--policy", tempFile(t, "p.json", payPolicy), "--grants", grants, "--state", state, "--admin-listen", "0")
 	url := log.await(t, `health and metrics at (\S+)`)
-	assert.Equal(t, "200 OK\nguard: ok\ngrants: ok\n", fetch(t, url+"/readyz"))
+	assert.Equal(t, "200 OK\npolicy: ok\ngrants: ok\nstore: ok\n", fetch(t, url+"/readyz"))
 
+	own := tempFile(t, "own.json", payPolicy)
+	succeed(t, "grant", "add", "dana", "--grants", grants, "--policy", own)
+	overwrite(t, own, "{")
+	assert.Equal(t, "503 Service Unavailable\npolicy: failing\ngrants: ok\nstore: ok\n", fetch(t, url+"/readyz"))
 	overwrite(t, grants, "{")
-	assert.Equal(t, "503 Service Unavailable\nguard: ok\ngrants: failing\n", fetch(t, url+"/readyz"))
+	assert.Equal(t, "503 Service Unavailable\npolicy: ok\ngrants: failing\nstore: ok\n", fetch(t, url+"/readyz"))
 	require.NoError(t, os.Remove(state))
-	assert.Contains(t, fetch(t, url+"/readyz"), "guard: failing")
-	log.await(t, "not ready: the store")
+	assert.Contains(t, fetch(t, url+"/readyz"), "store: failing")
+	log.await(t, "not ready: store")
 	assert.Equal(t, "200 OK\nok\n", fetch(t, url+"/healthz"))
 }
 
@@ -73,7 +77,7 @@ func TestTheAuditFileIsFollowedAndCanBeRequired(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "logs")
 	audit := filepath.Join(dir, "audit.jsonl")
 	require.NoError(t, os.Mkdir(dir, 0o700))
-	cmd, log, url := startGateway(t, newToolServer(&transcript{}), "--policy", tempFile(t, "p.json", payPolicy), "--state", "memory", "--audit", audit, "--audit-required")
+	cmd, log, url := startGateway(t, newToolServer(&transcript{}), "--policy", tempFile(t, "p.json", payPolicy), "--state", "memory", "--audit", audit, "--audit-required", "--admin-listen", "0")
 	session := connectTo(t, &mcp.StreamableClientTransport{Endpoint: url}, nil)
 	awaitRecords := func(want int) {
 		t.Helper()
@@ -98,6 +102,7 @@ func TestTheAuditFileIsFollowedAndCanBeRequired(t *testing.T) {
 	assert.Equal(t, strings.Repeat("[pay]", 3), pay())
 	log.await(t, "auditing a call")
 	assert.Contains(t, pay(), "cannot be recorded")
+	assert.Equal(t, "503 Service Unavailable\npolicy: ok\nstore: ok\naudit: failing\n", fetch(t, log.await(t, `health and metrics at (\S+)`)+"/readyz"))
 
 	require.NoError(t, os.Mkdir(dir, 0o700))
 	assert.Equal(t, strings.Repeat("[pay]", 4), pay(), "the refused call did not run")

@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/admin"
-	"github.com/toolbailiff/bailiff/internal/auditfile"
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/gateway"
+	"github.com/toolbailiff/bailiff/internal/guardset"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
-	"github.com/toolbailiff/bailiff/mcpmw/setup"
 )
 
 const (
@@ -31,16 +31,11 @@ const (
 
 // A proxy is a guard for each server, what they share, and the approval page if there is one.
 type proxy struct {
-	log    *logger
-	state  *state.State
-	guards []*mcpmw.Guard
+	*guardset.Set
+	log     *logger
+	monitor *admin.Monitor // nil without --admin-listen
+	webhook *webhookFlags
 
-	audit   *auditfile.File // nil without an audit file
-	monitor *admin.Monitor  // nil without --admin-listen
-
-	auditRequired bool
-
-	closers []func() error
 	running context.Context
 	stop    context.CancelFunc
 	aside   sync.WaitGroup // what runs until stop
@@ -52,55 +47,46 @@ type guardedServer struct {
 	trustAnnotations    bool
 }
 
-// openProxy completes config from the flags, and opens a guard with it for each server.
-func openProxy(cmd *cobra.Command, f *proxyFlags, config setup.Config, servers ...guardedServer) (_ *proxy, err error) {
-	p := &proxy{auditRequired: f.auditRequired, log: newLogger(cmd.ErrOrStderr())}
-	p.running, p.stop = context.WithCancel(context.Background())
-	defer func() {
-		if err != nil {
-			p.close()
-		}
-	}()
-	config.OnReload = func(file string) { p.log.printf("reloaded %s", file) }
-	if config.State, err = f.stateLocation(p.log); err != nil {
-		return nil, err
-	}
-	if config.Options, err = f.guardOptions(cmd, p.log); err != nil {
-		return nil, err
-	}
-	if f.audit != "-" {
-		config.Audit = f.audit
-	}
-	if !f.gateway.wanted() && isFileOf(config.Audit, cmd.OutOrStdout()) {
-		return nil, errors.New("standard output carries the protocol; --audit - writes to standard error")
-	}
+// openProxy opens a guard for each server.
+func openProxy(cmd *cobra.Command, f *proxyFlags, log *logger, servers ...guardedServer) (_ *proxy, err error) {
+	p := &proxy{log: log, webhook: &f.webhook}
 	if f.adminListen != "" {
-		if p.monitor, err = admin.New(p.log.report); err != nil {
+		if p.monitor, err = admin.New(log.reporter("")); err != nil {
 			return nil, err
 		}
-		config.Options = append(config.Options, mcpmw.WithAudit(p.monitor.Sink), mcpmw.WithErrorHandler(p.monitor.Report))
 	}
-	config.QueueOptions = append(config.QueueOptions, approval.WithHook(p.logHeldCall), f.webhook.hook())
-	if err := p.openShared(&config); err != nil {
+	shared, err := f.sharedByGuards(cmd, log)
+	if err != nil {
 		return nil, err
 	}
-	for _, server := range servers {
-		if err := p.addGuard(cmd.Context(), config, server); err != nil {
+	options, err := f.guardOptions(cmd)
+	if err != nil {
+		return nil, err
+	}
+	guards := make([]guardset.Server, len(servers))
+	for i, server := range servers {
+		own, err := p.optionsOf(server, len(servers) > 1)
+		if err != nil {
 			return nil, err
 		}
+		guards[i] = guardset.Server{Name: server.name, Policy: server.policy, Options: slices.Concat(options, own)}
 	}
+	if p.Set, err = guardset.Open(cmd.Context(), shared, guards...); err != nil {
+		return nil, err
+	}
+	p.running, p.stop = context.WithCancel(context.Background())
+
 	var page *httpServer
 	if f.approvalListen != "" {
-		if page, err = listenForApprovals(f.approvalListen, f.https, p.state.Queue, p.log); err != nil {
+		if page, err = listenForApprovals(f.approvalListen, f.https, p.State.Queue, log); err != nil {
+			p.close()
 			return nil, err
 		}
 	}
-
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(memoryLimit(f.budget.Bytes))
 	}
-	f.webhook.start(page, p.log)
-	p.closers = append(p.closers, func() error { f.webhook.stop(); return nil })
+	f.webhook.start(page, log)
 	if page != nil {
 		p.serveAside(page)
 	}
@@ -112,43 +98,43 @@ func (p *proxy) serveAside(server *httpServer) {
 	p.aside.Go(func() { p.logFailure(server.serve(p.running, pageGrace)) })
 }
 
-// openShared opens config's state and audit file, and replaces them by options
-// that give the same ones to every guard.
-func (p *proxy) openShared(config *setup.Config) (err error) {
-	if p.state, err = state.Open(config.State, config.QueueOptions...); err != nil {
-		return err
+func (f *proxyFlags) sharedByGuards(cmd *cobra.Command, log *logger) (config guardset.Config, err error) {
+	config.OnReload = func(file string) { log.printf("reloaded %s", file) }
+	config.QueueOptions = []approval.Option{approval.WithHook(log.heldCall), f.webhook.hook()}
+	if f.audit != "-" {
+		config.Audit = f.audit
 	}
-	p.closers = append(p.closers, p.state.Close)
-	config.Options = append(config.Options, mcpmw.WithStore(p.state.Counters), mcpmw.WithApprovalQueue(p.state.Queue))
-	if config.Audit != "" {
-		if p.audit, err = auditfile.Open(config.Audit); err != nil {
-			return err
-		}
-		p.closers = append(p.closers, p.audit.Close)
-		config.Options = append(config.Options, mcpmw.WithAudit(p.audit))
+	if f.gateway.wanted() {
+		config.PolicyFor = gateway.PolicyFile
+	} else if isFileOf(config.Audit, cmd.OutOrStdout()) {
+		return config, errors.New("standard output carries the protocol; --audit - writes to standard error")
 	}
-	config.State, config.QueueOptions, config.Audit = "", nil, ""
-	return nil
+	config.CheckPolicy = policyfile.CheckNoFacts
+	config.State, err = f.stateLocation(log)
+	return config, err
 }
 
-func (p *proxy) addGuard(ctx context.Context, config setup.Config, server guardedServer) error {
-	config.Name, config.Policy, config.Options = server.name, server.policy, slices.Clone(config.Options)
+// optionsOf returns the options that a server's guard has to itself.
+func (p *proxy) optionsOf(server guardedServer, oneOfSeveral bool) (options []mcpmw.Option, err error) {
+	var prefix string
+	if oneOfSeveral {
+		prefix = server.name + ": "
+	}
+	report := p.log.reporter(prefix)
+	if p.monitor != nil {
+		options, report = append(options, mcpmw.WithAudit(p.monitor.Sink)), p.monitor.CountingReloads(report)
+	}
 	if server.trustAnnotations {
-		config.Options = append(config.Options, mcpmw.WithTrustedAnnotations())
+		options = append(options, mcpmw.WithTrustedAnnotations())
 	}
 	if server.tools != "" {
 		tools, err := policyfile.LoadTools(server.tools)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		config.Options = append(config.Options, mcpmw.WithInnerTools(tools))
+		options = append(options, mcpmw.WithInnerTools(tools))
 	}
-	guard, closeGuard, err := setup.Open(ctx, config)
-	if err != nil {
-		return err
-	}
-	p.guards, p.closers = append(p.guards, guard), append(p.closers, closeGuard)
-	return policyfile.CheckNoFacts(guard.Policy())
+	return append(options, mcpmw.WithErrorHandler(report)), nil
 }
 
 // memoryLimit is the soft limit for the Go runtime, which would otherwise let
@@ -186,12 +172,12 @@ func isFileOf(path string, w io.Writer) bool {
 	return err1 == nil && err2 == nil && os.SameFile(named, open)
 }
 
-func (f *proxyFlags) guardOptions(cmd *cobra.Command, log *logger) ([]mcpmw.Option, error) {
+func (f *proxyFlags) guardOptions(cmd *cobra.Command) ([]mcpmw.Option, error) {
 	key := os.Getenv(stateKeyVariable)
 	if key != "" && len(key) < minStateKeyBytes {
 		return nil, fmt.Errorf("$%s needs at least %d characters", stateKeyVariable, minStateKeyBytes)
 	}
-	options := []mcpmw.Option{mcpmw.WithMaxArgumentBytes(f.maxArgumentBytes), mcpmw.WithBudget(f.budget), mcpmw.WithErrorHandler(log.report)}
+	options := []mcpmw.Option{mcpmw.WithMaxArgumentBytes(f.maxArgumentBytes), mcpmw.WithBudget(f.budget)}
 	add := func(wanted bool, option mcpmw.Option) {
 		if wanted {
 			options = append(options, option)
@@ -208,9 +194,9 @@ func (f *proxyFlags) guardOptions(cmd *cobra.Command, log *logger) ([]mcpmw.Opti
 	return options, nil
 }
 
-func (p *proxy) logHeldCall(_ context.Context, e approval.Event) {
+func (l *logger) heldCall(_ context.Context, e approval.Event) {
 	if r := e.Request; e.Type == approval.EventRaised {
-		p.log.printf("holding a call to %.200q by %q for approval: request %s", r.Tool, cmp.Or(r.Grant, "anonymous"), r.ID)
+		l.printf("holding a call to %.200q by %q on %q for approval: request %s", r.Tool, cmp.Or(r.Grant, "anonymous"), r.Server, r.ID)
 	}
 }
 
@@ -223,10 +209,6 @@ func (p *proxy) logFailure(err error) {
 func (p *proxy) close() {
 	p.stop()
 	p.aside.Wait()
-	if p.auditRequired && len(p.guards) > 0 {
-		p.logFailure(p.guards[0].Ready(context.Background())) // It writes the records that all have kept.
-	}
-	for _, closeOne := range slices.Backward(p.closers) {
-		p.logFailure(closeOne())
-	}
+	p.webhook.stop()
+	p.logFailure(p.Close())
 }

@@ -9,9 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/admin"
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/gateway"
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/oidc"
-	"github.com/toolbailiff/bailiff/mcpmw/setup"
+	"github.com/toolbailiff/bailiff/internal/guardset"
+	"github.com/toolbailiff/bailiff/internal/policyfile"
 )
 
 // proxyHTTP runs a gateway until it is signalled.
@@ -26,28 +28,32 @@ func proxyHTTP(cmd *cobra.Command, f *proxyFlags) error {
 	}
 	ctx, stop := untilSignalled(cmd.Context())
 	defer stop()
+	log := newLogger(cmd.ErrOrStderr())
+	config.Now, config.SessionKey = time.Now, []byte(cmp.Or(os.Getenv(stateKeyVariable), rand.Text()+rand.Text()))
+	if f.gateway.issuer != "" {
+		if config.Issuer, err = oidc.Discover(ctx, f.gateway.issuer, config.Now, log.reporter("")); err != nil {
+			return fmt.Errorf("--oidc-issuer: %w", err)
+		}
+	}
 	var servers []guardedServer
 	for _, entry := range entries {
+		entry.Report = log.reporter("")
+		config.Upstreams = append(config.Upstreams, entry.Upstream)
 		servers = append(servers, guardedServer{name: entry.Name, policy: entry.Policy, tools: entry.Tools, trustAnnotations: entry.TrustAnnotations})
 	}
-	p, err := openProxy(cmd, f, setup.Config{PolicyFor: gateway.PolicyFile}, servers...)
+	if err := config.CheckPolicyFiles(checkPolicyFile); err != nil {
+		return err
+	}
+
+	p, err := openProxy(cmd, f, log, servers...)
 	if err != nil {
 		return err
 	}
 	defer p.close()
 	p.reopenAuditOnHangUp()
-
-	for i, entry := range entries {
-		entry.Guard = p.guards[i]
-		config.Upstreams = append(config.Upstreams, entry.Upstream)
+	for i, guard := range p.Guards {
+		config.Upstreams[i].Guard = guard
 	}
-	config.Now, config.Report = time.Now, p.log.report
-	if f.gateway.issuer != "" {
-		if config.Issuer, err = oidc.Discover(ctx, f.gateway.issuer, config.Now, config.Report); err != nil {
-			return fmt.Errorf("--oidc-issuer: %w", err)
-		}
-	}
-	config.SessionKey = []byte(cmp.Or(os.Getenv(stateKeyVariable), rand.Text()+rand.Text()))
 	handler, err := gateway.New(config)
 	if err != nil {
 		return err
@@ -56,7 +62,11 @@ func proxyHTTP(cmd *cobra.Command, f *proxyFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := p.serveAdmin(f.adminListen, handler.CheckGrants); err != nil {
+	checks := []admin.Check{{Name: "policy", Ready: handler.CheckPolicies}}
+	if config.Grants != nil {
+		checks = append(checks, admin.Check{Name: "grants", Ready: handler.CheckGrants})
+	}
+	if err := p.serveAdmin(f, checks...); err != nil {
 		return err
 	}
 	server.RegisterOnShutdown(handler.EndStreams)
@@ -65,5 +75,10 @@ func proxyHTTP(cmd *cobra.Command, f *proxyFlags) error {
 	}
 	err = server.serve(ctx, f.grace)
 	handler.Wait()
+	return err
+}
+
+func checkPolicyFile(file string) error {
+	_, err := guardset.Config{CheckPolicy: policyfile.CheckNoFacts}.LoadPolicy(file)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -214,4 +215,39 @@ func TestUpstreamsShareOneBudget(t *testing.T) {
 	assert.Equal(t, "[echo]", quick.ran.String())
 	call("quick", 10)
 	assert.Equal(t, "[echo][echo]", quick.ran.String(), "a server that hangs holds up no other")
+}
+
+func TestAnUpstreamThatIsDownSilencesNoOther(t *testing.T) {
+	down, policy := startUpstream(t, true), tempFile(t, "p.json", payPolicy)
+	origin, log := gatewayWith(t, "--state", "memory", "--config", tempFile(t, "g.json", fmt.Sprintf(
+		`{"version": 1, "upstreams": {"busy": {"url": %q, "policy": %q}, "quiet": {"url": %[1]q, "policy": %[2]q}}}`, down.URL, policy)))
+	down.Close()
+	const flood = 200
+	for _, upstream := range append(slices.Repeat([]string{"busy"}, flood), "quiet") {
+		response, err := http.Post(origin+"/"+upstream+"/mcp", "application/json", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"ping"}`))
+		require.NoError(t, err)
+		response.Body.Close()
+		require.Equal(t, http.StatusBadGateway, response.StatusCode)
+	}
+	log.await(t, "quiet: the upstream server failed")
+	assert.Less(t, strings.Count(log.String(), "busy: the upstream server failed"), flood)
+}
+
+func TestABrokenPolicyLeavesNoFiles(t *testing.T) {
+	t.Chdir(t.TempDir())
+	upstream := startUpstream(t, true).URL
+	overwrite(t, "p.json", payPolicy)
+	overwrite(t, "broken.json", payPolicy)
+	succeed(t, "grant", "add", "ci", "--policy", "broken.json")
+	overwrite(t, "g.yaml", fmt.Sprintf("version: 1\nupstreams:\n  a: {url: %q, policy: p.json}\n  b: {url: %[1]q, policy: broken.json}", upstream))
+	for want, broken := range map[string]string{"broken.json": "{", "facts": `{"version": "1", "default": "allow", "facts": ["order"]}`} {
+		overwrite(t, "broken.json", broken)
+		for _, args := range []string{"--policy broken.json -- server", "--listen 0 --config g.yaml", "--listen 0 --grants grants.json --upstream " + upstream} {
+			got := bailiff(t, strings.Fields("proxy --state state.db --audit audit.jsonl "+args)...)
+			assert.Equal(t, 2, got.status, args)
+			assert.Contains(t, got.stderr, want, args)
+			assert.NoFileExists(t, "state.db", args)
+			assert.NoFileExists(t, "audit.jsonl", args)
+		}
+	}
 }

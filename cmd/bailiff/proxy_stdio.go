@@ -12,22 +12,22 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/admin"
 	"github.com/toolbailiff/bailiff/cmd/bailiff/internal/child"
 	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw"
-	"github.com/toolbailiff/bailiff/mcpmw/setup"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
 // proxyStdio guards a stdio server until it exits, and returns its exit status.
 func proxyStdio(cmd *cobra.Command, f *proxyFlags, argv []string) error {
 	guarded := guardedServer{name: cmp.Or(f.name, state.NameOfCommand(argv)), policy: f.policy, tools: f.tools, trustAnnotations: f.trustAnnotations}
-	p, err := openProxy(cmd, f, setup.Config{}, guarded)
+	p, err := openProxy(cmd, f, newLogger(cmd.ErrOrStderr()), guarded)
 	if err != nil {
 		return err
 	}
 	defer p.close()
-	if err := p.serveAdmin(f.adminListen, nil); err != nil {
+	if err := p.serveAdmin(f, admin.Check{Name: "policy", Ready: p.hasPolicy}); err != nil {
 		return err
 	}
 
@@ -55,7 +55,7 @@ func proxyStdio(cmd *cobra.Command, f *proxyFlags, argv []string) error {
 
 	client := mcpmw.Peer{From: io.NopCloser(cmd.InOrStdin()), To: writeCloser{cmd.OutOrStdout(), func() {}}}
 	backend := mcpmw.Peer{From: server.Output(), To: writeCloser{server, func() { go server.End(f.grace) }}}
-	err = p.guards[0].Stdio(ctx, client, backend, mcpmw.WithStdioCaller(policy.Caller{Grant: f.grant}))
+	err = p.Guards[0].Stdio(ctx, client, backend, mcpmw.WithStdioCaller(policy.Caller{Grant: f.grant}))
 	status := server.Stop(f.grace)
 	if err != nil && !errors.Is(err, context.Canceled) {
 		if status == exitOK {

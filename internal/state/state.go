@@ -3,6 +3,7 @@
 package state
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/mcpmw/approval/sqlitequeue"
@@ -74,6 +76,13 @@ func OpenExisting(location string, queue ...approval.Option) (*State, error) {
 		}
 	}
 	return Open(location, queue...)
+}
+
+// Probe says why the counters do not answer. It charges nothing.
+func (s *State) Probe(ctx context.Context) error {
+	probe := ratelimit.Charge{Key: ratelimit.Key{Kind: "probe", Window: ratelimit.Sliding(time.Minute)}}
+	_, err := s.Counters.Reserve(ctx, ratelimit.Request{Now: time.Now(), DryRun: true, Charges: []ratelimit.Charge{probe}})
+	return err
 }
 
 // Close closes the files or connections.

@@ -10,11 +10,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"sync"
 
-	"github.com/toolbailiff/bailiff/internal/auditfile"
-	"github.com/toolbailiff/bailiff/internal/policyfile"
+	"github.com/toolbailiff/bailiff/internal/guardset"
 	"github.com/toolbailiff/bailiff/internal/state"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
@@ -35,13 +32,10 @@ type Config struct {
 	// PolicyFor, if set, names the policy file for each request's caller, or ""
 	// for Policy, which may be left out if no caller needs it. A file is loaded
 	// when it is first named, and then reloads as Policy does. A caller whose file
-	// has never loaded, or for whom PolicyFor fails, is refused. Choose among
-	// known files: a path built from a claim could lead anywhere.
+	// has never loaded, or for whom PolicyFor fails, is refused. To find that
+	// out at the start, call [mcpmw.Guard.PolicyFor] for a caller of each kind.
+	// Choose among known files: a path built from a claim could lead anywhere.
 	PolicyFor func(ctx context.Context, caller policy.Caller) (file string, err error)
-
-	// OnReload, if set, is told of each policy file whose new content is in force.
-	// It may be called concurrently, and must not block.
-	OnReload func(file string)
 
 	// State is where counters, history and approvals are kept: the path of a
 	// SQLite file, which is created if need be, a Redis URL (redis://, rediss://,
@@ -64,67 +58,26 @@ type Config struct {
 	Options []mcpmw.Option
 }
 
-// Open returns a guard, and a function that stops the reloading and closes the
-// state and the audit file. Call that once the server has stopped; more calls do
-// nothing. The end of ctx does not stop the reloading, so that a time-out for
-// starting up cannot leave an old policy in force.
+// Open returns a guard, and a function that flushes the audit, stops the reloading
+// and closes the state and the audit file. Call that once the server has stopped;
+// more calls do nothing. The end of ctx does not stop the reloading, so that a
+// time-out for starting up cannot leave an old policy in force.
 func Open(ctx context.Context, config Config) (guard *mcpmw.Guard, closeAll func() error, err error) {
 	if err := cmp.Or(ctx.Err(), config.check()); err != nil {
 		return nil, nil, err
 	}
-	var base *policy.Policy
-	if config.Policy != "" {
-		if base, err = policyfile.Load(config.Policy); err != nil {
-			return nil, nil, err
-		}
-	}
-
-	var closers []func() error
-	closeOpened := sync.OnceValue(func() (err error) {
-		for _, closeOne := range slices.Backward(closers) {
-			err = errors.Join(err, closeOne())
-		}
-		return err
-	})
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, closeOpened())
-		}
-	}()
-
-	st, err := state.Open(cmp.Or(config.State, state.Memory), config.QueueOptions...)
+	set, err := guardset.Open(ctx,
+		guardset.Config{State: cmp.Or(config.State, state.Memory), Audit: config.Audit, QueueOptions: config.QueueOptions, PolicyFor: config.PolicyFor},
+		guardset.Server{Name: config.Name, Policy: config.Policy, Options: config.Options})
 	if err != nil {
 		return nil, nil, err
 	}
-	closers = append(closers, st.Close)
-	options := []mcpmw.Option{mcpmw.WithServerName(config.Name), mcpmw.WithStore(st.Counters), mcpmw.WithApprovalQueue(st.Queue)}
-
-	if config.Audit != "" {
-		file, err := auditfile.Open(config.Audit)
-		if err != nil {
-			return nil, nil, err
-		}
-		closers = append(closers, file.Close)
-		options = append(options, mcpmw.WithAudit(file))
-	}
-
-	files := newPolicyFiles(ctx, config)
-	closers = append(closers, files.close)
-	if config.PolicyFor != nil {
-		options = append(options, mcpmw.WithPolicyFor(files.policyFor))
-	}
-	if files.guard, err = mcpmw.New(base, append(options, config.Options...)...); err != nil {
-		return nil, nil, err
-	}
-	if base != nil {
-		files.follow(config.Policy, files.guard.Policy)
-	}
 	if config.Approvals != nil {
-		if err := config.Approvals(st.Queue); err != nil {
-			return nil, nil, err
+		if err := config.Approvals(set.State.Queue); err != nil {
+			return nil, nil, errors.Join(err, set.Close())
 		}
 	}
-	return files.guard, closeOpened, nil
+	return set.Guards[0], set.Close, nil
 }
 
 func (c *Config) check() error {

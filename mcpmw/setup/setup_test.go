@@ -111,7 +111,7 @@ func TestEveryPolicyReloadsAndClientsHearOfIt(t *testing.T) {
 		}
 		starting, started := context.WithCancel(t.Context())
 		guard, closeAll, err := setup.Open(starting, setup.Config{
-			Policy: "base.yaml", OnReload: note,
+			Policy: "base.yaml",
 			PolicyFor: func(_ context.Context, caller policy.Caller) (string, error) {
 				if caller.Grant == "unknown" {
 					return "", errors.New("no such team")
@@ -129,8 +129,8 @@ func TestEveryPolicyReloadsAndClientsHearOfIt(t *testing.T) {
 			assert.Empty(t, call(t, guard, "team.yaml", "b"))
 			assert.Equal(t, policy.NotListed, call(t, guard, "team.yaml", "a"))
 		}))
-		assert.ElementsMatch(t, []string{"team.yaml", "clients told"}, after(func() { write(t, "team.yaml", only("c")) }))
-		assert.ElementsMatch(t, []string{"base.yaml", "clients told"}, after(func() { write(t, "base.yaml", only("d")) }))
+		assert.Equal(t, []string{"clients told"}, after(func() { write(t, "team.yaml", only("c")) }))
+		assert.Equal(t, []string{"clients told"}, after(func() { write(t, "base.yaml", only("d")) }))
 		assert.Equal(t, []string{"error"}, after(func() { write(t, "team.yaml", "defualt: allow") }))
 		assert.Empty(t, call(t, guard, "", "d"))
 		assert.Empty(t, call(t, guard, "team.yaml", "c"))
@@ -150,10 +150,12 @@ func TestMistakesAreNamed(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "p.json", shopPolicy)
 	write(t, "typo.yaml", "version: 1\ndefualt: allow\n")
+	write(t, "zone.yaml", "version: 1\ndefault: deny\ntimezone: Europe/Atlantis\n")
 	for want, config := range map[string]setup.Config{
 		"Config.Policy":        {},
 		"gone.json":            {Policy: "gone.json"},
 		"typo.yaml:2:1":        {Name: "shop", Policy: "typo.yaml", State: "state.db"},
+		"Atlantis":             {Name: "shop", Policy: "zone.yaml", State: "state.db"},
 		"Config.Name":          {Policy: "p.json", State: "state.db"},
 		"redis://":             {Name: "shop", Policy: "p.json", State: "cache:6379"},
 		"the audit log":        {Policy: "p.json", Audit: filepath.Join("no", "audit.jsonl")},
@@ -167,4 +169,22 @@ func TestMistakesAreNamed(t *testing.T) {
 		})
 	}
 	assert.NoFileExists(t, "state.db")
+}
+
+func TestClosingWritesWhatARequiredAuditHasKept(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "p.json", shopPolicy)
+	require.NoError(t, os.Mkdir("logs", 0o700))
+	guard, closeAll, err := setup.Open(t.Context(), setup.Config{
+		Policy: "p.json", Audit: "logs/audit.jsonl", Options: []mcpmw.Option{mcpmw.WithRequiredAudit(), mcpmw.WithErrorHandler(func(error) {})},
+	})
+	require.NoError(t, err)
+	require.NoError(t, os.RemoveAll("logs"))
+	assert.Empty(t, call(t, guard, "ci", "once"))
+
+	require.NoError(t, os.Mkdir("logs", 0o700))
+	require.NoError(t, closeAll())
+	audit, err := os.ReadFile("logs/audit.jsonl")
+	require.NoError(t, err)
+	assert.Contains(t, string(audit), `"tool":"once"`)
 }

@@ -21,7 +21,7 @@ import (
 // patience is how long a check or a reading of the queue may take.
 const patience = 2 * time.Second
 
-// A Monitor collects a proxy's metrics and readiness checks. Set it up before
+// A Monitor collects a proxy's metrics. Set it up before
 // its handler is served.
 type Monitor struct {
 	// Sink counts the calls of the guards that it is given to.
@@ -31,12 +31,12 @@ type Monitor struct {
 	reader         sdkmetric.Reader
 	meter          metric.Meter
 	reloadFailures metric.Int64Counter
-	checks         []check
 }
 
-type check struct {
-	name  string
-	ready func(context.Context) error
+// A Check is a line of /readyz.
+type Check struct {
+	Name  string
+	Ready func(context.Context) error
 }
 
 // New returns a monitor that tells report why a check has failed.
@@ -53,17 +53,14 @@ func New(report func(error)) (*Monitor, error) {
 	return m, err
 }
 
-// Report is a guard's error handler. It counts failed reloads, and passes every error on.
-func (m *Monitor) Report(err error) {
-	if errors.Is(err, mcpmw.ErrNotReloaded) {
-		m.reloadFailures.Add(context.Background(), 1)
+// CountingReloads wraps a guard's error handler, to count the reloads that fail.
+func (m *Monitor) CountingReloads(report func(error)) func(error) {
+	return func(err error) {
+		if errors.Is(err, mcpmw.ErrNotReloaded) {
+			m.reloadFailures.Add(context.Background(), 1)
+		}
+		report(err)
 	}
-	m.report(err)
-}
-
-// Require adds a check to /readyz.
-func (m *Monitor) Require(name string, ready func(context.Context) error) {
-	m.checks = append(m.checks, check{name, ready})
 }
 
 // WatchQueue adds the number of requests that wait for a verdict to the metrics.
@@ -92,27 +89,27 @@ func (m *Monitor) WatchQueue(queue *approval.Queue) error {
 }
 
 // Handler serves /healthz, /readyz and /metrics.
-func (m *Monitor) Handler() http.Handler {
+func (m *Monitor) Handler(checks ...Check) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", m.serveReadiness)
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) { m.serveReadiness(w, r, checks) })
 	mux.HandleFunc("GET /metrics", m.serveMetrics)
 	return mux
 }
 
 // serveReadiness names the checks that fail. The causes, which hold paths and
 // addresses, go only to the log.
-func (m *Monitor) serveReadiness(w http.ResponseWriter, r *http.Request) {
+func (m *Monitor) serveReadiness(w http.ResponseWriter, r *http.Request, checks []Check) {
 	status, text := http.StatusOK, ""
-	for _, check := range m.checks {
+	for _, check := range checks {
 		ctx, cancel := context.WithTimeout(r.Context(), patience)
 		verdict := "ok"
-		if err := check.ready(ctx); err != nil {
-			m.report(fmt.Errorf("not ready: %w", err))
+		if err := check.Ready(ctx); err != nil {
+			m.report(fmt.Errorf("not ready: %s: %w", check.Name, err))
 			status, verdict = http.StatusServiceUnavailable, "failing"
 		}
 		cancel()
-		text += check.name + ": " + verdict + "\n"
+		text += check.Name + ": " + verdict + "\n"
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.WriteHeader(status)

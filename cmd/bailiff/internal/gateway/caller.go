@@ -46,7 +46,7 @@ func identityIn(ctx context.Context) (identity, error) {
 }
 
 // PolicyFile names the policy of the grant whose request ctx belongs to, or ""
-// if it has none of its own. It is the PolicyFor of a setup.Config.
+// if it has none of its own. It is the PolicyFor of a guardset.Config.
 func PolicyFile(ctx context.Context, _ policy.Caller) (string, error) {
 	who, err := identityIn(ctx)
 	return who.policyFile, err

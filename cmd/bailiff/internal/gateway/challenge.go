@@ -58,7 +58,7 @@ func (to *route) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		http.Error(w, "The token's grant is not for this server.", http.StatusForbidden)
 	default:
 		if r.Context().Err() == nil {
-			to.config.Report(err)
+			to.Report(err)
 		}
 		http.Error(w, "The gateway cannot read its configuration.", http.StatusServiceUnavailable)
 	}

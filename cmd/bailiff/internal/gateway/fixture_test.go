@@ -70,14 +70,14 @@ func newFixture(t *testing.T, s setup) *fixture {
 	target, err := url.Parse(upstream.URL + "/rpc?tenant=1")
 	require.NoError(t, err)
 
+	report := func(err error) { note(f, &f.reports, err.Error()) }
 	f.config = gateway.Config{
-		Upstreams: []gateway.Upstream{{Name: "first", Path: gateway.Path, URL: target, Audience: oidctest.Audience, Guard: f.newGuard()}},
+		Upstreams: []gateway.Upstream{{Name: "first", Path: gateway.Path, URL: target, Audience: oidctest.Audience, Guard: f.newGuard(), Report: report}},
 		Grants:    f.grants, SessionKey: []byte("key"), Now: time.Now,
-		Report: func(err error) { note(f, &f.reports, err.Error()) },
 	}
 	if s.issuer != nil {
 		f.config.Now = s.issuer.Now
-		f.config.Issuer, err = oidc.Discover(t.Context(), s.issuer.URL, f.config.Now, f.config.Report)
+		f.config.Issuer, err = oidc.Discover(t.Context(), s.issuer.URL, f.config.Now, report)
 		require.NoError(t, err)
 	}
 	if s.adjust != nil {

@@ -41,8 +41,6 @@ type Config struct {
 	SessionKey []byte
 	// Now is the clock by which grants expire.
 	Now func() time.Time
-	// Report tells the operator of a problem.
-	Report func(error)
 }
 
 // Upstream is a server behind a gateway.
@@ -60,6 +58,8 @@ type Upstream struct {
 	Scopes   []string
 	// Guard judges every grant's requests. It chooses their policies by [PolicyFile].
 	Guard *mcpmw.Guard
+	// Report tells the operator of a problem with a request to this server.
+	Report func(error)
 }
 
 // Gateway is an [http.Handler].
@@ -92,7 +92,7 @@ func New(config Config) (*Gateway, error) {
 	if len(config.Upstreams) == 1 {
 		g.routes["/"] = g.routes[Path]
 	}
-	if err := g.CheckGrants(context.Background()); err != nil {
+	if err := cmp.Or(g.CheckGrants(context.Background()), g.CheckPolicies(context.Background())); err != nil {
 		return nil, err
 	}
 	return g, nil

@@ -45,7 +45,7 @@ func (to *route) identify(ctx context.Context, token string) (grants.Grant, erro
 	if to.config.Grants != nil {
 		grant, err := to.config.Grants.Lookup(token)
 		if err == nil {
-			return grant, to.checkGrant(grant)
+			return grant, to.config.checkGrant(grant, to.Name)
 		}
 		if !errors.Is(err, grants.ErrUnknownToken) {
 			return grants.Grant{}, err
@@ -67,44 +67,18 @@ func (to *route) identify(ctx context.Context, token string) (grants.Grant, erro
 	return grants.Grant{Label: subjectPrefix + verified.Subject, Scopes: verified.Scopes, Claims: verified.Claims}, nil
 }
 
-// checkGrant returns why a grant of the file cannot be used on this route.
-func (to *route) checkGrant(grant grants.Grant) error {
+// checkGrant returns why a grant of the file cannot be used for an upstream.
+func (c *Config) checkGrant(grant grants.Grant, upstream string) error {
 	switch {
-	case grant.HasExpired(to.config.Now()):
+	case grant.HasExpired(c.Now()):
 		return oidc.InvalidTokenError("the token has expired")
-	case !grant.Reaches(to.Name):
+	case !grant.Reaches(upstream):
 		return errNotThisRoute
-	case to.config.Issuer != nil && strings.HasPrefix(grant.Label, subjectPrefix):
+	case c.Issuer != nil && strings.HasPrefix(grant.Label, subjectPrefix):
 		return fmt.Errorf("grant %q: labels that start with %q belong to the issuer's subjects", grant.Label, subjectPrefix)
-	case grant.Policy != "" && grant.Upstreams == nil && len(to.config.Upstreams) > 1:
+	case grant.Policy != "" && grant.Upstreams == nil && len(c.Upstreams) > 1:
 		// A policy that was written for one server could allow anything on another.
 		return fmt.Errorf(`grant %q has a policy of its own, so it must list the "upstreams" that the policy is for`, grant.Label)
-	}
-	return nil
-}
-
-// CheckGrants says why the grants cannot be read, or why every request of one of them would fail.
-func (g *Gateway) CheckGrants(ctx context.Context) error {
-	if g.config.Grants == nil {
-		return nil
-	}
-	all, err := g.config.Grants.List()
-	if err != nil {
-		return err
-	}
-	for _, upstream := range g.config.Upstreams {
-		to := g.routes[upstream.Path]
-		for _, grant := range all {
-			if grant.HasExpired(g.config.Now()) || !grant.Reaches(to.Name) {
-				continue
-			}
-			if err := to.checkGrant(grant); err != nil {
-				return err
-			}
-			if _, err := to.withGrant(ctx, grant); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }

@@ -95,7 +95,7 @@ func redirectTarget(response *http.Response) string {
 
 func (to *route) upstreamFailed(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() == nil {
-		to.config.Report(fmt.Errorf("%s: the upstream server failed: %w", to.Name, err))
+		to.Report(fmt.Errorf("%s: the upstream server failed: %w", to.Name, err))
 	}
 	http.Error(w, "The upstream server failed. The gateway's log says how.", http.StatusBadGateway)
 }
