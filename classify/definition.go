@@ -79,6 +79,10 @@ func (d *definition) act(p passage, verb lexicon.Token, object []lexicon.Token) 
 	return f
 }
 
+func (d *definition) nameHas(word lexicon.Token) bool {
+	return slices.ContainsFunc(d.name.words, func(t lexicon.Token) bool { return t.Base == word.Base })
+}
+
 // mentionsMoney reports whether a word other than verb speaks of money.
 func (d *definition) mentionsMoney(verb lexicon.Token) bool {
 	return slices.ContainsFunc(d.context, func(t lexicon.Token) bool {

@@ -49,6 +49,9 @@ func (d *definition) readSentence(sentence []lexicon.Token) sign {
 	var hint sign
 	for _, clause := range split(sentence, lexicon.Break) {
 		f := d.readClause(clause)
+		if f.category == policy.Read && hint.verb.Base == "manage" {
+			continue // "Manage the queue: get it or add to it"
+		}
 		if f.firm {
 			return f
 		}
@@ -67,7 +70,22 @@ func (d *definition) readClause(words []lexicon.Token) sign {
 	if i < 0 {
 		return d.readVerbless(words)
 	}
-	return d.withJoinedVerbs(d.readVerb(words, i), words, i)
+	f := d.readVerb(words, i)
+	f.aside = isAside(words, i)
+	return d.withJoinedVerbs(f, words, i)
+}
+
+// isAside reports whether the main verb, words[i], may tell only how a read is
+// done ("Calls the API") or what it is about ("Encryption protects your visitors").
+func isAside(words []lexicon.Token, i int) bool {
+	switch verb := words[i]; verb.Base {
+	case "call", "invoke":
+		return has(objectAfter(words, i), lexicon.Preamble)
+	case "request":
+		return namesRecords(lastNoun(words, i))
+	default:
+		return verb.Category == policy.Write && verb.Form == lexicon.S && hasSubject(words[:i]) && !has(words[:i], lexicon.Preamble, lexicon.Itself, lexicon.Pronoun)
+	}
 }
 
 // withJoinedVerbs adds to f, the sign of words[i], the verbs that stand beside it.
@@ -97,8 +115,12 @@ func (d *definition) readVerb(words []lexicon.Token, i int) sign {
 	}
 	mayBeNoun := verb.Rank < lexicon.Verb && !beforeDeterminer(words, i)
 	switch noun := lastNoun(words, i); {
+	case verb.Base == "test" && d.nameHas(verb) && i+1 < len(words) && words[i+1].Base == "whether":
+		f.category, f.firm = policy.Read, true
+	case (verb.Base == "start" || verb.Base == "begin") && len(object) > 0 && object[0].Form == lexicon.Ing && d.nameHas(object[0]):
+		f.firm, f.soft = true, false // "Start watching" goes on after the call
 	case verb.Is(lexicon.Weak, lexicon.Broad):
-		f.reports = has(object, lexicon.Report) && !has(object, lexicon.Outcome)
+		f.reports = (has(object, lexicon.Report) || isPlural(noun)) && !has(object, lexicon.Outcome)
 	case verb.Is(lexicon.Yields) && (noun.Is(lexicon.Report) || noun.Category == policy.Read || noun.Is(lexicon.Information) && verb.Category == policy.Write):
 		f.firm, f.informs = true, true
 	case verb.Category == policy.Read:

@@ -14,7 +14,7 @@ func mainVerb(words []lexicon.Token) int {
 	for i, t := range words {
 		switch {
 		case t.Mark != lexicon.NoMark || t.Is(lexicon.Filler) || isAdverb(t):
-		case t.Is(lexicon.Preamble), t.Is(lexicon.Weak) && offersMeans(words[i+1:]):
+		case t.Is(lexicon.Preamble), t.Is(lexicon.Itself) && i > 0 && words[i-1].Base == "this", t.Is(lexicon.Weak) && offersMeans(words[i+1:]):
 			preamble = true
 		case t.Is(lexicon.Negation):
 			return -1
@@ -245,6 +245,22 @@ func isRelative(words []lexicon.Token, i int) bool {
 		}
 	}
 	return false
+}
+
+// isBackground reports whether words[i] tells what happens whether or not the tool
+// is called: "when you close the account", "after 30 days", "This API will be removed".
+func isBackground(words []lexicon.Token, i int) bool {
+	if words[i].Base == "will_be_removed" && (i == 0 || words[i-1].Is(lexicon.Itself, lexicon.Preamble)) {
+		return true
+	}
+	for j := 0; j+2 < len(words); j++ {
+		next, then := words[j+1], words[j+2]
+		isOtherAct := next.Base == "you" && danger(then.Category) > danger(policy.Read) && !then.Is(lexicon.Calls) && then.Base != "set"
+		if words[j].Is(lexicon.Subordinator) && isOtherAct || words[j].Base == "after" && (then.Base == "days" || then.Base == "day" || then.Base == "hours") {
+			return true
+		}
+	}
+	return isRelative(words, i)
 }
 
 // lastListedVerb returns the end of the list of verbs that starts at words[i].

@@ -92,6 +92,8 @@ func (d *definition) readNameVerb(p passage, i int) sign {
 	case verb.Category == policy.Read:
 		f.firm = verb.Rank == lexicon.Either
 		return withLaterVerb(p, i, f)
+	case verb.Base == "manage" && i == 0:
+		f.rivals = append(f.rivals, policy.Write)
 	case last.Is(lexicon.Report) || last.Category == policy.Read && last.Rank == lexicon.Either && verb.Rank == lexicon.MostlyNoun,
 		last.Is(lexicon.Information) && verb.Rank == lexicon.MostlyNoun && i > 0,
 		verb.Is(lexicon.Nominal) && (last.Is(lexicon.Information) || last.Form == lexicon.S):
@@ -114,16 +116,21 @@ func (d *definition) readNameVerb(p passage, i int) sign {
 	return f
 }
 
-// usesAsNoun reports whether the description puts an article before a word of the
-// name: "Get the test report", but not "Get a copy of the file".
+// usesAsNoun reports whether the description puts an article or a "list" before a word
+// of the name: "Get the test report", "List export jobs", but not "Get a copy of the file".
 func (d *definition) usesAsNoun(word lexicon.Token) bool {
 	words := head(d.description.words, leadWords+maxObjectWords)
 	for i := 1; i < len(words); i++ {
-		if words[i].Base == word.Base && words[i-1].Is(lexicon.Article) && (i+1 == len(words) || words[i+1].Base != "of") {
+		isModifier := words[0].Is(lexicon.Retrieval) && i+1 < len(words) && isContentWord(words[i+1]) && !slices.ContainsFunc(words[1:i], isFunctionWord)
+		if words[i].Base == word.Base && (isModifier || words[i-1].Is(lexicon.Article) && (i+1 == len(words) || words[i+1].Base != "of")) {
 			return true
 		}
 	}
 	return false
+}
+
+func isFunctionWord(t lexicon.Token) bool {
+	return !isContentWord(t) && !t.Is(lexicon.Determiner, lexicon.Opener)
 }
 
 // withLaterVerb handles "search_index_sync", where the read verb may be a noun

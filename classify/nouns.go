@@ -58,11 +58,13 @@ func (d *definition) readVerbless(words []lexicon.Token) sign {
 		f.firm = false
 		return f
 	}
-	if first.Is(lexicon.Negation) || slices.ContainsFunc(subject, isClearAction) {
+	// "Description not available" and "A label is a short name" name nothing that the tool returns.
+	if has(head(words, len(subject)+1), lexicon.Negation) || slices.ContainsFunc(subject, isClearAction) || first.Is(lexicon.Article) && slices.ContainsFunc(subject, isCopula) {
 		return sign{}
 	}
 	isNounPhrase := first.Is(lexicon.Opener) || len(subject) < len(words) && d.namesData(subject, words[len(subject):])
-	if isNounPhrase || has(words, lexicon.Information, lexicon.ReadOnly) || readNouns(p, subject).category == policy.Read {
+	mayBeVerb := d.opensName(first) && !last.Is(lexicon.Report) // "Censor rude content", but not "Pollen count"
+	if isNounPhrase || !mayBeVerb && (has(words, lexicon.Information, lexicon.ReadOnly) || readNouns(p, subject).category == policy.Read) {
 		f := noAction(opening)
 		f.records = isNounPhrase && namesRecords(last)
 		return f
@@ -95,11 +97,18 @@ func (d *definition) namesData(subject, rest []lexicon.Token) bool {
 		return false
 	case next.Base == "of":
 		return true
-	case !first.Known && len(d.name.words) > 0 && d.name.words[0].Base == first.Base:
+	case d.opensName(first):
 		return false
 	}
 	return isPlural(last) && (len(subject) > 1 || next.Base == "for") || next.Base == "by" || next.Base == "for" && (first.Known || len(subject) > 2)
 }
+
+// opensName reports whether t is an unknown word that the name starts with too.
+func (d *definition) opensName(t lexicon.Token) bool {
+	return !t.Known && len(d.name.words) > 0 && d.name.words[0].Base == t.Base
+}
+
+func isCopula(t lexicon.Token) bool { return t.Base == "is" }
 
 func isPlural(t lexicon.Token) bool {
 	return t.Form == lexicon.S || !t.Known && strings.HasSuffix(t.Base, "s") && !strings.HasSuffix(t.Base, "ss")

@@ -20,7 +20,7 @@ func namesOutput(p params.Param) bool {
 	if _, stores := storesOnDisk(about); stores {
 		return true
 	}
-	if len(name) == 0 || !has(name, lexicon.Disk) && !has(head(about.words, leadWords), lexicon.Disk) {
+	if len(name) == 0 || !has(name, lexicon.Disk, lexicon.Outward) && !has(head(about.words, leadWords), lexicon.Disk) {
 		return false
 	}
 	if last := name[len(name)-1]; last.Is(lexicon.Disk) && (name[0].Is(lexicon.Outward) || name[0].Is(lexicon.Stores) && name[0].Rank != lexicon.NoVerb) {
@@ -29,8 +29,9 @@ func namesOutput(p params.Param) bool {
 	for _, sentence := range split(about.words, lexicon.Stop) {
 		for i := 1; i < len(sentence); i++ {
 			t, previous := sentence[i], sentence[i-1]
-			// "Name to save it under" and "where it will be written", but not "where it is stored".
-			if t.Is(lexicon.Stores) && t.Base != "download" && (previous.Base == "to" || previous.Base == "be" || t.Form == lexicon.Ing && previous.Base == "for") && !isNegated(sentence, i) ||
+			// "Name to save it under" and "where it will be written", "file to create", but not "where it is stored".
+			isPlace := i > 1 && previous.Base == "to" && (sentence[i-2].Is(lexicon.Disk) && t.Base == "create" && i+1 == len(sentence) || sentence[i-2].Base == "where" && t.Base == "put")
+			if isPlace || t.Is(lexicon.Stores) && t.Base != "download" && (previous.Base == "to" || previous.Base == "be" || t.Form == lexicon.Ing && previous.Base == "for") && !isNegated(sentence, i) ||
 				i <= leadWords && previous.Is(lexicon.Outward) && t.Is(lexicon.Disk) && !has(sentence, lexicon.Retrieval) {
 				return true
 			}

@@ -2,6 +2,7 @@ package classify
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ func (d *definition) withParameters(f sign) sign {
 	for _, p := range d.params {
 		if d.runsCode(p, reads) {
 			f = worse(f, sign{category: policy.Execute, firm: true, because: "The schema has the parameter " + quote(p.Name)})
-		} else if p.Text && parameter(p).Is(lexicon.WritesTo) && f.category == policy.Read {
+		} else if p.Text && parameter(p).Is(lexicon.WritesTo) && f.category == policy.Read && !isFilter(p) {
 			f = sign{category: policy.Write, firm: true, because: "The schema has the parameter " + quote(p.Name)}
 		}
 	}
@@ -45,6 +46,13 @@ func unreadSchema(err error) sign {
 }
 
 func parameter(p params.Param) lexicon.Word { return lexicon.Parameter(clip(p.Name, maxParamText)) }
+
+var filterOpening = regexp.MustCompile(`(?i)^\W*(\w+ )?filters? (\w+ ){0,3}by\b`)
+
+// isFilter reports whether a parameter only narrows a list: "Filter events by action".
+func isFilter(p params.Param) bool {
+	return filterOpening.MatchString(clip(p.Description, maxParamText))
+}
 
 // runsCode reports whether the parameter holds a command, a script or a query
 // that could do anything.
@@ -62,7 +70,8 @@ func (d *definition) runsCode(p params.Param, toolReads bool) bool {
 		return false // "explain_sql"
 	}
 	if word.Is(lexicon.Runs) {
-		return saysRun || p.Required || !toolReads
+		isName := slices.ContainsFunc(head(about, 2), func(t lexicon.Token) bool { return t.Base == "name" || t.Base == "id" })
+		return saysRun || p.Required && !isName || !toolReads
 	}
 	return has(about, lexicon.SQL) && (saysRun || !toolReads) || saysRun && !toolReads && has(about, lexicon.Code)
 }
@@ -74,7 +83,7 @@ func (d *definition) readActions(toolReads bool) sign {
 	count, unknown := 0, false
 	for _, outer := range d.params {
 		for _, p := range append([]params.Param{outer}, outer.Fields...) {
-			if len(p.Enum) == 0 || !parameter(p).Is(lexicon.Selects) {
+			if len(p.Enum) == 0 || !parameter(p).Is(lexicon.Selects) || toolReads && isFilter(p) {
 				continue
 			}
 			if count += len(p.Enum); count > maxActions {

@@ -52,11 +52,15 @@ func (d *definition) productWords(description sign) int {
 		return 1
 	}
 	// "set_list_price" and "send_get_request" are about a list and a get.
-	verb := slices.IndexFunc(words[:len(words)-1], func(t lexicon.Token) bool { return t.Is(lexicon.Retrieval) && t.Form == lexicon.Plain })
-	if verb < 0 || has(words[:verb], lexicon.Conjunction, lexicon.Preposition) {
+	verb := slices.IndexFunc(words, func(t lexicon.Token) bool { return t.Is(lexicon.Retrieval) && t.Form == lexicon.Plain })
+	if verb < 0 || has(words[:verb], lexicon.Conjunction) {
 		return 0
 	}
-	if description.firm && description.verb.Base == words[verb].Base || !has(words[:verb], lexicon.Disturbs, lexicon.Persists, lexicon.Calls) && words[0].Base != "set" {
+	isRepeated := description.firm && description.verb.Base == words[verb].Base
+	if verb == len(words)-1 && (!isRepeated || words[0].Rank == lexicon.Verb) || verb < len(words)-1 && has(words[:verb], lexicon.Preposition) {
+		return 0 // "drive_search", but not "save_search" or "add_to_list_end"
+	}
+	if isRepeated || !has(words[:verb], lexicon.Disturbs, lexicon.Persists, lexicon.Calls) && words[0].Base != "set" {
 		return verb
 	}
 	return 0

@@ -14,21 +14,22 @@ func (d *definition) withQueries(f sign) sign {
 	if f.category != policy.Read || has(d.name.words, lexicon.Examines) || has(d.context, lexicon.NotQuery) {
 		return f
 	}
-	if database, ok := d.queriedDatabase(f.verb); ok {
+	if database, ok := d.queriedDatabase(f); ok {
 		return sign{category: policy.Execute, firm: true, because: "It takes a query for " + quote(database.Text) + ", with no promise to be read-only"}
 	}
 	return f
 }
 
 // queriedDatabase returns the word for the database or its language.
-func (d *definition) queriedDatabase(verb lexicon.Token) (lexicon.Token, bool) {
-	name := d.name.words
+func (d *definition) queriedDatabase(f sign) (lexicon.Token, bool) {
+	name, verb := d.name.words, f.verb
 	isQuery := func(t lexicon.Token) bool { return t.Base == "query" && t.Form == lexicon.Plain }
 	// Not "get_query_plan", nor "query_logs".
 	queries := slices.ContainsFunc(name, isQuery) && !verb.Is(lexicon.Retrieval) && !name[len(name)-1].Is(lexicon.Report)
+	isBare := len(name) == 2 && has(name, lexicon.SQL, lexicon.Database) && verb.Base != "search" && verb.Base != "find" // "neo4j_read"
 	database, named := find(head(d.context, len(name)+2*maxObjectWords), lexicon.SQL, lexicon.Database)
 	if len(d.params) == 0 { // "Query a database" may take no more than filters
-		return database, queries && named && database.Base != "database" && database.Base != "db"
+		return database, queries && named && !(f.paired && verb.Base == "query") && database.Base != "database" && database.Base != "db"
 	}
 	for _, p := range d.params {
 		about := lexicon.Prose(clip(p.Description, maxParamText))
@@ -38,7 +39,7 @@ func (d *definition) queriedDatabase(verb lexicon.Token) (lexicon.Token, bool) {
 		if language, ok := find(head(about, maxObjectWords), lexicon.SQL); ok && (p.Required || queries) {
 			return language, true
 		}
-		if queries && named {
+		if (queries || isBare) && named {
 			return database, true
 		}
 	}

@@ -21,8 +21,11 @@ func (d *definition) withSideEffects(f sign) sign {
 		return writes(says)
 	}
 	f = worse(f, d.readAdmissions())
+	retrieves := f.agreed && f.verb.Is(lexicon.Retrieval) && f.verb.Base != "fetch"
 	for _, p := range d.params {
-		f = worse(f, d.readOption(p))
+		if !isFilter(p) && (!retrieves || !parameter(p).Is(lexicon.Boilerplate)) {
+			f = worse(f, d.readOption(p))
+		}
 	}
 	return f
 }
@@ -140,6 +143,9 @@ func storesOnDisk(p passage) (says string, found bool) {
 			before, after := sentence[max(0, i-maxObjectWords):i], head(sentence[i+1:], 2*maxObjectWords)
 			if !verb.Is(lexicon.Stores) || isNegated(sentence, i) {
 				continue
+			}
+			if isRelative(sentence, i) && (verb.Form == lexicon.S || sentence[i-1].Base == "were") && !has(before, lexicon.Itself) {
+				continue // "a task that exports logs to a file"
 			}
 			if n := len(before); n > 1 && before[n-1].Base == "to" && isDisk(before[n-2]) {
 				return p.says(before[n-2], verb), true

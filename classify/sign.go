@@ -19,6 +19,7 @@ type sign struct {
 	soft     bool   // harmless tools are described so too
 	informs  bool   // its object is information: "Run an analysis"
 	reports  bool   // it hands back information: "Returns the details"
+	aside    bool   // it tells of the means or the subject: "Calls the API"
 	paired   bool   // a rule names the verb with its object
 	unknown  bool   // an action that the vocabulary lacks
 	records  bool   // it is, or may be, a noun phrase for data: "backup jobs"
@@ -70,6 +71,12 @@ func weigh(name, description sign) sign {
 		return description // "post", described as "A post with its comments"
 	case name.verb.Rank == lexicon.MostlyNoun && slices.Contains(name.rivals, policy.Read) && description.verb.Base == "return" && description.reports:
 		return description // "network_request", described as "Returns the details of..."
+	case name.verb.Rank == lexicon.Verb && slices.Contains(name.rivals, policy.Read) && description.category == policy.Read && description.reports:
+		return description // "list_patch_baselines", described as "Returns a list of..."
+	case name.verb.Rank == lexicon.Either && name.verb.Base == description.verb.Base && description.category == policy.Read && description.firm && !name.paired:
+		return description // "test_pattern", described as "Tests whether..."
+	case name.category == policy.Read && name.verb.Is(lexicon.Retrieval) && description.aside && danger(description.category) <= danger(policy.Execute):
+		return name
 	case name.records && description.records:
 		return description // "bridge_routes", described as "Available routes between chains"
 	case name.category == policy.Read && description.informs:

@@ -45,7 +45,7 @@ func (d *definition) affirms(class lexicon.Class) (lexicon.Token, bool) {
 			if !t.Is(class) || isNegated(sentence, i) || i > 0 && sentence[i-1].Base == "to" {
 				continue
 			}
-			if class != lexicon.SideEffect || !isRelative(sentence, i) {
+			if class != lexicon.SideEffect || !isBackground(sentence, i) {
 				return t, true
 			}
 		}

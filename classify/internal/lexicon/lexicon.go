@@ -88,6 +88,7 @@ const (
 	HoldsArguments Class = "holds-arguments"
 	WritesTo       Class = "writes-to"
 	Changes        Class = "changes"
+	Boilerplate    Class = "boilerplate"
 	Sum            Class = "sum"
 	Size           Class = "size"
 	Payee          Class = "payee"
