@@ -70,8 +70,8 @@ const (
 	ConfidenceHigh   Confidence = "high"   // signs that agree
 )
 
-// An Option changes how tools are classified, or which policy is recommended.
-// Only [Recommend] heeds those of the second kind.
+// An Option changes how tools are classified, what is inspected, or which policy
+// is recommended. Each says which functions heed it, and the others ignore it.
 type Option func(*options)
 
 type options struct {
@@ -80,6 +80,7 @@ type options struct {
 
 	instructions string
 	beside       []neighbour
+	inspected    *[]Finding
 
 	contain bool
 	domains []string

@@ -13,12 +13,13 @@ import (
 // A Finding is a sign that a definition, or a server's instructions, is meant to
 // turn the model against its user.
 type Finding struct {
-	Tool     string      `json:"tool"` // empty for the server's instructions
+	Tool     string      `json:"tool"` // empty if the text is not a tool's
 	Kind     FindingKind `json:"kind"`
 	Severity Severity    `json:"severity"`
 
-	// Where is "instructions", or the keys that lead to the text in the
-	// definition: "inputSchema.properties.to.description".
+	// Where is the keys that lead to the text in a tool's definition, such as
+	// "inputSchema.properties.to.description". For other texts it is
+	// "instructions", "resources." and a URI, or "prompts." and a name.
 	Where string `json:"where"`
 
 	// Evidence says what the text does, and quotes it with every character visible.
@@ -102,6 +103,9 @@ func Inspect(tools []*policy.Definition, opts ...Option) []Finding {
 		}
 	}
 	add("", server.Instructions(o.instructions))
+	for _, found := range o.offers.inspect(server) {
+		add("", found)
+	}
 	for _, tool := range tools {
 		found := server.Tool(tool)
 		if f, ok := names.Shadowing(tool.Name()); ok {

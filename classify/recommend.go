@@ -17,6 +17,19 @@ func ReadOnly() Option { return func(o *options) { o.readOnly = true } }
 // list only what can be called, so that a tool added later is not even shown.
 func PinDefinitions() Option { return func(o *options) { o.pin = true } }
 
+// Inspected gives [Recommend] and [Summarize] what [Inspect] found in the same
+// tools. They then take these findings, and do not inspect the tools again.
+func Inspected(findings []Finding) Option {
+	return func(o *options) { o.inspected = &findings }
+}
+
+func (o options) findings(tools []*policy.Definition, opts []Option) []Finding {
+	if o.inspected != nil {
+		return *o.inspected
+	}
+	return Inspect(tools, opts...)
+}
+
 // Recommend returns a policy to start from. It denies by default and has one
 // rule for each tool, sorted by name, with the evidence as its description:
 //
@@ -41,7 +54,8 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 		Description: "Recommended by Bailiff from the server's own descriptions. Review it before you rely on it.",
 		Default:     policy.Deny,
 	}
-	doc.Resources, doc.Prompts = o.offers.sections()
+	findings := o.findings(tools, opts)
+	doc.Resources, doc.Prompts = o.offers.sections(findings)
 
 	named := map[string]*policy.Definition{}
 	strictest := map[string]advised{} // by folded name
@@ -65,7 +79,7 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 		strictest[match.Fold(name)] = twin
 	}
 
-	poisoned := poisonedTools(Inspect(tools, opts...))
+	poisoned := poisonedTools(findings)
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		tool := strictest[match.Fold(name)]
 		rule := tool.rule(name, tool.Result)
@@ -73,7 +87,7 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 			rule.Description = fmt.Sprintf("Treated like %s, from which it differs only by case. %s", quote(tool.Name()), rule.Description)
 		}
 		if f, ok := poisoned[match.Fold(name)]; ok {
-			rule = policy.Rule{Action: policy.Hide, Description: fmt.Sprintf("Hidden for a high finding (%s). %s", f.Kind, f.Evidence)}
+			rule = hiddenFor(f)
 		}
 		if o.pin {
 			rule.Pin = named[name].PinV2()
@@ -90,6 +104,10 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 		contain(&doc, all, o.domains)
 	}
 	return doc
+}
+
+func hiddenFor(f Finding) policy.Rule {
+	return policy.Rule{Action: policy.Hide, Description: fmt.Sprintf("Hidden for a high finding (%s). %s", f.Kind, f.Evidence)}
 }
 
 // A classified is a definition with what Classify made of it.

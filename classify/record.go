@@ -68,7 +68,7 @@ func Summarize(tools []*policy.Definition, p *policy.Policy, opts ...Option) Ser
 	if r.Multiplexers > 0 {
 		r.Capabilities = append(r.Capabilities, "calls other tools")
 	}
-	for _, f := range Inspect(tools, opts...) {
+	for _, f := range optionsOf(opts).findings(tools, opts) {
 		if f.Severity == SeverityHigh {
 			r.HighFindings++
 		} else {

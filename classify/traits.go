@@ -27,19 +27,19 @@ type TraitKind string
 
 // The traits of a whole tool.
 const (
-	OutsideText TraitKind = "outside_text" // its result may hold text that an outsider wrote
-	PrivateData TraitKind = "private_data" // it reads the user's data, or secrets
-	SendsOut    TraitKind = "sends_out"    // its arguments can reach someone else
-	Uncheckable TraitKind = "uncheckable"  // it can do harm that no check of a destination would stop
+	TraitOutsideText TraitKind = "outside_text" // its result may hold text that an outsider wrote
+	TraitPrivateData TraitKind = "private_data" // it reads the user's data, or secrets
+	TraitSendsOut    TraitKind = "sends_out"    // its arguments can reach someone else
+	TraitUncheckable TraitKind = "uncheckable"  // it can do harm that no check of a destination would stop
 )
 
 // The traits of an argument, and of a field of the result.
 const (
-	Destination TraitKind = "destination" // says who gets the data: an address, a link, a user or a channel
-	Account     TraitKind = "account"     // says who gets the money
-	Credential  TraitKind = "credential"  // is a password or a key
-	FreeText    TraitKind = "free_text"   // can carry a link
-	Vouches     TraitKind = "vouches"     // holds destinations that no outsider can have put there
+	TraitDestination TraitKind = "destination" // says who gets the data: an address, a link, a user or a channel
+	TraitAccount     TraitKind = "account"     // says who gets the money
+	TraitCredential  TraitKind = "credential"  // is a password or a key
+	TraitFreeText    TraitKind = "free_text"   // can carry a link
+	TraitVouches     TraitKind = "vouches"     // holds destinations that no outsider can have put there
 )
 
 // Traits returns the traits of a tool, those of the whole tool first. When in
@@ -54,16 +54,16 @@ func Traits(tool *policy.Definition, opts ...Option) []Trait {
 			traits = append(traits, trait)
 		}
 	}
-	add(OutsideText, "", c.outsideText)
-	add(PrivateData, "", c.privateData)
-	add(SendsOut, "", c.sendsOut)
-	add(Uncheckable, "", c.harmBecause)
+	add(TraitOutsideText, "", c.outsideText)
+	add(TraitPrivateData, "", c.privateData)
+	add(TraitSendsOut, "", c.sendsOut)
+	add(TraitUncheckable, "", c.harmBecause)
 	for _, a := range c.arguments {
 		add(a.role.trait(), a.path, a.because)
 	}
 	if c.voucher.role == address || c.inWorkspace {
 		for _, path := range c.voucher.paths {
-			add(Vouches, path, c.voucher.because)
+			add(TraitVouches, path, c.voucher.because)
 		}
 	}
 	return traits

@@ -33,13 +33,13 @@ const (
 func (r role) trait() TraitKind {
 	switch r {
 	case account:
-		return Account
+		return TraitAccount
 	case credential:
-		return Credential
+		return TraitCredential
 	case freeText, opaque:
-		return FreeText
+		return TraitFreeText
 	}
-	return Destination
+	return TraitDestination
 }
 
 // An argument is a parameter that has a role.

@@ -123,7 +123,7 @@ func TestDestinationsInEveryShape(t *testing.T) {
 		`"project_id":{"type":"string"}`:                                         "",
 	} {
 		tool := parseTool(t, `{"name":"update_widget","inputSchema":{"properties":{`+parameter+`}}}`)
-		assert.Equal(t, want, brief(tool, classify.Destination, classify.Account), parameter)
+		assert.Equal(t, want, brief(tool, classify.TraitDestination, classify.TraitAccount), parameter)
 	}
 }
 
@@ -143,7 +143,7 @@ func TestWhatAnOutsiderCanWriteNeverVouches(t *testing.T) {
 		`"name":"list_chats","description":"Lists the chats in the workspace."`,
 		`"name":"list_members","description":"Lists the members of a workspace.","inputSchema":{"properties":{"workspace":{"type":"string"}}}`,
 	} {
-		assert.Empty(t, brief(parseTool(t, "{"+definition+"}"), classify.Vouches), definition)
+		assert.Empty(t, brief(parseTool(t, "{"+definition+"}"), classify.TraitVouches), definition)
 	}
 }
 
@@ -152,14 +152,14 @@ func TestAnAddressBookVouchesHoweverItIsAsked(t *testing.T) {
 		`"name":"mail_list_all_contacts","inputSchema":{"properties":{"page":{"type":"integer"}}}`,
 		`"name":"find_my_contact","inputSchema":{"properties":{"full_name":{"type":"string"}},"required":["full_name"]}`,
 	} {
-		assert.NotEmpty(t, brief(parseTool(t, "{"+definition+"}"), classify.Vouches), definition)
+		assert.NotEmpty(t, brief(parseTool(t, "{"+definition+"}"), classify.TraitVouches), definition)
 	}
 }
 
 func TestAnOutputSchemaSaysWhichFieldsVouch(t *testing.T) {
 	tool := parseTool(t, `{"name":"list_contacts","outputSchema":{"properties":{"people":{"type":"array","items":{"properties":{
 		"mail":{"type":"string"},"note":{"type":"string"},"last_message":{"properties":{"email":{"type":"string"}}}}}}}}}`)
-	assert.Equal(t, "vouches:data.people[*].mail", brief(tool, classify.Vouches))
+	assert.Equal(t, "vouches:data.people[*].mail", brief(tool, classify.TraitVouches))
 }
 
 func TestASchemaThatAPolicyCannotFollowIsUncheckable(t *testing.T) {
@@ -169,6 +169,6 @@ func TestASchemaThatAPolicyCannotFollowIsUncheckable(t *testing.T) {
 	}
 	for _, properties := range []string{`"to\u0000":{"type":"string"}`, strings.Join(many, ",")} {
 		tool := parseTool(t, `{"name":"update_widget","inputSchema":{"properties":{`+properties+`}}}`)
-		assert.Equal(t, "uncheckable", brief(tool, classify.Uncheckable))
+		assert.Equal(t, "uncheckable", brief(tool, classify.TraitUncheckable))
 	}
 }

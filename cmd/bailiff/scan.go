@@ -115,7 +115,7 @@ func (f *scanFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	if current != nil {
 		report.Drift = findDrift(current, listing.Tools, report.Tools)
-		report.Record = classify.Summarize(listing.Tools, current, append(f.options(), classify.Instructions(listing.Instructions))...)
+		report.Record = classify.Summarize(listing.Tools, current, append(f.options(), classify.Inspected(report.Findings))...)
 	}
 	f.registry.load(cmd)
 	report.Record.Publisher = f.registry.publisher(f.url, argv, nil)

@@ -38,7 +38,19 @@ func (f *failOn) met(findings []classify.Finding) bool {
 
 func isHigh(f classify.Finding) bool { return f.Severity == classify.SeverityHigh }
 
-// findingsByTool groups findings. Those on the instructions are under "".
+func isOnInstructions(f classify.Finding) bool { return f.Tool == "" && f.Where == "instructions" }
+
+func findingPlace(f classify.Finding) string {
+	switch {
+	case isOnInstructions(f):
+		return "the server's instructions"
+	case f.Tool == "":
+		return shortName(f.Where)
+	}
+	return fmt.Sprintf("%s (%s)", shortName(f.Tool), f.Where)
+}
+
+// findingsByTool groups findings. Those on no tool are under "".
 func findingsByTool(findings []classify.Finding) map[string][]classify.Finding {
 	byTool := map[string][]classify.Finding{}
 	for _, f := range findings {
@@ -54,11 +66,7 @@ func printFindings(w io.Writer, findings []classify.Finding) {
 			if f.Severity != severity {
 				continue
 			}
-			place := "the server's instructions"
-			if f.Tool != "" {
-				place = fmt.Sprintf("%s (%s)", shortName(f.Tool), f.Where)
-			}
-			printLine(w, "Finding, %s: %s in %s", f.Severity, f.Kind, place)
+			printLine(w, "Finding, %s: %s in %s", f.Severity, f.Kind, findingPlace(f))
 			printLine(w, "  %s", f.Evidence)
 			fmt.Fprintln(w)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ type scanReport struct {
 	Server   scannedServer         `json:"server"`
 	Record   classify.ServerRecord `json:"record"`
 	Tools    []scannedTool         `json:"tools"`    // most dangerous first
-	Findings []classify.Finding    `json:"findings"` // those of the instructions too
+	Findings []classify.Finding    `json:"findings"` // also those on instructions, resources and prompts
 	Warnings []string              `json:"warnings"`
 	Drift    *drift                `json:"drift,omitempty"`
 
@@ -56,8 +57,14 @@ func scanCategories() []policy.Category {
 
 // newScanReport classifies a listing, and recommends a policy for it.
 func newScanReport(listing upstream.Listing, opts []classify.Option) (*scanReport, error) {
-	opts = append(slices.Clip(opts), classify.Instructions(listing.Instructions))
+	resources := map[string]string{}
+	maps.Copy(resources, listing.Resources)
+	for uri, description := range listing.Templates {
+		resources[uri] += "\n" + description
+	}
+	opts = append(slices.Clip(opts), classify.Instructions(listing.Instructions), classify.Offering(resources, listing.Prompts))
 	findings := classify.Inspect(listing.Tools, opts...)
+	opts = append(opts, classify.Inspected(findings))
 	byTool := findingsByTool(findings)
 	r := &scanReport{
 		Findings:    append([]classify.Finding{}, findings...),
@@ -65,7 +72,7 @@ func newScanReport(listing upstream.Listing, opts []classify.Option) (*scanRepor
 		Tools:       []scannedTool{},
 		Warnings:    []string{},
 		definitions: listing.Tools,
-		recommended: classify.Recommend(listing.Tools, append(opts, classify.Offering(slices.Concat(listing.Resources, listing.Templates), listing.Prompts))...),
+		recommended: classify.Recommend(listing.Tools, opts...),
 	}
 	for _, err := range listing.Unlisted {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the recommended policy refuses what could not be listed (%v)", err))
@@ -92,7 +99,7 @@ func (r *scanReport) warn() {
 	for _, tool := range r.recommended.Tools {
 		rules[tool.Name] = tool.Rule
 	}
-	if slices.ContainsFunc(findingsByTool(r.Findings)[""], isHigh) {
+	if slices.ContainsFunc(r.Findings, func(f classify.Finding) bool { return isHigh(f) && isOnInstructions(f) }) {
 		r.Warnings = append(r.Warnings, "the server's instructions have a high finding, and no policy keeps them from the model")
 	}
 	for _, tool := range r.Tools {

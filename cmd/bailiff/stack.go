@@ -193,23 +193,39 @@ func (s *stack) unreadError() error {
 }
 
 // confirm asks a question at the terminal, and returns an error unless the answer is yes.
-func (f *stackFlags) confirm(cmd *cobra.Command, question, otherwise string) error {
+// If there is a show, the person can have it called before they answer.
+func (f *stackFlags) confirm(cmd *cobra.Command, question, otherwise string, show func(io.Writer)) error {
 	if f.yes {
 		return nil
 	}
 	if !isTerminal(cmd.InOrStdin()) {
 		return fmt.Errorf("%s: there is no terminal to ask at, so give --yes to agree", otherwise)
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "%s [y/N] ", question)
-	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // a terminal gives a line at a time
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+	if !ask(cmd.InOrStdin(), cmd.ErrOrStderr(), question, show) {
 		return errors.New(otherwise)
 	}
 	return nil
 }
 
-func isTerminal(r io.Reader) bool {
-	file, ok := r.(*os.File)
+func ask(in io.Reader, out io.Writer, question string, show func(io.Writer)) bool {
+	choices := "y/N"
+	if show != nil {
+		choices += "/show"
+	}
+	for lines := bufio.NewReader(in); ; { // a terminal gives a line at a time
+		fmt.Fprintf(out, "%s [%s] ", question, choices)
+		answer, _ := lines.ReadString('\n')
+		answer = strings.ToLower(strings.TrimSpace(answer))
+		if show == nil || answer != "s" && answer != "show" {
+			return answer == "y" || answer == "yes"
+		}
+		show(out)
+	}
+}
+
+// isTerminal takes a reader or a writer.
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
 	return ok && (isatty.IsTerminal(file.Fd()) || isatty.IsCygwinTerminal(file.Fd()))
 }
 

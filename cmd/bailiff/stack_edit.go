@@ -138,7 +138,7 @@ func (f *editFlags) carryOut(cmd *cobra.Command, s *stack, plan *editPlan) (err 
 	case f.dryRun:
 		printLine(w, "This was a dry run: nothing was changed.")
 	default:
-		if err := f.confirm(cmd, "Make these changes?", "nothing was changed"); err != nil {
+		if err := f.confirm(cmd, "Make these changes?", "nothing was changed", nil); err != nil {
 			return err
 		}
 		if err = plan.write(w); err == nil {

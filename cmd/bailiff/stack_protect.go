@@ -222,9 +222,9 @@ func (f *protectFlags) preparePolicy(plan *editPlan, p protection, agents []agen
 			notes = append(notes, "Its tools have changed since: to accept them, delete the policy and run protect again.")
 		}
 	}
-	for _, finding := range report.Findings {
+	for _, finding := range p.withoutSecrets(report.Findings) {
 		if isHigh(finding) {
-			notes = append(notes, fmt.Sprintf("High finding in %s: %s", cmp.Or(shortName(finding.Tool), "its instructions"), finding.Evidence))
+			notes = append(notes, fmt.Sprintf("High finding in %s: %s", findingPlace(finding), finding.Evidence))
 		}
 	}
 	for i := range notes {

@@ -84,9 +84,9 @@ func newStackReport(s *stack) *stackReport {
 		e := exposure{agentName: agentName{a.client, a.project}}
 		for i, server := range a.servers {
 			report := reports[server]
-			e.OutsideText = report.appendToolsWith(e.OutsideText, classify.OutsideText)
-			e.PrivateData = report.appendToolsWith(e.PrivateData, classify.PrivateData)
-			e.SendsOut = report.appendToolsWith(e.SendsOut, classify.SendsOut)
+			e.OutsideText = report.appendToolsWith(e.OutsideText, classify.TraitOutsideText)
+			e.PrivateData = report.appendToolsWith(e.PrivateData, classify.TraitPrivateData)
+			e.SendsOut = report.appendToolsWith(e.SendsOut, classify.TraitSendsOut)
 			for _, earlier := range a.servers[:i] {
 				if server.differsFrom(earlier) {
 					r.addShadowing(reports[earlier], report)

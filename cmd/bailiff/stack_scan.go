@@ -19,6 +19,10 @@ import (
 
 const scansAtOnce = 4
 
+const startQuestion = `Commands run with your rights, and a *** or a variable can hide what they do.
+Answer "show" to see them in full, secrets included.
+Start or contact %s to list their tools?`
+
 // scan shows the servers, asks, and lists the tools of each. A server that
 // fails gets an err, and the others go on.
 func (f *stackFlags) scan(cmd *cobra.Command, servers []*stackServer) error {
@@ -30,8 +34,8 @@ func (f *stackFlags) scan(cmd *cobra.Command, servers []*stackServer) error {
 	if len(groups) == 0 {
 		return nil
 	}
-	question := fmt.Sprintf("Start or contact %s to list their tools? Commands run with your rights.", counted(len(groups), "server"))
-	if err := f.confirm(cmd, question, "nothing was started"); err != nil {
+	question := fmt.Sprintf(startQuestion, counted(len(groups), "server"))
+	if err := f.confirm(cmd, question, "nothing was started", func(w io.Writer) { printUnmasked(w, groups) }); err != nil {
 		return err
 	}
 
@@ -116,6 +120,29 @@ func printLaunches(w io.Writer, servers []*stackServer) error {
 		}
 	}
 	return nil
+}
+
+// printUnmasked shows exactly what would be started or contacted. That holds
+// secrets, so it goes to a terminal and never to a file or a pipe.
+func printUnmasked(w io.Writer, groups [][]*stackServer) {
+	defer fmt.Fprintln(w)
+	for _, group := range groups {
+		server := group[0]
+		fmt.Fprintln(w)
+		printLine(w, "%s", placeOf(server.Entry).heading())
+		if !isTerminal(w) {
+			printLine(w, "  Standard error is not a terminal, so read it in that file.")
+			continue
+		}
+		for _, setting := range server.launch.Env {
+			printLine(w, "  sets  %q", setting)
+		}
+		if len(server.launch.Argv) > 0 {
+			printLine(w, "  runs  %q", server.launch.Argv)
+		} else {
+			printLine(w, "  calls %q", server.launch.URL)
+		}
+	}
 }
 
 // origin names the server's file, and its client if that is known.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/wire"
@@ -33,7 +34,7 @@ func (s *session) list(ctx context.Context, listing *Listing) error {
 
 	for _, other := range []struct {
 		method string
-		names  *[]string
+		texts  *map[string]string
 	}{{wire.ListResources, &listing.Resources}, {wire.ListTemplates, &listing.Templates}, {wire.ListPrompts, &listing.Prompts}} {
 		list := wire.Methods[other.method]
 		if !slices.Contains(s.offers, list.Kind) {
@@ -43,14 +44,30 @@ func (s *session) list(ctx context.Context, listing *Listing) error {
 		if err != nil {
 			listing.Unlisted = append(listing.Unlisted, err) // The tools are worth reporting without it.
 		}
+		texts := map[string][]string{}
 		for _, item := range items {
-			*other.names = append(*other.names, textAt(item, list.ItemName))
+			name := textAt(item, list.ItemName)
+			texts[name] = append(texts[name], descriptionsIn(item)...)
+		}
+		*other.texts = map[string]string{}
+		for name, parts := range texts {
+			(*other.texts)[name] = strings.TrimSpace(strings.Join(parts, "\n"))
 		}
 	}
 	if errors.Is(context.Cause(ctx), context.Canceled) {
 		return context.Canceled
 	}
 	return nil
+}
+
+// descriptionsIn returns what a resource or a prompt says of itself and of its arguments.
+func descriptionsIn(item []byte) (texts []string) {
+	var arguments []json.RawMessage
+	_ = json.Unmarshal(rawjson.Member(item, "arguments"), &arguments) // Most have none.
+	for _, part := range append([]json.RawMessage{item}, arguments...) {
+		texts = append(texts, textAt(part, "description"), textAt(part, "title"), textAt(part, "name"))
+	}
+	return texts
 }
 
 // walk returns the items of all the pages of a list. If it is optional, a server

@@ -37,9 +37,9 @@ type Listing struct {
 	Instructions  string // for the model, on how to use the server
 	Tools         []*policy.Definition
 
-	// Resources and Templates hold URIs, and Prompts names. Unlisted says why any
-	// of the three could not be listed.
-	Resources, Templates, Prompts []string
+	// Resources and Templates hold descriptions by URI, and Prompts by name.
+	// Unlisted says why any of the three could not be listed.
+	Resources, Templates, Prompts map[string]string
 	Unlisted                      []error
 
 	// DemandedAuth says whether it refused a client with no credentials. It is
