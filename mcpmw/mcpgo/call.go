@@ -5,9 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
-	"strconv"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -73,26 +71,19 @@ func (p *protector) admit(ctx context.Context, id any, request *mcp.CallToolRequ
 	if !cacheable(ctx, call.Caller) {
 		list = mcpmw.ListWith(nil, p.listPage)
 	}
-	options := append(p.callOptions(ctx, id, params.MultiRoundTripParams), list, p.progress(params.Meta))
+	var judgesResults mcpmw.CallOption
 	if !asTask || ordinaryTool(ctx, p.server, params.Name) != nil { // A task tool's result passes no middleware.
-		options = append(options, mcpmw.CanJudgeResults())
+		judgesResults = mcpmw.CanJudgeResults()
 	}
-	return p.guard.Admit(ctx, call, options...)
+	return p.guard.Admit(ctx, call, list, judgesResults, p.progress(params.Meta), p.asker(ctx), p.waitSlotsFor(ctx),
+		mcpmw.RequestID(adapt.IDText(id)), adapt.Resume(params.RequestState, params.InputResponses))
 }
 
-func (p *protector) callOptions(ctx context.Context, id any, round mcp.MultiRoundTripParams) []mcpmw.CallOption {
-	options := append(make([]mcpmw.CallOption, 0, 7), p.asker(ctx), adapt.Resume(round.RequestState, round.InputResponses))
-	switch id := id.(type) {
-	case nil:
-	case float64:
-		options = append(options, mcpmw.RequestID(strconv.FormatFloat(id, 'f', -1, 64)))
-	default:
-		options = append(options, mcpmw.RequestID(fmt.Sprint(id)))
-	}
+func (p *protector) waitSlotsFor(ctx context.Context) mcpmw.CallOption {
 	if onStdio(ctx) {
-		options = append(options, p.waitSlots)
+		return p.waitSlots
 	}
-	return options
+	return nil
 }
 
 // asker returns the way to put a form to the client's user, or nil.
@@ -136,8 +127,13 @@ func takesForms(modes *mcp.ElicitationCapability) bool {
 
 func (p *protector) middleware(next server.ToolHandlerFunc) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		result, err := handle(ctx, toolResults, p.verdictOn(&request.Request),
-			func() *verdict { return p.judge(ctx, nil, &request) },
+		judgeAnew := func() *verdict {
+			own := request // Only this rare path moves a request to the heap.
+			v := p.judge(ctx, nil, &own)
+			request = own
+			return v
+		}
+		result, err := handle(ctx, toolResults, p.verdictOn(&request.Request), judgeAnew,
 			func(ctx context.Context) (*mcp.CallToolResult, error) { return next(ctx, request) })
 		if withheld, ok := errors.AsType[*adapt.Withheld](err); ok && (withheld.Reply.RPCCode == 0 || withheld.Reply.RequestState != "") {
 			return toolRefusal(withheld.Reply), nil

@@ -46,7 +46,8 @@ func envelopeOf(message any) *mcp.Request {
 
 // judgeOther judges a request for a resource or a prompt.
 func (p *protector) judgeOther(ctx context.Context, id any, header http.Header, method string, params any, round *mcp.MultiRoundTripParams) *verdict {
-	ticket, err := p.sender(ctx, header).Admit(ctx, method, params, p.callOptions(ctx, id, *round)...)
+	ticket, err := p.sender(ctx, header).Admit(ctx, method, params, p.asker(ctx), p.waitSlotsFor(ctx),
+		mcpmw.RequestID(adapt.IDText(id)), adapt.Resume(round.RequestState, round.InputResponses))
 	if err != nil {
 		return &verdict{judge: p, refusal: &refusal{reply: adapt.Reply(err)}}
 	}

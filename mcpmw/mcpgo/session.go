@@ -15,8 +15,11 @@ import (
 // withRedaction runs a handler so that what it sends to its client is redacted.
 // mcp-go has no hook for that, so the handler is given a session of the guard's.
 func withRedaction[R any](ctx context.Context, ticket *mcpmw.Ticket, handler func(context.Context) (*R, error)) (*R, error) {
+	if !ticket.JudgesResult() {
+		return handler(ctx)
+	}
 	session := server.ClientSessionFromContext(ctx)
-	if session == nil || !ticket.JudgesResult() {
+	if session == nil {
 		return handler(ctx)
 	}
 	s := &redactingSession{ClientSession: session, ticket: ticket, notifications: make(chan mcp.JSONRPCNotification, 100)}
@@ -26,10 +29,11 @@ func withRedaction[R any](ctx context.Context, ticket *mcpmw.Ticket, handler fun
 	defer forwarder.Wait()
 	defer close(returned)
 
+	inner := server.ServerFromContext(ctx).WithContext(ctx, s)
 	if s.sampler = server.InProcessSamplingHandlerFromContext(ctx); s.sampler != nil {
-		ctx = server.WithInProcessSamplingHandler(ctx, s)
+		inner = server.WithInProcessSamplingHandler(inner, s)
 	}
-	return handler(server.ServerFromContext(ctx).WithContext(ctx, s))
+	return handler(inner)
 }
 
 // A redactingSession stands in for a session during one call.

@@ -156,7 +156,9 @@ func (m *Message) readBody(s *rawjson.Scanner) ([]byte, error) {
 func (m *Message) setEnvelope(e *[len(envelopeNames)][]byte) error {
 	var idOK bool
 	m.ID, idOK = ParseID(e[memberID])
-	if method, ok := rawjson.String(e[memberMethod]); ok {
+	if string(e[memberMethod]) == `"tools/call"` { // Nearly every request, which is spared a copy.
+		m.Method = "tools/call"
+	} else if method, ok := rawjson.String(e[memberMethod]); ok {
 		m.Method = method
 	}
 	m.Params, m.Result = e[memberParams], e[memberResult]

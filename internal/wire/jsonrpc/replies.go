@@ -17,9 +17,14 @@ func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff"
 //
 // After an error, [Salvage] tells a broken response from a keep-alive or a log line.
 func ParseFromServer(data []byte) (messages []*Message, batch bool, err error) {
+	return AppendFromServer(nil, data)
+}
+
+// AppendFromServer is [ParseFromServer] for a caller that has room for the messages.
+func AppendFromServer(messages []*Message, data []byte) (_ []*Message, batch bool, err error) {
 	m, err := Parse(TrimBOM(data))
 	if err == nil || errors.Is(err, ErrID) {
-		return []*Message{m}, false, nil
+		return append(messages, m), false, nil
 	}
 	if !errors.Is(err, ErrBatch) {
 		return nil, false, err

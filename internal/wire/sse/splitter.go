@@ -26,6 +26,7 @@ type Splitter struct {
 
 func (s *Splitter) Write(p []byte) (int, error) {
 	size := len(p)
+	s.Event.Expect(min(size, jsonrpc.SmallBytes, s.Event.Limit)) // An event mostly comes in one write.
 	for len(p) > 0 {
 		n, ended := s.advance(p)
 		if err := s.keep(p[:n]); err != nil {

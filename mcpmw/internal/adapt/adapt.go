@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strconv"
 	"weak"
 
 	"github.com/toolbailiff/bailiff/internal/wire"
@@ -60,6 +61,23 @@ func (s Sender) Admit(ctx context.Context, method string, params any, options ..
 		ticket.Done(ctx, mcpmw.Unknown) // A subscription has no end to wait for.
 	}
 	return nil, nil
+}
+
+// IDText returns a JSON-RPC id, as an SDK has decoded it, in the form that is audited.
+func IDText(id any) string {
+	switch id := id.(type) {
+	case nil:
+		return ""
+	case string:
+		return id
+	case int64:
+		return strconv.FormatInt(id, 10)
+	case float64:
+		if whole := int64(id); float64(whole) == id {
+			return strconv.FormatInt(whole, 10)
+		}
+	}
+	return fmt.Sprint(id)
 }
 
 // WithoutNull turns the JSON value null into an absent one.

@@ -11,14 +11,11 @@ import (
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 )
 
-// A ListFunc sends tools/list to the server and returns the response, in memory of its own.
-type ListFunc func(ctx context.Context, id jsonrpc.ID, params []byte) (*jsonrpc.Message, error)
-
 // An ownList asks for the server's tools in the way that the client made its call.
 type ownList struct {
 	ids  *ownIDs
 	call *jsonrpc.Message
-	send ListFunc
+	ways Ways
 
 	pager *wire.Pager
 	pages int
@@ -35,7 +32,7 @@ func (l *ownList) page(ctx context.Context, cursor string) (tools []json.RawMess
 	}
 	meta := rawjson.Edit(l.call.Get(jsonrpc.Meta), rawjson.Field{Name: "progressToken"}, rawjson.Field{Name: wire.MetaLogLevel})
 	params := rawjson.Object(jsonrpc.Set(jsonrpc.Meta, meta), rawjson.Field{Name: "cursor", Value: l.pager.Cursor()})
-	response, err := l.send(ctx, l.ids.IDLike(l.call.ID), params)
+	response, err := l.ways.List(ctx, l.ids.IDLike(l.call.ID), params)
 	if err != nil {
 		return nil, "", err
 	}

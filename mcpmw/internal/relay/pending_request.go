@@ -16,6 +16,7 @@ type PendingRequest struct {
 	Ticket Ticket
 	Hold   *Hold            // released when a call is settled
 	call   *jsonrpc.Message // nil unless it has a ticket
+	tools  *ownList         // nil unless its admission has listed them
 	task   string           // the task that it asks about
 
 	sent        bool // it has gone to the server

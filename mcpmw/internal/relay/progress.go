@@ -10,8 +10,12 @@ import (
 
 // progressBy returns the way to report on the request that has this _meta, or nil
 // if it asks for no progress.
-func progressBy(send SendFunc, meta []byte) func(context.Context, float64, string) error {
-	if send == nil || !bytes.Contains(meta, []byte(`"progressToken"`)) {
+func progressBy(ways Ways, meta []byte) func(context.Context, float64, string) error {
+	if !bytes.Contains(meta, []byte(`"progressToken"`)) {
+		return nil
+	}
+	send := ways.WayToNotify()
+	if send == nil {
 		return nil
 	}
 	return func(ctx context.Context, progress float64, message string) error {

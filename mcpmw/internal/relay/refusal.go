@@ -15,7 +15,8 @@ import (
 
 // Refuse audits the refusal of a message, with as much of a call as it holds.
 func (c *Client) Refuse(ctx context.Context, m *jsonrpc.Message, code policy.Code, reason string) *Refusal {
-	return c.Guard.Refuse(ctx, c.callOf(m), m.ID, code, reason)
+	call, _ := c.callOf(m)
+	return c.Guard.Refuse(ctx, call, m.ID, code, reason)
 }
 
 // Reject audits a message that will not be judged. It returns the reply, or nil

@@ -25,7 +25,7 @@ type Requests interface {
 // itself, something in its place, for which hold has paid, or nil. An error means
 // that data is unreadable.
 func (c *Client) FromServer(ctx context.Context, data []byte, requests Requests, hold *Hold) ([]byte, error) {
-	messages, batch, err := jsonrpc.ParseFromServer(data)
+	messages, batch, err := jsonrpc.AppendFromServer(make([]*jsonrpc.Message, 0, 1), data)
 	if err != nil {
 		return nil, err
 	}

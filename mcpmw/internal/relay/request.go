@@ -3,6 +3,7 @@ package relay
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -28,7 +29,9 @@ var (
 )
 
 // IsCall reports whether a method runs a tool, reads a resource or gets a prompt.
-func IsCall(method string) bool { return wire.Methods[method].Role == wire.Runs }
+func IsCall(method string) bool {
+	return method == wire.CallTool || wire.Methods[method].Role == wire.Runs
+}
 
 // ReadRequest reads a message from the client, and returns it with the calls that
 // the policy must allow first. An error means that the server might take it for
@@ -44,7 +47,8 @@ func (c *Client) ReadRequest(ctx context.Context, data []byte) (m *jsonrpc.Messa
 	case m.IsRequest() && c.Owns(m.ID):
 		return m, nil, errReservedID
 	case m.Method == wire.CallTool: // The parse has found all that it takes.
-		return m, []policy.Call{c.callOf(m)}, checkToolCall(m)
+		call, named := c.callOf(m)
+		return m, []policy.Call{call}, checkToolCall(m, named)
 	case role == wire.Runs, role == wire.Checks:
 		calls, err = wire.Calls(m.Method, m.Params, c.Caller, func(kind policy.Kind) bool { return c.Governs(ctx, kind) })
 		if err == nil && calls != nil {
@@ -57,11 +61,11 @@ func (c *Client) ReadRequest(ctx context.Context, data []byte) (m *jsonrpc.Messa
 	return m, nil, c.checkSpelling(ctx, m.Method)
 }
 
-func checkToolCall(m *jsonrpc.Message) error {
+func checkToolCall(m *jsonrpc.Message, named bool) error {
 	if err := m.Unambiguous(jsonrpc.Name, jsonrpc.Arguments); err != nil {
 		return err
 	}
-	if _, ok := rawjson.String(m.Get(jsonrpc.Name)); !ok && m.ID.Valid() {
+	if !named && m.ID.Valid() {
 		return errCallName
 	}
 	return checkCall(m)
@@ -109,15 +113,15 @@ func (c *Client) checkSpelling(ctx context.Context, method string) error {
 	return nil
 }
 
-// callOf returns as much of a call as m holds.
-func (c *Client) callOf(m *jsonrpc.Message) policy.Call {
+// callOf returns as much of a call as m holds, and whether that includes a name.
+func (c *Client) callOf(m *jsonrpc.Message) (call policy.Call, named bool) {
 	row := wire.Methods[m.Method]
-	call := policy.Call{Kind: row.Kind, Caller: c.Caller}
+	call = policy.Call{Kind: row.Kind, Caller: c.Caller}
 	if row.Role == wire.Runs {
-		call.Tool, _ = rawjson.String(m.Get(row.Member))
+		call.Tool, named = rawjson.String(m.Get(row.Member))
 		call.Arguments = m.Get(jsonrpc.Arguments)
 	}
-	return call
+	return call, named
 }
 
 // Begin starts a request in the conversation, unless limit requests of its kind
@@ -134,18 +138,22 @@ func (c *Client) Begin(ctx context.Context, m *jsonrpc.Message, abort context.Ca
 	return req, c.Conversation.begin(req, limit)
 }
 
-// Ways are a transport's ways to send the relay's own requests. One that it lacks is nil.
-type Ways struct {
-	List     ListFunc
-	ToClient SendFunc
-	Notify   SendFunc // to the client too, but needs no way back
+// Ways are a transport's ways to send the relay's own messages about one request.
+type Ways interface {
+	CanList() bool
+	// List sends tools/list to the server and returns the response, in memory of its own.
+	List(ctx context.Context, id jsonrpc.ID, params []byte) (*jsonrpc.Message, error)
+	// WayToClient returns the way to send the client a request ahead of the response, or nil.
+	WayToClient() SendFunc
+	// WayToNotify is WayToClient for a message that needs no way back.
+	WayToNotify() SendFunc
 }
 
 // Admit judges the calls that ReadRequest has found in m, and gives req its ticket,
 // whose memory hold pays for. It returns the message for the server if they are
 // allowed, and else the reply for the client.
 func (c *Client) Admit(ctx context.Context, req *PendingRequest, m *jsonrpc.Message, calls []policy.Call, hold *Hold, ways Ways) (message []byte, allowed bool) {
-	request, tools := c.requestFor(m, ways)
+	request := c.requestFor(req, m, ways)
 	var ticket Ticket
 	var edits []rawjson.Field
 	for _, request.Call = range calls {
@@ -154,8 +162,8 @@ func (c *Client) Admit(ctx context.Context, req *PendingRequest, m *jsonrpc.Mess
 		}
 		var refusal *Refusal
 		switch ticket, refusal = c.Guard.Admit(ctx, request); {
-		case refusal != nil && tools.rejection != nil:
-			return jsonrpc.ResponseWithError(m.ID, tools.rejection), false
+		case refusal != nil && req.tools != nil && req.tools.rejection != nil:
+			return jsonrpc.ResponseWithError(m.ID, req.tools.rejection), false
 		case refusal != nil:
 			return refusalReply(m.ID, refusal, isModern(m), asksForTask(m)), false
 		case m.Method == wire.Listen:
@@ -177,24 +185,30 @@ func (c *Client) Admit(ctx context.Context, req *PendingRequest, m *jsonrpc.Mess
 	return m.With(edits...), true
 }
 
-func (c *Client) requestFor(m *jsonrpc.Message, ways Ways) (Request, *ownList) {
+func (c *Client) requestFor(req *PendingRequest, m *jsonrpc.Message, ways Ways) Request {
 	request := Request{ID: m.ID, WaitSlots: c.WaitSlots}
 	if IsCall(m.Method) {
 		request.State, _ = rawjson.String(m.Get(jsonrpc.RequestState))
 		request.InputResponses = m.Get(jsonrpc.InputResponses)
-		request.Progress = progressBy(ways.Notify, m.Get(jsonrpc.Meta))
+		request.Progress = progressBy(ways, m.Get(jsonrpc.Meta))
 	}
-	tools := &ownList{ids: c.ownIDs, call: m, send: ways.List}
-	if ways.List != nil {
-		request.List = tools.page
+	if ways.CanList() {
+		request.List = func(ctx context.Context, cursor string) ([]json.RawMessage, string, error) {
+			if req.tools == nil {
+				req.tools = &ownList{ids: c.ownIDs, call: m, ways: ways}
+			}
+			return req.tools.page(ctx, cursor)
+		}
 	}
 	switch meta := m.Get(jsonrpc.Meta); {
 	case bytes.Contains(meta, []byte(`"elicitation"`)) && isModern(m): // most calls are spared the parsing
 		request.RoundTrip = IsCall(m.Method) && ShowsForms(rawjson.Member(meta, wire.MetaCapabilities))
-	case ways.ToClient != nil && c.Conversation.ShowsForms.Load() && !isModern(m):
-		request.Elicit = c.elicitBy(ways.ToClient)
+	case c.Conversation.ShowsForms.Load() && !isModern(m):
+		if send := ways.WayToClient(); send != nil {
+			request.Elicit = c.elicitBy(send)
+		}
 	}
-	return request, tools
+	return request
 }
 
 // resumedEdits take the guard's part out of a repeated call.

@@ -28,9 +28,10 @@ type handler struct {
 	// without a session end any request that has its id.
 	sessionless relay.Conversation
 	deletions   deletions
+	rounds      rounds
 }
 
-// An exchange is one HTTP request and its reply.
+// An exchange is one HTTP request and its reply. It is the request's [relay.Ways].
 type exchange struct {
 	relay.Client
 	h       *handler
@@ -47,8 +48,9 @@ type exchange struct {
 
 	deletedBefore  int64 // deletions that had ended when the request went to the server
 	replyHeader    http.Header
-	unread         error // why an event was dropped that may have been the response
-	resumable      bool  // the client can ask for the rest of the stream on another
+	eventHold      *relay.Hold // for the event that is being passed on
+	unread         error       // why an event was dropped that may have been the response
+	resumable      bool        // the client can ask for the rest of the stream on another
 	rejection      *serverRejection
 	stopAnnouncing func()
 	closeOldStream func()
@@ -56,7 +58,7 @@ type exchange struct {
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{Client: relay.Client{Relay: h.Relay}, h: h, request: r, out: responder{w: hideOuterCoding(w)}}
-	x.out.watchdog = watchdog{ctx: r.Context(), setDeadline: http.NewResponseController(w).SetWriteDeadline}
+	x.out.watchdog = watchdog{rounds: &h.rounds, ctx: r.Context(), w: w, setDeadline: (*http.ResponseController).SetWriteDeadline}
 	defer x.out.close()
 	if !x.identify() {
 		return
@@ -176,8 +178,12 @@ func (x *exchange) post() {
 }
 
 func (x *exchange) serveRequest(m *jsonrpc.Message) {
-	ctx, abort := context.WithCancel(x.request.Context())
-	defer abort()
+	ctx := x.request.Context()
+	var abort context.CancelFunc
+	if x.calls != nil && !x.Conversation.Shared { // Only within a session can another request stop this one.
+		ctx, abort = context.WithCancel(ctx)
+		defer abort()
+	}
 	if x.calls != nil && relay.IsCall(m.Method) {
 		defer x.grant.calls.Add(-1)
 		if x.grant.calls.Add(1) > int64(x.InFlight) {
@@ -202,7 +208,7 @@ func (x *exchange) serveRequest(m *jsonrpc.Message) {
 	message := m.Raw
 	if x.calls != nil {
 		var allowed bool
-		if message, allowed = x.Admit(ctx, req, m, x.calls, x.hold, relay.Ways{List: x.wayToList(), ToClient: x.wayToClient(), Notify: x.wayToNotify()}); !allowed {
+		if message, allowed = x.Admit(ctx, req, m, x.calls, x.hold, x); !allowed {
 			x.Conversation.End(req, true)
 			x.answer(message)
 			return
@@ -253,16 +259,16 @@ func (x *exchange) inUnknownSession() bool {
 
 func (x *exchange) onOldTransport() bool { return x.session != nil && x.session.stream != nil }
 
-// wayToNotify is wayToClient for a message that has no answer, and so needs no session.
-func (x *exchange) wayToNotify() relay.SendFunc {
+// WayToNotify is WayToClient for a message that has no answer, and so needs no session.
+func (x *exchange) WayToNotify() relay.SendFunc {
 	if x.session == nil && acceptsEvents(x.request.Header) {
 		return x.out.send
 	}
-	return x.wayToClient()
+	return x.WayToClient()
 }
 
-// wayToClient returns the way to send the client a message ahead of the response, or nil.
-func (x *exchange) wayToClient() relay.SendFunc {
+// WayToClient returns the way to send the client a message ahead of the response, or nil.
+func (x *exchange) WayToClient() relay.SendFunc {
 	switch {
 	case x.onOldTransport():
 		return x.session.stream.send

@@ -14,18 +14,13 @@ import (
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 )
 
-func (x *exchange) wayToList() relay.ListFunc {
-	if x.onOldTransport() {
-		return nil
-	}
-	return x.list
-}
+func (x *exchange) CanList() bool { return !x.onOldTransport() }
 
 // errAnswered says that the response to a list came in the reply to its POST.
 var errAnswered = errors.New("the response has come")
 
-// list asks the server for tools with the credentials and session of the call.
-func (x *exchange) list(ctx context.Context, id jsonrpc.ID, params []byte) (*jsonrpc.Message, error) {
+// List asks the server for tools with the credentials and session of the call.
+func (x *exchange) List(ctx context.Context, id jsonrpc.ID, params []byte) (*jsonrpc.Message, error) {
 	f := &listFetch{x: x, id: id, header: http.Header{}}
 	// Some servers accept a request, and respond on the session's GET stream.
 	response, err := x.Conversation.Fetches.Await(ctx, id, func() error {
@@ -118,7 +113,7 @@ func (f *listFetch) passOn(m *jsonrpc.Message) {
 	defer hold.Release()
 	ctx := f.x.request.Context()
 	out, _ := f.x.FromServer(ctx, m.Raw, f.x, hold) // it has been parsed before
-	if toClient := f.x.wayToClient(); toClient != nil && out != nil {
+	if toClient := f.x.WayToClient(); toClient != nil && out != nil {
 		_ = toClient(ctx, out) // the client has gone
 	}
 }

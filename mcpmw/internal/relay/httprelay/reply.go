@@ -162,6 +162,7 @@ func (x *exchange) standIn(fault error) []byte {
 }
 
 func (x *exchange) openStream(status int) {
+	x.eventHold = x.NewHold()
 	x.followSession(status)
 	x.out.openStream(status)
 	x.announceMissedChange(status)
@@ -173,13 +174,12 @@ func (x *exchange) openStream(status int) {
 func (x *exchange) event(e sse.Event) error {
 	fields := e.Fields()
 	x.resumable = x.resumable || fields.HasID
-	hold := x.NewHold()
-	defer hold.Release()
+	defer x.eventHold.Release()
 	data := fields.Data
 	if len(bytes.TrimSpace(data)) > 0 && !x.opensOldStream(fields) {
 		isMessage := len(fields.Type) == 0 || string(fields.Type) == "message"
 		var fault error
-		if data, fault = x.screen(data, isMessage, hold); fault != nil {
+		if data, fault = x.screen(data, isMessage, x.eventHold); fault != nil {
 			if jsonrpc.Salvage(fields.Data).IsResponse() {
 				return x.skippedEvent(fault)
 			}

@@ -76,7 +76,9 @@ func (r *responder) write(data []byte) error {
 		if _, err := r.w.Write(part); err != nil {
 			return err
 		}
-		r.watchdog.step()
+		if len(part) == stepBytes {
+			r.watchdog.step()
+		}
 	}
 	return nil
 }

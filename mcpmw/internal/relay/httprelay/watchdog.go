@@ -3,6 +3,7 @@ package httprelay
 import (
 	"context"
 	"io"
+	"net/http"
 	"sync"
 	"time"
 )
@@ -17,24 +18,23 @@ const (
 // A watchdog ends a read or write that a client holds up, or whose request has
 // been cancelled. It sets a deadline only to do that, so it moves none of the host's.
 type watchdog struct {
+	rounds      *rounds
 	ctx         context.Context
-	setDeadline func(time.Time) error
+	w           http.ResponseWriter
+	setDeadline func(*http.ResponseController, time.Time) error
 
 	mu       sync.Mutex
-	timer    *time.Timer
-	lastStep time.Time // zero between operations
+	started  time.Time // zero between operations
+	lastStep time.Time
 }
 
 // start begins to watch an operation, until stop is called.
 func (w *watchdog) start() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.lastStep = time.Now()
-	if w.timer == nil {
-		w.timer = time.AfterFunc(checkEvery, w.check)
-	} else {
-		w.timer.Reset(checkEvery)
-	}
+	w.started = time.Now()
+	w.lastStep = w.started
+	w.rounds.add(w)
 }
 
 func (w *watchdog) step() {
@@ -46,20 +46,52 @@ func (w *watchdog) step() {
 func (w *watchdog) stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.lastStep = time.Time{}
-	w.timer.Stop()
+	w.started = time.Time{}
+	w.rounds.remove(w)
 }
 
 func (w *watchdog) check() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
-	case w.lastStep.IsZero():
-	case w.ctx.Err() != nil, time.Since(w.lastStep) >= stallTimeout:
-		_ = w.setDeadline(time.Now()) // There is no other way to end it.
+	case w.started.IsZero():
+	case w.ctx.Err() != nil && time.Since(w.started) >= checkEvery, time.Since(w.lastStep) >= stallTimeout:
+		_ = w.setDeadline(http.NewResponseController(w.w), time.Now()) // There is no other way to end it.
 	default:
-		w.timer.Reset(checkEvery)
+		w.rounds.add(w)
 	}
+}
+
+// A rounds checks, once a second, the watchdogs whose operations are under way. They
+// share its timer, because starting one wakes a thread and most writes end at once.
+type rounds struct {
+	mu   sync.Mutex
+	next map[*watchdog]struct{} // nil unless a round is to come
+}
+
+func (r *rounds) add(w *watchdog) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.next == nil {
+		r.next = map[*watchdog]struct{}{}
+		time.AfterFunc(checkEvery, r.check)
+	}
+	r.next[w] = struct{}{}
+}
+
+func (r *rounds) remove(w *watchdog) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.next, w)
+}
+
+func (r *rounds) check() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for w := range r.next {
+		go w.check() // The host's writer may block in setting a deadline.
+	}
+	r.next = nil
 }
 
 // A watchedReader tells a watchdog of its steps.

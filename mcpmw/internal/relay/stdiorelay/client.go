@@ -118,38 +118,53 @@ func (c *connection) call(m *jsonrpc.Message, calls []policy.Call, hold *relay.H
 
 	req.Hold = hold
 	c.admissions.Add(1)
-	defer c.admissions.Done()
-	nextReader := c.fromClient.handOverIfSlow()
-	message, allowed := c.Admit(ctx, req, m, calls, hold, c.ways)
-	reading = c.fromClient.stillReading(nextReader)
-
+	reader := c.fromClient.handOverIfSlow()
+	message, allowed := c.Admit(ctx, req, m, calls, hold, c)
+	c.fromClient.guardHasAnswered()
 	if allowed {
-		c.forward(req, message, hold)
-		return reading, nil
+		c.forwardCall(req, message, hold)
+		return c.fromClient.stillReading(reader), nil
 	}
+
+	defer c.admissions.Done()
+	reading = c.fromClient.stillReading(reader)
 	// The request keeps its place until the client reads, which bounds the goroutines that wait here.
 	c.toClient(message, func() bool { return c.Conversation.End(req, true) && !req.Cancelled })
 	hold.Release()
 	return reading, nil
 }
 
-// forward queues a request for the server. Its cancellation either stops it there
-// or reaches the server after it. A call keeps hold until it is settled, since its
-// ticket keeps the arguments.
-func (c *connection) forward(req *relay.PendingRequest, message []byte, hold *relay.Hold) {
-	untilWritten := hold
-	if req.Ticket != nil {
-		untilWritten = nil
+// forwardCall is forward for a goroutine that another can take over from, and so may
+// wait for the server itself. It ends the admission once the call has its place in line.
+func (c *connection) forwardCall(req *relay.PendingRequest, message []byte, hold *relay.Hold) {
+	if !c.server.claim() {
+		c.forward(req, message, hold)
+		c.admissions.Done()
+		return
 	}
+	c.admissions.Done()
 	c.work.Add(1)
-	c.server.post(outgoing{message, func() bool { return c.Conversation.MarkSent(req) }, func(err error) {
-		untilWritten.Release()
-		if err == nil {
-			c.work.Done()
-		} else {
-			go c.failUnwritten(req)
-		}
-	}})
+	c.forwarded(req, hold, c.server.writeClaimed(message, func() bool { return c.Conversation.MarkSent(req) }))
+}
+
+// forward queues a request for the server. Its cancellation either stops it there
+// or reaches the server after it.
+func (c *connection) forward(req *relay.PendingRequest, message []byte, hold *relay.Hold) {
+	c.work.Add(1)
+	c.server.post(outgoing{message, func() bool { return c.Conversation.MarkSent(req) }, func(err error) { c.forwarded(req, hold, err) }})
+}
+
+// forwarded acts on the outcome of a write, and does not block. A call keeps hold
+// until it is settled, since its ticket keeps the arguments.
+func (c *connection) forwarded(req *relay.PendingRequest, hold *relay.Hold, err error) {
+	if req.Ticket == nil {
+		hold.Release()
+	}
+	if err == nil {
+		c.work.Done()
+	} else {
+		go c.failUnwritten(req)
+	}
 }
 
 func (c *connection) failUnwritten(req *relay.PendingRequest) {
@@ -163,7 +178,13 @@ func (c *connection) failUnwritten(req *relay.PendingRequest) {
 	}
 }
 
-func (c *connection) list(ctx context.Context, id jsonrpc.ID, params []byte) (*jsonrpc.Message, error) {
+// CanList, List, WayToClient and WayToNotify make a connection [relay.Ways].
+
+func (c *connection) CanList() bool               { return true }
+func (c *connection) WayToClient() relay.SendFunc { return c.client.send }
+func (c *connection) WayToNotify() relay.SendFunc { return c.client.send }
+
+func (c *connection) List(ctx context.Context, id jsonrpc.ID, params []byte) (*jsonrpc.Message, error) {
 	return c.Conversation.Fetches.Send(ctx, c.server.send, id, wire.ListTools, params)
 }
 

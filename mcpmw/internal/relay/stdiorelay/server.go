@@ -3,7 +3,6 @@ package stdiorelay
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
@@ -15,14 +14,15 @@ func (c *connection) readServer() {
 		return
 	}
 	defer c.work.Done()
+	r, hold := new(reply), c.NewHold()
 	for reading := true; reading && c.ctx.Err() == nil; {
-		reading = c.passOnLine()
+		*r = reply{connection: c}
+		reading = c.passOnLine(r, hold)
 	}
 }
 
 // passOnLine reports whether this goroutine is to go on reading.
-func (c *connection) passOnLine() (reading bool) {
-	hold := c.NewHold()
+func (c *connection) passOnLine(r *reply, hold *relay.Hold) (reading bool) {
 	defer hold.Release()
 	line, err := c.fromServer.Next(hold)
 	size, notKept := errors.AsType[*jsonrpc.SizeError](err)
@@ -32,20 +32,20 @@ func (c *connection) passOnLine() (reading bool) {
 		return false
 	}
 
-	r := reply{connection: c}
 	var out []byte
 	if notKept {
 		out = r.withhold(size.Message, size)
-	} else if out, err = c.FromServer(c.ctx, line, &r, hold); err != nil {
+	} else if out, err = c.FromServer(c.ctx, line, r, hold); err != nil {
 		out = r.withhold(jsonrpc.Salvage(line), err)
 	}
-	if r.nextReader == nil {
+	if !r.endsCall {
 		c.toClient(out, nil)
 		return true
 	}
 	defer c.replies.Done()
 	defer r.callHold.Release()
-	reading = c.fromServer.stillReading(r.nextReader)
+	c.fromServer.guardHasAnswered()
+	reading = c.fromServer.stillReading(r.reader)
 	c.toClient(out, nil)
 	return reading
 }
@@ -54,8 +54,9 @@ func (c *connection) passOnLine() (reading bool) {
 // before its response goes on, and only that response waits for it.
 type reply struct {
 	*connection
-	nextReader *time.Timer // nil unless the line ends a call
-	callHold   *relay.Hold // kept until the client reads, which bounds the goroutines that wait for it
+	endsCall bool
+	reader   readerID
+	callHold *relay.Hold // kept until the client reads, which bounds the goroutines that wait for it
 }
 
 func (r *reply) Pending(id jsonrpc.ID) *relay.PendingRequest { return r.Conversation.Pending(id) }
@@ -64,10 +65,10 @@ func (r *reply) Source() (own *relay.PendingRequest, anyCall bool) { return nil,
 
 func (r *reply) Answered(id jsonrpc.ID) *relay.PendingRequest {
 	req := r.Conversation.Answered(id)
-	if req != nil && req.Ticket != nil && r.nextReader == nil {
+	if req != nil && req.Ticket != nil && !r.endsCall {
 		r.replies.Add(1)
 		r.callHold, req.Hold = req.Hold, nil
-		r.nextReader = r.fromServer.handOverIfSlow()
+		r.endsCall, r.reader = true, r.fromServer.handOverIfSlow()
 	}
 	return req
 }

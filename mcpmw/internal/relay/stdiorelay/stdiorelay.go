@@ -35,7 +35,6 @@ func Run(ctx context.Context, r *relay.Relay, client, server Peer) error {
 	}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	c.fromClient.read, c.fromServer.read = c.readClient, c.readServer
-	c.ways = relay.Ways{List: c.list, ToClient: c.client.send, Notify: c.client.send}
 
 	stopAnnouncing := c.AnnounceChanges(c.ctx, c.announce)
 	go c.readServer()
@@ -63,7 +62,6 @@ type connection struct {
 
 	fromClient, fromServer lineReader
 	client, server         lineWriter
-	ways                   relay.Ways
 	initialized            atomic.Bool // a legacy client has finished its handshake
 
 	admissions sync.WaitGroup // calls that are being judged

@@ -29,14 +29,15 @@ type outgoing struct {
 }
 
 // A lineWriter writes whole lines to one stream, in the order that they are posted.
-// It does so from a goroutine of its own, which a peer that has stopped reading may keep.
+// It does so from a goroutine of its own, which a peer that has stopped reading may
+// keep, unless a caller has claimed the stream.
 type lineWriter struct {
-	w       io.WriteCloser
-	stalled *time.Timer // flush's own
+	w io.WriteCloser
 
 	mu       sync.Mutex
 	queue    []outgoing
-	emptied  chan struct{} // nil while nothing is being written
+	busy     bool          // something is being written
+	emptied  chan struct{} // nil unless flush waits
 	lastStep time.Time
 	closed   bool
 }
@@ -49,11 +50,11 @@ func (l *lineWriter) post(o outgoing) {
 		o.done(io.ErrClosedPipe)
 		return
 	}
-	if l.emptied != nil {
+	if l.busy {
 		l.queue = append(l.queue, o)
 		return
 	}
-	l.emptied, l.lastStep = make(chan struct{}), time.Now()
+	l.busy, l.lastStep = true, time.Now()
 	go l.drain(o)
 }
 
@@ -77,14 +78,25 @@ func (l *lineWriter) await(ctx context.Context, message []byte, wanted func() bo
 // writeNow is for a caller that can wait as long as the peer makes it. If nothing
 // else is being written, it spares the message the way through another goroutine.
 func (l *lineWriter) writeNow(message []byte, wanted func() bool) error {
-	l.mu.Lock()
-	if l.emptied != nil || l.closed {
-		l.mu.Unlock()
+	if !l.claim() {
 		return l.await(context.Background(), message, wanted)
 	}
-	l.emptied = make(chan struct{})
-	l.mu.Unlock()
+	return l.writeClaimed(message, wanted)
+}
 
+// claim reports whether the stream was idle. If so, writeClaimed must follow, and
+// what is posted meanwhile comes after it.
+func (l *lineWriter) claim() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.busy || l.closed {
+		return false
+	}
+	l.busy, l.lastStep = true, time.Now()
+	return true
+}
+
+func (l *lineWriter) writeClaimed(message []byte, wanted func() bool) error {
 	err := l.writeIfWanted(message, wanted)
 	if o, ok := l.next(); ok {
 		go l.drain(o)
@@ -99,32 +111,33 @@ func (l *lineWriter) withdraw(message []byte) {
 }
 
 // flush waits until all is written. It reports false if the peer stalls or ctx ends first.
-// It is for one goroutine at a time.
 func (l *lineWriter) flush(ctx context.Context) bool {
-	if l.stalled == nil {
-		l.stalled = time.NewTimer(relay.Grace)
-	}
-	defer l.stalled.Stop()
 	for {
 		emptied, patience := l.progress()
 		if emptied == nil || patience <= 0 {
 			return emptied == nil
 		}
-		l.stalled.Reset(patience)
 		select {
 		case <-emptied:
 			return true
 		case <-ctx.Done():
 			return false
-		case <-l.stalled.C:
+		case <-time.After(patience):
 		}
 	}
 }
 
-// progress returns how much longer the peer has to take its next step.
+// progress returns how much longer the peer has to take its next step, and a channel
+// that is closed once all is written. That is nil if all has been.
 func (l *lineWriter) progress() (emptied <-chan struct{}, patience time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if !l.busy {
+		return nil, 0
+	}
+	if l.emptied == nil {
+		l.emptied = make(chan struct{})
+	}
 	return l.emptied, relay.Grace - time.Since(l.lastStep)
 }
 
@@ -138,8 +151,10 @@ func (l *lineWriter) next() (o outgoing, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.queue) == 0 {
-		close(l.emptied)
-		l.emptied = nil
+		if l.emptied != nil {
+			close(l.emptied)
+		}
+		l.busy, l.emptied = false, nil
 		return o, false
 	}
 	o, l.queue[0] = l.queue[0], outgoing{}
