@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -23,8 +24,9 @@ func Match(name []byte, known []string) (index int, exact bool) {
 		}
 	}
 	name, _, _ = bytes.Cut(name, []byte{0})
+	wide := utf8.RuneCount(name) < len(name) // Such a letter may fold to a shorter one.
 	for i, k := range known {
-		if len(name) >= len(k) && bytes.EqualFold(name, []byte(k)) {
+		if (len(name) == len(k) || len(name) > len(k) && wide) && bytes.EqualFold(name, []byte(k)) {
 			return i, false
 		}
 	}

@@ -78,8 +78,10 @@ func (p *Pool) Give(grant string, units int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.free += units
-	if p.held[grant] -= units; p.held[grant] == 0 {
+	if held := p.held[grant] - units; held == 0 {
 		delete(p.held, grant)
+	} else {
+		p.held[grant] = held
 	}
 	p.serve()
 }

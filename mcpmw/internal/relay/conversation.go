@@ -62,6 +62,7 @@ func (c *Conversation) add(req *PendingRequest) {
 		c.pending = map[string][]*PendingRequest{}
 	}
 	c.pending[req.ID.Key()] = append(c.pending[req.ID.Key()], req)
+	req.open = true
 	*c.count(req.method)++
 }
 
@@ -131,7 +132,7 @@ func (c *Conversation) abandon(id jsonrpc.ID) {
 func (c *Conversation) End(req *PendingRequest, answered bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !slices.Contains(c.pending[req.ID.Key()], req) {
+	if !req.open {
 		return false
 	}
 	c.remove(req, answered)
@@ -146,10 +147,12 @@ func (c *Conversation) remove(req *PendingRequest, answered bool) {
 		c.endJudged(req, answered)
 	}
 	key := req.ID.Key()
-	c.pending[key] = slices.DeleteFunc(c.pending[key], func(other *PendingRequest) bool { return other == req })
-	if len(c.pending[key]) == 0 {
+	if siblings := c.pending[key]; len(siblings) > 1 {
+		c.pending[key] = slices.DeleteFunc(siblings, func(other *PendingRequest) bool { return other == req })
+	} else {
 		delete(c.pending, key)
 	}
+	req.open = false
 	*c.count(req.method)--
 }
 

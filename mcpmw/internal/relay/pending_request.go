@@ -19,6 +19,7 @@ type PendingRequest struct {
 	tools  *ownList         // nil unless its admission has listed them
 	task   string           // the task that it asks about
 
+	open        bool // it is among its conversation's pending requests
 	sent        bool // it has gone to the server
 	Cancelled   bool // it must not go to the server any more
 	Interrupted bool // the client may have made it fail, so it earns no refund

@@ -37,16 +37,14 @@ type replySink interface {
 type replyDecoder struct {
 	sink      replySink
 	header    http.Header
-	limit     int
-	account   jsonrpc.Account
+	held      jsonrpc.Buffer      // a body that is no stream; it has the limit and the account
 	deadlines http.ResponseWriter // nil if the reply is not for a client
 
 	mu     sync.Mutex
 	status int
-	fault  error // once set, writes fail with it
-	held   jsonrpc.Buffer
+	fault  error     // once set, writes fail with it
 	stream io.Writer // nil unless the reply is a stream
-	events sse.Splitter
+	events *sse.Splitter
 	drain  func() // waits for the decompression of a stream
 }
 
@@ -64,7 +62,7 @@ func (d *replyDecoder) start(status int) {
 	if d.status != 0 || d.fault != nil || status < http.StatusOK {
 		return
 	}
-	d.status, d.held = status, d.newBuffer()
+	d.status = status
 	coding := contentCoding(d.header)
 	open := decompressor(coding)
 	if coding != "" && open == nil {
@@ -75,18 +73,14 @@ func (d *replyDecoder) start(status int) {
 		return
 	}
 
-	d.events = sse.Splitter{Event: d.newBuffer(), Emit: d.sink.event, Skipped: d.sink.skippedEvent}
-	d.stream, d.drain = &d.events, func() {}
+	d.events = &sse.Splitter{Event: d.held, Emit: d.sink.event, Skipped: d.sink.skippedEvent}
+	d.stream, d.drain = d.events, func() {}
 	d.header.Del("Content-Length")
 	d.header.Del("Content-Encoding")
 	d.sink.openStream(status)
 	if open != nil {
 		d.decompressStream(open)
 	}
-}
-
-func (d *replyDecoder) newBuffer() jsonrpc.Buffer {
-	return jsonrpc.Buffer{Limit: d.limit, Account: d.account}
 }
 
 // decompressStream needs a goroutine because decompressors pull their input.
@@ -101,7 +95,7 @@ func (d *replyDecoder) decompressStream(open func(io.Reader) (io.Reader, error))
 	worker.Go(func() {
 		plain, err := open(compressed)
 		if err == nil {
-			_, err = io.Copy(&d.events, plain)
+			_, err = io.Copy(d.events, plain)
 		}
 		compressed.CloseWithError(err)
 	})
@@ -131,7 +125,7 @@ func (d *replyDecoder) Write(p []byte) (int, error) {
 	case d.stream != nil:
 		return d.stream.Write(p)
 	}
-	if held, _ := d.held.Bytes(); len(held) == 0 {
+	if held, _ := d.held.Bytes(); len(held) == 0 && d.header["Content-Length"] != nil {
 		size, _ := strconv.Atoi(d.header.Get("Content-Length")) // none, if it is not a number
 		d.held.Expect(size)
 	}
@@ -223,7 +217,7 @@ func (d *replyDecoder) wholeBody() (sent, plain []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	buffer := d.newBuffer()
+	buffer := jsonrpc.Buffer{Limit: d.held.Limit, Account: d.held.Account}
 	if err := buffer.Fill(r); err != nil {
 		return nil, nil, err
 	}

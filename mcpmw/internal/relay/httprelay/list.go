@@ -67,7 +67,7 @@ func (f *listFetch) post(ctx context.Context, params []byte) (status int) {
 
 	hold := f.x.NewHold()
 	defer hold.Release()
-	d := &replyDecoder{sink: f, header: f.header, limit: f.x.ReplyBytes, account: hold}
+	d := &replyDecoder{sink: f, header: f.header, held: jsonrpc.Buffer{Limit: f.x.ReplyBytes, Account: hold}}
 	// A reverse proxy aborts when it is stopped in the middle of a stream.
 	serveOrAbort(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { d.serve(f.x.h.next, r) }), d, r)
 	return d.status

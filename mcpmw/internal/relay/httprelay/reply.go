@@ -21,7 +21,7 @@ func (x *exchange) forward(body []byte) {
 	if x.out.isStreaming() { // the headers went out with a question
 		x.replyHeader = http.Header{}
 	}
-	d := &replyDecoder{sink: x, header: x.replyHeader, limit: x.ReplyBytes, account: x.hold, deadlines: x.out.w}
+	d := &replyDecoder{sink: x, header: x.replyHeader, held: jsonrpc.Buffer{Limit: x.ReplyBytes, Account: x.hold}, deadlines: x.out.w}
 	defer func() {
 		if x.closeOldStream != nil {
 			x.closeOldStream()

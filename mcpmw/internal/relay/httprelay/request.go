@@ -103,8 +103,14 @@ func (x *exchange) readBody() ([]byte, error) {
 		return nil, fmt.Errorf("the body cannot be read: %w", err)
 	}
 	if !buffer.Whole() {
-		_, _ = io.CopyN(yielding{&buffer}, body, min(int64(x.MessageBytes), math.MaxInt32)+maxSkippedBytes) // it is refused however this ends
+		return x.skipRest(buffer, body)
 	}
+	return buffer.Bytes()
+}
+
+// skipRest reads on in a body that cannot be kept, and returns the buffer's error.
+func (x *exchange) skipRest(buffer jsonrpc.Buffer, body io.Reader) ([]byte, error) {
+	_, _ = io.CopyN(yielding{&buffer}, body, min(int64(x.MessageBytes), math.MaxInt32)+maxSkippedBytes) // it is refused however this ends
 	return buffer.Bytes()
 }
 
@@ -186,7 +192,9 @@ func requestWith(ctx context.Context, r *http.Request, body []byte) *http.Reques
 	out.Body, out.GetBody = http.NoBody, nil
 	out.ContentLength, out.TransferEncoding = int64(len(body)), nil
 	if len(body) > 0 {
-		out.Body = io.NopCloser(bytes.NewReader(body))
+		reader := new(bodyReader)
+		reader.Reset(body)
+		out.Body = reader
 	}
 
 	resized := r.ContentLength != out.ContentLength && r.Header["Content-Length"] != nil
@@ -205,9 +213,16 @@ func requestWith(ctx context.Context, r *http.Request, body []byte) *http.Reques
 	return out
 }
 
+type bodyReader struct{ bytes.Reader }
+
+func (*bodyReader) Close() error { return nil }
+
 // readableCodings reports whether an Accept-Encoding header offers a coding that
 // cannot be undone here, and if so returns what is left without those.
 func readableCodings(accept []string) (rest string, narrowed bool) {
+	if len(accept) == 0 || len(accept) == 1 && accept[0] == "gzip" { // What most clients send.
+		return "", false
+	}
 	kept := make([]string, 0, 4)
 	for offer := range strings.SplitSeq(strings.ToLower(strings.Join(accept, ",")), ",") {
 		offer = strings.TrimSpace(offer)
