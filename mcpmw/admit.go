@@ -32,7 +32,8 @@ func (g *Guard) admit(ctx context.Context, call policy.Call, via adapter) (*Tick
 	if g.backlog.flush(ctx) != nil {
 		return nil, g.refuse(ctx, call, via.requestID, policy.Unavailable, unrecordedReason)
 	}
-	a := admission{guard: g, call: call, adapter: via, record: g.newRecord(&call, via.requestID)}
+	var a admission // A literal would be built elsewhere and copied, and it is large.
+	a.guard, a.call, a.adapter, a.record = g, call, via, g.newRecord(&call, via.requestID)
 	refusal := a.judge(ctx)
 	if refusal != nil {
 		refusal = g.address(refusal, call.Kind, call.Tool)
@@ -164,18 +165,17 @@ func (a *admission) decide(ctx context.Context) *Violation {
 
 // ask gets a decision: a quick one if done is nil.
 func (a *admission) ask(done <-chan struct{}) {
-	facts := a.facts
-	facts.Quick, facts.Done = done == nil, done
+	a.facts.Quick, a.facts.Done = done == nil, done
 	if a.held != nil {
-		a.decision = a.held.judge(a.call, facts)
+		a.decision = a.held.judge(a.call, a.facts)
 	} else {
-		a.decision = a.policy.Evaluate(a.call, facts)
+		a.decision = a.policy.Evaluate(a.call, a.facts)
 	}
 }
 
 // checkAdapter refuses a call whose result would reach the agent unjudged.
 func (a *admission) checkAdapter() *Violation {
-	if !a.decision.JudgesResult() || a.adapter.judgesResults || a.dryRun || a.held != nil {
+	if a.adapter.judgesResults || a.dryRun || a.held != nil || !a.decision.JudgesResult() {
 		return nil
 	}
 	return a.guard.unavailable("The policy must see the result of this call, and cannot.", fmt.Errorf(

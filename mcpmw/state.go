@@ -109,8 +109,8 @@ func (s *callState) continues() bool { return s != nil && s.Admitted != nil }
 // call that costs nothing gains nothing, so that one stays off the store.
 func (a *admission) spendsState() bool {
 	d := &a.decision
-	mayRun := d.Allowed() || d.Code == policy.ApprovalRequired
-	return a.state.continues() && mayRun && (len(d.Charges)+len(d.OnSuccess)+len(d.Values) > 0 || !d.Allowed())
+	return a.state.continues() &&
+		(d.Code == policy.ApprovalRequired || d.Allowed() && len(d.Charges)+len(d.OnSuccess)+len(d.Values) > 0)
 }
 
 // checkReplica refuses a call that would spend a state of which this guard's

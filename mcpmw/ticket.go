@@ -39,13 +39,20 @@ type Ticket struct {
 	arguments   []byte
 	record      *Record
 	settled     atomic.Bool
-	awaited     *awaitedResult // nil unless a rule reads the result
 
-	charges                 []policy.Charge
-	reserved                []ratelimit.Charge // all that this request was charged
+	charges   []policy.Charge
+	reserved  []ratelimit.Charge // all that this request was charged
+	chargedAt time.Time
+
+	*followUp
+}
+
+// A followUp is the part of a ticket that few calls need.
+type followUp struct {
+	awaited *awaitedResult // nil unless a rule reads the result
+
 	onSuccess               []ratelimit.Charge
 	values, valuesOnSuccess []ratelimit.ValueSet
-	chargedAt               time.Time
 
 	state     *callState // what an earlier round trip left, if any
 	toolState string
@@ -53,28 +60,40 @@ type Ticket struct {
 	note      string // the approver's, to be added to the result
 }
 
+// noFollowUp is never written to.
+var noFollowUp followUp
+
 // ticket returns the call's ticket. One that is not admitted runs in shadow
 // mode only, and settles nothing.
 func (a *admission) ticket(admitted bool) *Ticket {
 	t := &Ticket{
 		guard: a.guard, grant: a.call.Caller.Grant, kind: a.call.Kind, tool: a.call.Tool, arguments: a.call.Arguments,
-		record: a.record, state: a.state, consent: a.consent, note: a.note(),
+		record: a.record, followUp: &noFollowUp,
 	}
+	d := &a.decision
+	if admitted && !a.chargedAt.IsZero() {
+		t.charges, t.reserved, t.chargedAt = d.Charges, a.reserved.Charges, a.chargedAt
+	}
+	if a.adapter.requestState != "" || a.consent != nil || len(d.OnSuccess)+len(d.Values)+len(d.ValuesOnSuccess) > 0 || d.JudgesResult() {
+		t.followUp = a.followUp(admitted)
+	}
+	return t
+}
+
+func (a *admission) followUp(admitted bool) *followUp {
+	f := &followUp{state: a.state, consent: a.consent, note: a.note()}
 	if admitted {
-		t.onSuccess, t.values, t.valuesOnSuccess = a.decision.OnSuccess, a.reserved.Values, a.decision.ValuesOnSuccess
+		f.onSuccess, f.values, f.valuesOnSuccess = a.decision.OnSuccess, a.reserved.Values, a.decision.ValuesOnSuccess
 		if a.decision.JudgesResult() {
-			t.awaited = a.awaitResult()
-		}
-		if !a.chargedAt.IsZero() {
-			t.charges, t.reserved, t.chargedAt = a.decision.Charges, a.reserved.Charges, a.chargedAt
+			f.awaited = a.awaitResult()
 		}
 	}
 	if a.state.continues() {
-		t.toolState = a.state.Admitted.ToolState
+		f.toolState = a.state.Admitted.ToolState
 	} else if a.state == nil {
-		t.toolState = a.adapter.requestState // In shadow mode, one that is not the guard's.
+		f.toolState = a.adapter.requestState // In shadow mode, one that is not the guard's.
 	}
-	return t
+	return f
 }
 
 // Resumed says what the tool is to get of a call that was admitted with

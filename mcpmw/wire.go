@@ -186,7 +186,8 @@ func (g *relayGuard) redactUntied(ctx context.Context, caller policy.Caller, par
 	case !p.JudgesResults():
 		return params, nil
 	}
-	anyCall := Ticket{guard: g.Guard, grant: caller.Grant, awaited: &awaitedResult{policy: p, call: policy.Call{Caller: caller}, ofAnyCall: true}}
+	awaited := &awaitedResult{policy: p, call: policy.Call{Caller: caller}, ofAnyCall: true}
+	anyCall := Ticket{guard: g.Guard, grant: caller.Grant, followUp: &followUp{awaited: awaited}}
 	return anyCall.redact(ctx, params)
 }
 

@@ -61,8 +61,8 @@ func (l *ledger) open(key ratelimit.Key) (*Charge, *share) {
 	i, found := l.find(key)
 	if !found {
 		i = len(l.charges)
-		l.charges = append(l.charges, Charge{Charge: ratelimit.Charge{Key: key, Max: ratelimit.MaxAmount}})
-		l.shares = append(l.shares, share{})
+		l.charges, l.shares = append(l.charges, Charge{}), append(l.shares, share{})
+		l.charges[i].Key, l.charges[i].Max = key, ratelimit.MaxAmount
 	}
 	return &l.charges[i], &l.shares[i]
 }
