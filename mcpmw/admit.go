@@ -134,13 +134,13 @@ func (a *admission) evaluate(ctx context.Context) (refusal *Violation) {
 		}
 	}
 	a.supplyTime()
-	a.facts.ReservesValues = true
+	a.facts.Reserves = true
 	a.facts.Server, a.facts.MaxArgumentBytes, a.facts.Detectors = g.server, g.maxArgumentBytes, g.detectors
 	for {
 		if refusal := a.decide(ctx); refusal != nil {
 			return refusal
 		}
-		if len(a.decision.MissingTools)+len(a.decision.MissingHistory)+len(a.decision.MissingFacts) == 0 {
+		if len(a.decision.MissingTools)+len(a.decision.MissingFacts) == 0 {
 			return nil
 		}
 		if refusal := a.supplyFacts(ctx); refusal != nil {

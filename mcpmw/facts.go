@@ -15,26 +15,21 @@ func (a *admission) supplyFacts(ctx context.Context) *Violation {
 	if len(a.decision.MissingFacts) > 0 {
 		return a.askHost(ctx)
 	}
-	before := len(a.facts.History) + len(a.facts.Definitions)
-	for _, name := range a.decision.MissingHistory {
-		a.setHistory(name, 0)
+	names, before := a.decision.MissingTools, len(a.facts.Definitions)
+	tools, err := a.guard.findTools(ctx, a.call.Caller, &a.adapter, names)
+	if err != nil {
+		refusal := a.guard.unavailable("The tool's definition, which the policy needs, cannot be fetched.", err)
+		refusal.Rule = a.decision.Rule
+		return refusal
 	}
-	if names := a.decision.MissingTools; len(names) > 0 {
-		tools, err := a.guard.findTools(ctx, a.call.Caller, &a.adapter, names)
-		if err != nil {
-			refusal := a.guard.unavailable("The tool's definition, which the policy needs, cannot be fetched.", err)
-			refusal.Rule = a.decision.Rule
-			return refusal
+	for _, name := range names {
+		tool, listed := tools[name]
+		if !listed {
+			return &Violation{Code: policy.NotListed, Tool: name, Reason: fmt.Sprintf("The server does not list the tool %q.", name)}
 		}
-		for _, name := range names {
-			tool, listed := tools[name]
-			if !listed {
-				return &Violation{Code: policy.NotListed, Tool: name, Reason: fmt.Sprintf("The server does not list the tool %q.", name)}
-			}
-			tool.addTo(&a.facts)
-		}
+		tool.addTo(&a.facts)
 	}
-	if len(a.facts.History)+len(a.facts.Definitions) == before {
+	if len(a.facts.Definitions) == before {
 		refusal := violationOf(&a.decision)
 		refusal.cause = errNoDefinition
 		return refusal
@@ -43,13 +38,6 @@ func (a *admission) supplyFacts(ctx context.Context) *Violation {
 }
 
 var errNoDefinition = errors.New("the server lists no usable definition of the tool")
-
-func (a *admission) setHistory(name string, count int64) {
-	if a.facts.History == nil {
-		a.facts.History = map[string]int64{}
-	}
-	a.facts.History[name] = count
-}
 
 type factFunc = func(ctx context.Context, call policy.Call) (any, error)
 

@@ -136,7 +136,10 @@ func (a *admission) correctHistory(charges []ratelimit.Charge, now time.Time) (s
 		}
 		found := charges[slices.IndexFunc(charges, func(c ratelimit.Charge) bool { return c.Key == wanted.Key })]
 		others := found.Used - a.state.ownRecords(wanted, now)
-		a.setHistory(wanted.History, int64(max(others, 0)/ratelimit.Unit))
+		if a.facts.History == nil {
+			a.facts.History = map[string]int64{}
+		}
+		a.facts.History[wanted.History] = int64(max(others, 0) / ratelimit.Unit)
 		stale = stale || !found.Fits()
 	}
 	return stale

@@ -19,7 +19,7 @@ func TestOnlyWhatAHistoryDoesNotAlwaysHaveIsLookedUp(t *testing.T) {
 	p, err := policyWithAlways(`ann|bo|\\d`)
 	require.NoError(t, err)
 	for to, want := range map[string]int{`"ann", "BO"`: 0, `"ann", "anna", "jumbo", "ann\n"`: 3, `7`: 1} {
-		d := p.Evaluate(policy.Call{Tool: "send", Arguments: []byte(`{"to": [` + to + `]}`)}, policy.Facts{ReservesValues: true})
+		d := p.Evaluate(policy.Call{Tool: "send", Arguments: []byte(`{"to": [` + to + `]}`)}, policy.Facts{Reserves: true})
 		require.True(t, d.Allowed(), d.Reason)
 		lookups := 0
 		for _, set := range d.Values {

@@ -60,13 +60,16 @@ type Facts struct {
 	// History holds this caller's counts, by the names that the policy declares.
 	History map[string]int64
 
-	// ReservesValues promises that the host reserves [Decision.Values] along with
-	// the charges. Without it, a call whose rules use seen_in or remember a value
-	// is [Unavailable].
-	ReservesValues bool
+	// Reserves promises that the host reserves [Decision.Charges] and
+	// [Decision.Values] together, and evaluates again if they do not hold. Whatever
+	// History and Seen leave out is then guessed. Without the promise, a call that
+	// reads or keeps a remembered value is [Unavailable].
+	Reserves bool
 
 	// Seen holds the store's answers to earlier lookups. For any other value the
 	// decision assumes an answer, which [Decision.Values] asks the store to confirm.
+
+	// Seen holds what the store has answered so far about remembered values.
 	Seen map[ratelimit.Key]map[ratelimit.Hash]ratelimit.Presence
 
 	// Definitions and Categories describe the server's tools, by name.

@@ -51,7 +51,7 @@ type treatment struct {
 func treat(p *policy.Policy, in *trial) (out treatment) {
 	name := in.call.Tool
 	facts := policy.Facts{
-		History: map[string]int64{"h": in.counts["h"], "g": in.counts["g"]}, Time: in.time, ReservesValues: true,
+		History: map[string]int64{"h": in.counts["h"], "g": in.counts["g"]}, Time: in.time, Reserves: true,
 		Host: map[policy.FactKey]any{{Name: "f"}: in.fact, {Name: "f", Inner: 1}: in.fact}, Seen: map[ratelimit.Key]map[ratelimit.Hash]ratelimit.Presence{},
 		Categories: map[string]policy.Category{name: in.category}, Definitions: map[string]*policy.Definition{name: in.definition},
 	}

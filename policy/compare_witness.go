@@ -127,7 +127,7 @@ func (w *Witness) call() Call {
 
 // factsOf returns what a host would tell the policy around a witness.
 func (e *edition) factsOf(w *Witness) Facts {
-	facts := Facts{ReservesValues: true, Detectors: e.detectors, History: map[string]int64{}, Host: map[FactKey]any{}}
+	facts := Facts{Reserves: true, Detectors: e.detectors, History: map[string]int64{}, Host: map[FactKey]any{}}
 	for name := range e.histories {
 		facts.History[name] = w.History[name]
 	}

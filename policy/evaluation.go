@@ -134,7 +134,7 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 		d.Throttles = slices.Clone(e.throttles)
 	}
 	usesHistory := len(e.reads)+len(e.recorded) > 0
-	if usesHistory {
+	if usesHistory && !e.facts.Reserves {
 		d.MissingHistory = e.missingHistory()
 	}
 	outcome := &e.approval
@@ -142,7 +142,7 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 	case d.MissingHistory != nil:
 		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs the history of earlier calls, which is not available.", e.calls[0].tool
 		return
-	case len(e.values.sets)+len(e.values.onSuccess) > 0 && !e.facts.ReservesValues:
+	case len(e.values.sets)+len(e.values.onSuccess) > 0 && !e.facts.Reserves:
 		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs remembered values, which are not available.", e.calls[0].tool
 		return
 	case e.missesTime:

@@ -32,8 +32,8 @@ func (c *judgement) count(name string) int64 {
 	return c.e.stored(name) + c.recordedBefore(name)
 }
 
-// stored takes a missing count for 0. That lets the evaluation go on and find
-// what else is missing; its outcome is then thrown away.
+// stored takes a missing count for 0. Unless the host's reservation checks that
+// guess, it only lets the evaluation go on and find what else is missing.
 func (e *evaluation) stored(name string) int64 {
 	return min(max(e.facts.History[name], 0), maxCount)
 }

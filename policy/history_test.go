@@ -103,3 +103,14 @@ func TestADecisionStandsForEveryCountThatItsChargeFits(t *testing.T) {
 		}
 	})
 }
+
+func TestAHostThatReservesIsNotAskedForHistory(t *testing.T) {
+	p := policyOf(t, "deny", histories+`, "tools": {"t": {"deny_if": [{"conditions": [{"path": "history.h", "op": "gt", "value": 0}]}]}}`)
+	d := p.Evaluate(callOf("t", ""), policy.Facts{Reserves: true})
+	require.True(t, d.Allowed(), d.Reason)
+	require.Len(t, d.Charges, 1)
+	guess := d.Charges[0]
+	assert.True(t, guess.Fits())
+	guess.Used = ratelimit.Unit
+	assert.False(t, guess.Fits(), "the reservation finds a wrong guess")
+}

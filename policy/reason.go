@@ -20,17 +20,20 @@ func (en *entry) refusalReason(cause *condition) string {
 	case en.onDeny != "":
 		return en.onDeny
 	case en.every && en.any:
-		return fmt.Sprintf("The call is allowed only%s.", en.when())
+		return "The call is allowed only" + en.when() + "."
 	case en.every:
-		return fmt.Sprintf("The call is allowed only when %s.", cause.statement)
+		return "The call is allowed only when " + cause.statement + "."
 	}
-	return fmt.Sprintf("The call is refused%s.", en.when())
+	return "The call is refused" + en.when() + "."
 }
 
 // when returns " when" and the entry's conditions, or "" if there are none.
 func (en *entry) when() string {
 	if en == nil || len(en.conditions) == 0 {
 		return ""
+	}
+	if len(en.conditions) == 1 {
+		return " when " + en.conditions[0].statement
 	}
 	var statements []string
 	for _, cond := range en.inDocumentOrder() {

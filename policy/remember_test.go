@@ -16,13 +16,13 @@ func TestANumberThatAServerRoundsForbidsAndDoesNotPermit(t *testing.T) {
 	seven, err := p.ValueSet("used", "", policy.Caller{}, "7")
 	require.NoError(t, err)
 
-	d := p.Evaluate(callOf("t", `{"id": 7.00000000000000000001}`), policy.Facts{ReservesValues: true})
+	d := p.Evaluate(callOf("t", `{"id": 7.00000000000000000001}`), policy.Facts{Reserves: true})
 	require.Len(t, d.Values, 1)
 	assert.Equal(t, seven.Keep, d.Values[0].Keep)
 	assert.Len(t, d.Charges, 1)
 	assert.Empty(t, d.OnSuccess)
 
-	d = p.Evaluate(callOf("t", `{"id": 1e999}`), policy.Facts{ReservesValues: true})
+	d = p.Evaluate(callOf("t", `{"id": 1e999}`), policy.Facts{Reserves: true})
 	assert.Len(t, d.Charges, 1)
 	assert.Empty(t, d.OnSuccess)
 }
