@@ -26,7 +26,7 @@ type automaton struct {
 	mu       sync.Mutex // for what follows, and for writing to the table
 	states   map[progress]state
 	progress []progress // of each state, in the order of the rows
-	size     int
+	taken    int        // bytes
 	memory   *allowance
 }
 
@@ -48,11 +48,10 @@ const (
 
 // What the parts of an automaton take in memory, rounded up.
 const (
-	bytesPerAutomaton   = 2048
-	bytesPerInstruction = 128
-	bytesPerState       = 128 // besides its row and its threads
-	bytesPerEntry       = 4
-	bytesPerRun         = 16
+	bytesPerAutomaton = 2048
+	bytesPerState     = 128 // besides its row and its threads
+	bytesPerEntry     = 4
+	bytesPerRun       = 16
 )
 
 // newAutomaton returns nil if the program is better left to package regexp.
@@ -60,7 +59,7 @@ func newAutomaton(prog *syntax.Prog, memory *allowance, meter *work.Meter) *auto
 	const stepsPerInstruction = 100
 	meter.Spend(len(prog.Inst) * stepsPerInstruction)
 	a := &automaton{program: newProgram(prog), states: map[progress]state{}, memory: memory}
-	if a.hasSurrogate() || !a.take(bytesPerAutomaton+len(prog.Inst)*bytesPerInstruction) ||
+	if a.hasSurrogate() || !a.take(bytesPerAutomaton+a.program.size()) ||
 		!a.alphabet.init(a.program, meter) || !a.take(len(a.starts)*bytesPerRun) {
 		return nil
 	}
@@ -155,9 +154,9 @@ func (a *automaton) growTable(entries int) bool {
 
 // take reports whether both the pattern and its pool can spare the bytes.
 func (a *automaton) take(bytes int) bool {
-	if a.size+bytes > bytesPerPattern || !a.memory.take(bytes) {
+	if a.taken+bytes > bytesPerPattern || !a.memory.take(bytes) {
 		return false
 	}
-	a.size += bytes
+	a.taken += bytes
 	return true
 }

@@ -21,12 +21,28 @@ const (
 
 func newProgram(prog *syntax.Prog) program {
 	p := program{Prog: prog}
+	p.Inst = slices.Clone(p.Inst) // without room to grow
 	for _, inst := range prog.Inst {
 		if inst.Op == syntax.InstEmptyWidth {
 			p.assertions |= syntax.EmptyOp(inst.Arg)
 		}
 	}
 	return p
+}
+
+// size returns the bytes that the program holds, rounded up.
+func (p program) size() int {
+	const bytesPerInstruction, bytesPerRune = 64, 4
+	const bytesPerSet = 112 // it may keep its node of the syntax tree alive
+	bytes, counted := len(p.Inst)*bytesPerInstruction, map[*rune]bool{}
+	for _, inst := range p.Inst {
+		// Instructions share arrays, each of which is known by its last element.
+		if runes := inst.Rune[:cap(inst.Rune)]; len(runes) > 0 && !counted[&runes[len(runes)-1]] {
+			counted[&runes[len(runes)-1]] = true
+			bytes += bytesPerSet + len(runes)*bytesPerRune
+		}
+	}
+	return bytes
 }
 
 // follow takes threads as far as they go without reading, at a place where these

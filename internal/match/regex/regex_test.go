@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// compileWithin compiles a pattern whose pool has so many bytes left.
-func compileWithin(pattern string, bytes int) (*Regexp, error) {
-	return (&Pool{compiled: map[string]*Regexp{}, memory: newAllowance(bytes)}).Compile(pattern)
+// poolOf returns a pool that has so many bytes left.
+func poolOf(bytes int) *Pool {
+	return &Pool{compiled: map[string]*Regexp{}, memory: newAllowance(bytes)}
 }
 
 // requireAgreement holds re to the answers of package regexp.
@@ -73,8 +73,8 @@ func TestAnswersAreThoseOfPackageRegexp(t *testing.T) {
 	choose := chooser(rand.New(rand.NewPCG(1, 2)).IntN)
 	seen := map[string]int{}
 	for range 2500 {
-		bytes := []int{bytesPerPool, 3000 + choose(2500)}[choose(2)]
-		re, err := compileWithin(choose.pattern(2), bytes)
+		bytes := []int{bytesPerPool, 2800 + choose(2500)}[choose(2)]
+		re, err := poolOf(bytes).Compile(choose.pattern(2))
 		if err != nil {
 			continue
 		}
@@ -124,7 +124,7 @@ func FuzzAgainstRegexp(f *testing.F) {
 			t.Skip()
 		}
 		for _, pattern := range []string{pattern, choicesIn(pattern).pattern(2)} {
-			if re, err := compileWithin(pattern, int(bytes)); err == nil {
+			if re, err := poolOf(int(bytes)).Compile(pattern); err == nil {
 				requireAgreement(t, re, text)
 				requireAgreement(t, re, choicesIn(text).text())
 			}
