@@ -1,10 +1,10 @@
 // Package detect finds secrets, card and account numbers, mail addresses and
 // hidden characters in text.
 //
-// One pass over the text serves all kinds. It stops at the start of each word
-// and at a few marks, and asks the recognisers that could begin there. Each of
-// those reads a bounded stretch or never reads the same stretch twice, so the
-// time is linear in the text.
+// One pass over the text serves all kinds. It stops at a few marks, and at words
+// that start as something might, and asks the recognisers that could begin there.
+// Each of those reads a bounded stretch or never reads the same stretch twice, so
+// the time is linear in the text.
 package detect
 
 import (
@@ -80,23 +80,27 @@ type scanner struct {
 
 // scan reads from at to end or a little further, and returns where it stopped.
 func (s *scanner) scan(at, end int) int {
-	text := s.text
-	for at < end {
-		switch class := classes[text[at]]; {
-		case class&alnum != 0:
-			start := at
-			at = skip(text, at+1, alnum)
-			s.word(start, at)
-		case class&mark != 0:
-			at = s.mark(at)
-		default:
-			at++
-		}
+	for at = nextStop(s.text, at, end); at < end; {
+		at = nextStop(s.text, s.look(at), end)
 	}
 	return at
 }
 
-// word looks at what starts with a run of letters and digits.
+// look judges the word or the mark at at, and returns where to go on.
+func (s *scanner) look(at int) int {
+	switch class := classes[s.text[at]]; {
+	case class&alnum != 0:
+		end := skip(s.text, at+1, alnum)
+		s.word(at, end)
+		return end
+	case class&mark != 0:
+		return s.mark(at)
+	}
+	return at + 1
+}
+
+// word looks at what starts with a run of letters and digits. Only the
+// words that [stopBytes] knows of come here.
 func (s *scanner) word(start, end int) {
 	const shortest = 10 // nothing that starts with a word is shorter
 	if len(s.text)-start < shortest {

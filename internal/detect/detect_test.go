@@ -185,6 +185,27 @@ func TestTheMeterStopsALongScan(t *testing.T) {
 	assert.True(t, meter.Stopped())
 }
 
+// foundAtEveryWord scans as if every word and every mark were a stop.
+func foundAtEveryWord(text []byte) []Match {
+	s := scanner{text: text, kinds: All}
+	for at := 0; at < len(text); {
+		at = s.look(at)
+	}
+	return s.matches
+}
+
+func FuzzStopsMissNothing(f *testing.F) {
+	for _, format := range formats {
+		for prefix := range strings.FieldsSeq(format.prefixes) {
+			f.Add("a " + prefix + random(format.alphabet, format.length))
+		}
+	}
+	f.Add("a BEARER a1b2c3d4e5, a@example.com, 4111 1111 1111 1111, de89 3704 0044 0532 0130 00\u200b\u200b")
+	f.Fuzz(func(t *testing.T, text string) {
+		assert.Equal(t, foundAtEveryWord([]byte(text)), All.Append(nil, []byte(text), nil))
+	})
+}
+
 func FuzzMatchesLieInTheText(f *testing.F) {
 	for _, unit := range slowUnits {
 		f.Add([]byte(strings.Repeat(unit, 3)))
