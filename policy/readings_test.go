@@ -126,6 +126,7 @@ func TestOtherWaysToIgnoreCase(t *testing.T) {
 	readings{isTrue: "ADMIN", falseInDoubt: "admın | ADMİN", isFalse: "straße"}.assert(t, `"op": "eq", "value": "admin", "ignore_case": true`)
 	readings{isTrue: "ı", trueInDoubt: "admın"}.assert(t, `"op": "not_in", "value": ["admin"], "ignore_case": true`)
 	readings{falseInDoubt: "paßword | conﬁg"}.assert(t, `"op": "regex", "value": "(?i)password|config"`)
+	readings{falseInDoubt: "paßword | the paßword is"}.assert(t, `"op": "regex", "value": "(?si)password"`)
 	assert.Equal(t, "F?", outcomesOf(t, `"path": "args.x", "op": "contains", "value": "admin", "ignore_case": true`, `{"x": ["admın"]}`))
 }
 

@@ -48,6 +48,16 @@ func lowerPrefix(dst, text []byte) (n int) {
 	return n
 }
 
+// IsASCII reports whether text has no other characters.
+func IsASCII(text []byte) bool {
+	for ; len(text) >= 8; text = text[8:] {
+		if binary.LittleEndian.Uint64(text)&highBits != 0 {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf })
+}
+
 const (
 	eachByte = 0x0101010101010101
 	highBits = 0x80 * eachByte

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
@@ -40,6 +41,9 @@ func (s *Scratch) recase(v arguments.Value, test func(arguments.Value) Outcome) 
 	outcome := test(v)
 	if outcome != False || v.Kind() != arguments.String {
 		return outcome
+	}
+	if match.IsASCII(v.Raw()) && !bytes.Contains(v.Raw(), []byte(`\u`)) {
+		return False
 	}
 	text := s.value.text(v, false)
 	if !slices.ContainsFunc(fullCasingStarts, func(start []byte) bool { return bytes.Contains(text, start) }) {

@@ -2,10 +2,14 @@ package operator
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
+
+// caseFlag finds where a pattern starts to ignore case, as in (?i) and (?si:.
+var caseFlag = regexp.MustCompile(`\(\?[msU]*i`)
 
 func compileRegex(operand arguments.Value, o Options) (Operator, error) {
 	if operand.Kind() != arguments.String {
@@ -21,6 +25,6 @@ func compileRegex(operand arguments.Value, o Options) (Operator, error) {
 		return Operator{}, fmt.Errorf("is not an RE2 pattern: %s", problem)
 	}
 	op := onText("a string", false, func(text []byte, s *Scratch) Outcome { return Of(re.Match(text, s.Meter)) })
-	op.Test = Options{IgnoreCase: !o.IgnoreCase && strings.Contains(pattern, "(?i")}.inEveryCasing(op.Test)
+	op.Test = Options{IgnoreCase: !o.IgnoreCase && caseFlag.MatchString(pattern)}.inEveryCasing(op.Test)
 	return op, nil
 }
