@@ -81,9 +81,9 @@ func (p *Policy) Redact(facts Facts, message json.RawMessage) Delivery {
 }
 
 func (d Decision) deliver(caller *Caller, facts *Facts, result *resultView, judge func(*judgement) bool) Delivery {
-	delivery := Delivery{IsError: result.failed == operator.True}
+	var delivery Delivery
 	if d.pending == nil {
-		delivery.Decision.allowed, delivery.JSON = true, result.raw
+		delivery.Decision.allowed, delivery.JSON, delivery.IsError = true, result.raw, result.isError()
 		return delivery
 	}
 	e := newEvaluation(d.pending.policy, caller, facts, nil)
@@ -96,7 +96,7 @@ func (d Decision) deliver(caller *Caller, facts *Facts, result *resultView, judg
 	} else {
 		e.conclude(passed, &delivery.Decision)
 	}
-	if delivery.Decision.Allowed() {
+	if delivery.IsError = result.isError(); delivery.Decision.Allowed() {
 		delivery.JSON, delivery.Redacted = result.redacted, result.redactions
 		delivery.Decision.Charges = append(delivery.Decision.Charges, result.charges...)
 	}

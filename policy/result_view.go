@@ -18,9 +18,11 @@ type resultView struct {
 	*pendingResult
 	raw           []byte
 	protocolError bool
-	failed        operator.Outcome
-	message       redact.Message
-	roots         map[jsonpath.Root]cursor
+
+	isRead  bool
+	failed  operator.Outcome
+	message redact.Message
+	roots   map[jsonpath.Root]cursor
 
 	redacted   []byte
 	redactions map[string]int
@@ -31,32 +33,39 @@ func viewOf(reply Response) *resultView {
 	if !rawjson.IsNull(reply.Error) {
 		return &resultView{raw: reply.Error, protocolError: true, failed: operator.True}
 	}
-	flag := rawjson.Member(reply.Result, "isError")
-	v := &resultView{raw: reply.Result, failed: operator.Of(string(flag) == "true")}
-	if !slices.Contains([]string{"true", "false", "null"}, string(flag)) && rawjson.MayHave(reply.Result, "isError") {
-		v.failed = operator.Undecidable // some clients convert "true" and 1
-	}
-	return v
+	return &resultView{raw: reply.Result}
 }
 
 func (v *resultView) read(meter *work.Meter) (err error) {
 	if v.protocolError {
 		v.message, err = redact.ReadError(v.raw, meter)
-	} else {
-		v.message, err = redact.ReadResult(v.raw, meter)
+	} else if v.message, err = redact.ReadResult(v.raw, meter); err == nil {
+		flag, given := v.message.Member("isError")
+		if v.failed = operator.Of(string(flag) == "true"); given && !slices.Contains([]string{"true", "false", "null"}, string(flag)) {
+			v.failed = operator.Undecidable // some clients convert "true" and 1
+		}
 	}
+	v.isRead = err == nil
 	return err
+}
+
+// isError reports whether the reply says that the call failed, be it read or not.
+func (v *resultView) isError() bool {
+	if v.isRead || v.protocolError {
+		return v.failed == operator.True
+	}
+	return string(rawjson.Member(v.raw, "isError")) == "true"
 }
 
 // holdsOutput reports whether a client could find a call's output in the message.
 func (v *resultView) holdsOutput() bool {
 	members := []string{"content", "structuredContent", "contents"}
-	if rawjson.MayHave(v.raw, "resultType") { // a request for sampling has messages too
+	if _, typed := v.message.Member("resultType"); typed { // a request for sampling has messages too
 		members = append(members, "messages")
 	}
 	return slices.ContainsFunc(members, func(name string) bool {
-		value := string(rawjson.Member(v.raw, name))
-		return value != "null" && value != "[]" && rawjson.MayHave(v.raw, name)
+		value, given := v.message.Member(name)
+		return given && string(value) != "null" && string(value) != "[]"
 	})
 }
 

@@ -33,7 +33,8 @@ func compilePaths(all [][]jsonpath.Step) (first paths) {
 
 // into follows the paths to the child at an index, and reports whether one ends
 // there. A key fits in any case, since it shows the agent just as much.
-func (p paths) into(child value, index int) (next paths, ends bool) {
+func (p paths) into(child value, index int) (_ paths, ends bool) {
+	next := make(paths, 0, 8)
 	for _, step := range p {
 		var fits bool
 		switch step.Kind {
@@ -53,7 +54,10 @@ func (p paths) into(child value, index int) (next paths, ends bool) {
 			next = appendNew(next, step.next)
 		}
 	}
-	return next, false
+	if slices.Equal(next, p) { // as it mostly is below a descent
+		return p, false
+	}
+	return append(paths(nil), next...), false
 }
 
 // shortestLiteral is how many characters a removed value needs to be sought elsewhere.
@@ -73,7 +77,8 @@ func appendLiterals(texts [][]byte, removed value) [][]byte {
 type literals struct {
 	sorted [][]byte
 	starts map[[shortestLiteral]byte]bool
-	budget int // the bytes that may still be compared
+	bytes  [shortestLiteral][256]bool // those that starts have at each offset, as a quicker first test
+	budget int                        // the bytes that may still be compared
 }
 
 func newLiterals(texts [][]byte, messageSize int) *literals {
@@ -82,9 +87,16 @@ func newLiterals(texts [][]byte, messageSize int) *literals {
 		return nil
 	}
 	slices.SortFunc(texts, bytes.Compare)
-	l := &literals{slices.CompactFunc(texts, bytes.Equal), map[[shortestLiteral]byte]bool{}, atLeast + min(messageSize, 1<<19)*comparedPerByte}
+	l := &literals{
+		sorted: slices.CompactFunc(texts, bytes.Equal),
+		starts: map[[shortestLiteral]byte]bool{},
+		budget: atLeast + min(messageSize, 1<<19)*comparedPerByte,
+	}
 	for _, text := range l.sorted {
 		l.starts[[shortestLiteral]byte(text)] = true
+		for i, b := range text[:shortestLiteral] {
+			l.bytes[i][b] = true
+		}
 	}
 	return l
 }
@@ -94,8 +106,16 @@ var errRepetitive = errors.New("it repeats the removed values too often to find 
 func (f *finder) findLiterals(matches []detect.Match, text []byte) []detect.Match {
 	const comparedPerStep = 16
 	l, before := f.literals, len(matches)
-	for at := 0; at+shortestLiteral <= len(text) && f.spend(1); at++ {
-		if !l.starts[[shortestLiteral]byte(text[at:])] {
+	if !f.spend(len(text) / parsedBytesPerStep) {
+		return matches
+	}
+	for at := 0; at+shortestLiteral <= len(text); at++ {
+		start := [shortestLiteral]byte(text[at:])
+		if !l.bytes[0][start[0]] || !l.bytes[1][start[1]] || !l.bytes[2][start[2]] || !l.bytes[3][start[3]] {
+			continue
+		} else if !f.spend(1) {
+			break
+		} else if !l.starts[start] {
 			continue
 		}
 		length, compared := l.longestAt(text[at:])

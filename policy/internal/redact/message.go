@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/work"
 )
 
@@ -46,6 +47,20 @@ func read(raw []byte, p place, meter *work.Meter) (Message, error) {
 }
 
 const parsedBytesPerStep = 2
+
+// Member answers as [rawjson.Member] and [rawjson.MayHave] do of the message's
+// bytes, without another pass over them.
+func (m Message) Member(name string) (raw []byte, mayHave bool) {
+	for child := range m.root.children() {
+		i, exact := rawjson.Match(child.name(), []string{name})
+		if i == 0 && (!exact || raw != nil) || child.hasBrokenName() {
+			return nil, true
+		} else if i == 0 {
+			raw = child.raw()
+		}
+	}
+	return raw, raw != nil
+}
 
 // Data returns structuredContent, or else the first text that is a JSON object
 // or array, or else nil. It is not sure if clients could differ over which that is.

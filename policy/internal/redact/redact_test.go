@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/detect"
 	"github.com/toolbailiff/bailiff/internal/match/regex"
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
@@ -280,4 +281,16 @@ func FuzzApply(f *testing.F) {
 		}
 		checkPlanted(t, seed, text)
 	})
+}
+
+func TestMemberAnswersAsPackageRawjsonDoes(t *testing.T) {
+	for _, members := range []string{
+		``, `"a":{"isError":true}`, `"isError":true`, `"is\u0045rror" : [ ]`, `"iserror":true`, `"iſError":1`, `"isError":true,"isError":true`,
+		`"isError\u0000a":true`, `"isError":false,"ISERROR":true`, `"a\ud800":1,"isError":true`, "\"a\xff\":1,\"isError\":true", "\"\\n\xff\":1",
+	} {
+		object := []byte("{" + members + "}")
+		raw, mayHave := result(t, string(object)).Member("isError")
+		assert.Equal(t, rawjson.Member(object, "isError"), raw, members)
+		assert.Equal(t, rawjson.MayHave(object, "isError"), mayHave, members)
+	}
 }

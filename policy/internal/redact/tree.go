@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -44,8 +45,7 @@ func parse(text []byte) (*tree, error) {
 		} else if err != nil {
 			return nil, errSyntax
 		}
-		token.start = int32(len(text) - len(bytes.TrimLeft(text[token.end:], " \t\r\n,:")))
-		token.end = int32(decoder.InputOffset())
+		token = span{nextToken(text, token.end), int32(decoder.InputOffset())}
 		switch around, count := decoder.StackIndex(decoder.StackDepth()); {
 		case read.Kind() == '}' || read.Kind() == ']':
 			n := &t.nodes[open[len(open)-1]]
@@ -56,9 +56,20 @@ func parse(text []byte) (*tree, error) {
 			if read.Kind() == '{' || read.Kind() == '[' {
 				open = append(open, int32(len(t.nodes)))
 			}
+			if len(t.nodes) == cap(t.nodes) {
+				t.nodes = slices.Grow(t.nodes, len(t.nodes)) // append alone would copy each node four times
+			}
 			t.nodes, name = append(t.nodes, node{name, token, int32(len(t.nodes)) + 1}), span{}
 		}
 	}
+}
+
+// nextToken passes over the space and punctuation before a token that is known to follow.
+func nextToken(text []byte, at int32) int32 {
+	for text[at] <= ' ' || text[at] == ',' || text[at] == ':' {
+		at++
+	}
+	return at
 }
 
 // pythonNumbers puts JSON numbers of the same length for the words that Python
@@ -110,7 +121,13 @@ func (v value) node() *node { return &v.nodes[v.at] }
 func (v value) raw() []byte { return v.text[v.node().value.start:v.node().value.end] }
 
 // kind is the first byte of the value, and '0' for any number.
-func (v value) kind() jsontext.Kind { return jsontext.Value(v.raw()).Kind() }
+func (v value) kind() byte {
+	first := v.text[v.node().value.start]
+	if first == '-' || '0' <= first && first <= '9' {
+		return '0'
+	}
+	return first
+}
 
 func (v value) isContainer() bool { return v.kind() == '{' || v.kind() == '[' }
 
@@ -121,6 +138,13 @@ func (v value) content() []byte { return unquote(v.raw()) }
 func (v value) name() []byte { return unquote(v.text[v.node().name.start:v.node().name.end]) }
 
 func (v value) isMember() bool { return v.node().name.end > 0 }
+
+// hasBrokenName reports whether a member's name has escapes and is not Unicode,
+// which decoders repair in different ways.
+func (v value) hasBrokenName() bool {
+	quoted := v.text[v.node().name.start:v.node().name.end]
+	return bytes.IndexByte(quoted, '\\') >= 0 && !jsontext.Value(quoted).IsValid()
+}
 
 // isNamed ignores case, as some clients do.
 func (v value) isNamed(name string) bool { return bytes.EqualFold(v.name(), []byte(name)) }

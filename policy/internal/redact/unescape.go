@@ -24,13 +24,17 @@ func (e escapes) original(at int) int {
 // unescape decodes the escapes of JSON and of URLs wherever they stand in text,
 // and leaves all else as it is. If there are none, it returns nothing.
 func unescape(text []byte) (decoded []byte, found escapes) {
-	copied := 0
+	copied, backslash, percent := 0, -1, -1
 	for at := 0; ; {
-		next := bytes.IndexAny(text[at:], `\%`)
-		if next < 0 {
+		if backslash < at {
+			backslash = indexFrom(text, at, '\\')
+		}
+		if percent < at {
+			percent = indexFrom(text, at, '%')
+		}
+		if at = min(backslash, percent); at == len(text) {
 			break
 		}
-		at += next
 		var buffer [utf8.UTFMax]byte
 		meaning, size := decodeEscape(buffer[:0], text[at:])
 		if size > 0 {
@@ -43,6 +47,14 @@ func unescape(text []byte) (decoded []byte, found escapes) {
 		return nil, nil
 	}
 	return append(decoded, text[copied:]...), found
+}
+
+// indexFrom returns the first place of b from at on, or the length of text.
+func indexFrom(text []byte, at int, b byte) int {
+	if i := bytes.IndexByte(text[at:], b); i >= 0 {
+		return at + i
+	}
+	return len(text)
 }
 
 // decodeEscape appends the meaning of the escape that text starts with, and
