@@ -25,15 +25,15 @@ func BenchmarkJudgeResult(b *testing.B) {
 			result func(size int) string
 		}{{"prose", proseResult}, {"records", recordsResult}} {
 			for _, size := range []int{150, 64 << 10, 1 << 20} {
-				reply := policy.Reply{Result: []byte(shape.result(size))}
+				response := policy.Response{Result: []byte(shape.result(size))}
 				b.Run(fmt.Sprint(rule.name, "/", shape.name, "/", size), func(b *testing.B) {
 					b.ReportAllocs()
 					for b.Loop() {
-						if d := decision.JudgeResult(call, policy.Facts{}, reply).Decision; !d.Allowed() {
+						if d := decision.JudgeResult(call, policy.Facts{}, response).Decision; !d.Allowed() {
 							b.Fatal(d.Reason)
 						}
 					}
-					b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(reply.Result)), "ns/B")
+					b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(response.Result)), "ns/B")
 				})
 			}
 		}

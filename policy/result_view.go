@@ -49,7 +49,7 @@ func (v *resultView) read(meter *work.Meter) (err error) {
 	return err
 }
 
-// isError reports whether the reply says that the call failed, be it read or not.
+// isError reports whether the response says that the call failed, be it read or not.
 func (v *resultView) isError() bool {
 	if v.isRead || v.protocolError {
 		return v.failed == operator.True
