@@ -31,7 +31,7 @@ type compiler struct {
 	conditions map[conditionKey]*condition
 	paths      map[string]jsonpath.Path
 	shapes     map[string]*arguments.Shape
-	regexes    regex.Pool
+	regexes    *regex.Pool
 }
 
 // compile returns a Policy that must not be used if report was called.
@@ -41,6 +41,7 @@ func compile(doc *Document, report func(pointer, message string)) *Policy {
 		report:     report,
 		histories:  map[string]*history{},
 		throttles:  map[string]int{},
+		regexes:    new(regex.Pool),
 		conditions: map[conditionKey]*condition{},
 		paths:      map[string]jsonpath.Path{},
 		shapes:     map[string]*arguments.Shape{},

@@ -176,7 +176,7 @@ func (c *compiler) condition(pointer string, source *Condition) *condition {
 }
 
 func (c *compiler) addOperator(pointer string, cond *condition, source *Condition) bool {
-	options := operator.Options{IgnoreCase: source.IgnoreCase, Words: cond.path.Root == jsonpath.Claims, Detectors: c.detectors, Regexes: &c.regexes}
+	options := operator.Options{IgnoreCase: source.IgnoreCase, Words: cond.path.Root == jsonpath.Claims, Detectors: c.detectors, Regexes: c.regexes}
 	var err error
 	switch {
 	case !operator.Known(source.Op):

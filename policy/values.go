@@ -52,7 +52,7 @@ func (c *compiler) always(name string, h History) *operator.Operator {
 		return nil
 	}
 	compile := func(pattern string) (operator.Operator, error) {
-		return operator.Compile("regex", rawjson.Quote(pattern), operator.Options{IgnoreCase: h.IgnoreCase, Regexes: &c.regexes})
+		return operator.Compile("regex", rawjson.Quote(pattern), operator.Options{IgnoreCase: h.IgnoreCase, Regexes: c.regexes})
 	}
 	// It must stand by itself, or a ")" in it could close the group around it.
 	op, err := compile(h.Always)

@@ -136,6 +136,7 @@ func TestEveryKindOfWorkSpendsFromTheMeter(t *testing.T) {
 	}{
 		"skipping":       {`\d{12}`, bytes.Repeat([]byte("a"), 2<<20)},
 		"reading":        {`^a*$`, bytes.Repeat([]byte("a"), 1<<20)},
+		"decoding":       {`^é*$`, bytes.Repeat([]byte("é"), 200_000)},
 		"building":       {explosive, randomText(1, "ab", 10_000)},
 		"package regexp": {`\x{D800}|[ab]c`, bytes.Repeat([]byte("a"), 100_000)},
 	} {

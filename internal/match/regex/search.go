@@ -32,7 +32,8 @@ const (
 // gains by skipping, the longer it reads.
 const shortestRead, longestRead = 16, 4096
 
-// What a search gets for a step of its meter.
+// What a search gets for a step of its meter. A character beyond ASCII takes a
+// step of its own.
 const bytesReadPerStep, bytesSkippedPerStep = 3, 8
 
 // toMatch goes on until a match has ended.
@@ -56,7 +57,7 @@ func (s *search) toMatch() finding {
 		s.read(end)
 		from := s.from
 		if found := s.step(); found != noMatch {
-			s.from = from
+			s.from = from // which the step may have moved past the match
 			return found
 		}
 	}
@@ -66,10 +67,9 @@ func (s *search) toMatch() finding {
 // skip returns the first place after from where a match may start, or -1. It
 // moves as near to it as it can while the state is start.
 func (s *search) skip() (candidate int) {
-	rest := s.text[s.from:]
-	distance := s.opening.index(rest)
+	distance := s.opening.index(s.text[s.from:])
 	if distance < 0 {
-		s.meter.Spend(len(rest) / bytesSkippedPerStep)
+		s.meter.Spend((len(s.text) - s.from) / bytesSkippedPerStep)
 		return -1
 	}
 	s.meter.Spend(distance / bytesSkippedPerStep)
@@ -87,7 +87,7 @@ func (s *search) skip() (candidate int) {
 // it is not built yet, or ends a match or the search.
 func (s *search) read(end int) {
 	table, ascii, text := *s.table.Load(), &s.ascii, s.text[:end]
-	at, from, current := s.at, s.from, s.state
+	at, from, current, beyondASCII := s.at, s.from, s.state, 0
 	for at < len(text) {
 		var c class
 		size := 1
@@ -95,6 +95,7 @@ func (s *search) read(end int) {
 			c = ascii[b]
 		} else {
 			c, size = s.classAt(s.text[at:])
+			beyondASCII++
 		}
 		next := table[current+state(c)].Load()
 		if next < start {
@@ -105,6 +106,7 @@ func (s *search) read(end int) {
 		}
 	}
 	s.at, s.from, s.state = at, from, current
+	s.meter.Spend(beyondASCII)
 }
 
 // step makes one move of any kind.
