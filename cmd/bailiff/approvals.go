@@ -24,7 +24,12 @@ func newApprovalsCommand() *cobra.Command {
 		Long: `List, approve and deny the calls that proxies hold for a person.
 
 An approval lets the same caller repeat the same call, with the same arguments,
-once. Give the same --state as the proxy.`,
+once. Give the same --state as the proxy.
+
+With --approval-webhook, an attempt to post an event has 10 seconds. After a
+network error, 408, 429 or 5xx, it is made again in 1, 4 and 16 seconds, or after
+a longer Retry-After of up to 30. Redirects are not followed. Events that still
+wait when a command ends get 5 seconds.`,
 		RunE: needSubcommand,
 	}
 	where.addTo(cmd)

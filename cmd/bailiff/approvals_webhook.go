@@ -31,9 +31,9 @@ type webhookFlags struct {
 
 func (f *webhookFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.url, "approval-webhook", "", "post requests and verdicts to this `URL`, signed with $"+webhookSecretVariable+"\n(default $"+webhookVariable+")")
+	flags.StringVar(&f.url, "approval-webhook", "", "post requests and verdicts to this `URL`, signed with $"+webhookSecretVariable+"\n(default $"+webhookVariable+", which suits a URL that is a secret)")
 	flags.BoolVar(&f.values, "approval-webhook-values", false, "send the webhook the arguments, a resource's URI and the reason")
-	flags.StringVar(&f.page, "approval-url", "", "the `URL` at which approvers reach the page, for the webhook's links")
+	flags.StringVar(&f.page, "approval-url", "", "the `URL` at which approvers reach the page, for the webhook's links\n(default this command's page, or http://"+defaultApprovalAddress+"/)")
 }
 
 func (f *webhookFlags) target() string { return cmp.Or(f.url, os.Getenv(webhookVariable)) }

@@ -22,7 +22,13 @@ func newGrantCommand() *cobra.Command {
 		Long: `Make, list and revoke the grants of an HTTP gateway.
 
 A grant is a label, the hash of a bearer token and, if you like, a policy of its
-own. A running gateway applies a change to its next request.`,
+own. A running gateway applies a change to its next request. Its --policy
+may be left out if every grant has one.
+
+Labels and tokens are unique, and a label has at most 200 bytes. To change a token,
+revoke the grant and add it again: counters belong to the label, so they stay. An
+expired grant stays in the file until it is revoked. Commands that edit the file at
+once take turns, through a .lock file beside it.`,
 		RunE: needSubcommand,
 	}
 	cmd.PersistentFlags().StringVar(&path, "grants", "grants.json", "the grants `file`")

@@ -46,7 +46,9 @@ configuration in its place. Signals and the exit status pass through.
 
 With --upstream, be an HTTP gateway to a streamable HTTP server, or with --config
 to several. Make tokens for its clients with 'bailiff grant add', or accept your
-identity provider's with --oidc-issuer.
+identity provider's with --oidc-issuer. The file of --config takes the place of
+--upstream, --upstream-header, --policy, --name, --tools and --trust-annotations;
+all other flags apply to every server.
 
 Policy and grants files are followed as they change. Calls that need an approval
 wait for 'bailiff approvals'.`,

@@ -40,7 +40,7 @@ func (f *gatewayFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.file, "config", "", "gateway: a JSON or YAML `file` of servers to guard, each with its own policy")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "gateway: the `address`; any but loopback needs --grants or --oidc-issuer")
 	flags.StringVar(&f.grants, "grants", "", "gateway: admit the tokens of this grants `file`")
-	flags.StringVar(&f.issuer, "oidc-issuer", "", "gateway: admit the JWTs of the issuer at this `URL`")
+	flags.StringVar(&f.issuer, "oidc-issuer", "", "gateway: admit the JWTs of the issuer at this `URL`, found by OpenID Connect or RFC 8414")
 	flags.StringVar(&f.audience, "oidc-audience", "", "gateway: the `audience` that a JWT must have")
 	flags.StringArrayVar(&f.scopes, "oidc-scope", nil, "gateway: a `scope` that a JWT must have, and that clients ask for; repeatable")
 	flags.StringVar(&f.publicURL, "public-url", "", "gateway: the `origin` that clients use, if a proxy is in front, for OAuth's metadata")

@@ -61,6 +61,9 @@ func WithAccess(may func(approver string, r Request) bool) HandlerOption {
 // or Indic word, a wide space between Chinese or Japanese characters, the emoji
 // selector after a symbol.
 //
+// The page asks for news every two seconds. A decided request keeps its place until it
+// is cleared or the tab is left, and a button ignores clicks for its first 0.8 seconds.
+//
 // An error of the API is {"error": "..."}, with status 400, 401, 403, 404 (unknown,
 // expired or used), 405, 409 (already decided, or no approval to withdraw), 413 (a
 // body over 16 KiB), 415 or 503 (the store cannot be reached).

@@ -33,7 +33,8 @@ func WithClock(now func() time.Time) Option {
 	return func(c *config) { c.clock = now }
 }
 
-// Lifetimes say how long a request stays in each status.
+// Lifetimes say how long a request stays in each status. Each replica judges them
+// by its own clock, so skew between replicas lengthens or shortens them by as much.
 type Lifetimes struct {
 	// Pending is how long a person has to decide. The default is an hour.
 	Pending time.Duration
@@ -91,7 +92,8 @@ func WithRetention(r Retention) Option {
 	}
 }
 
-// WithStoreTimeout bounds each use of the store. The default is 5 seconds.
+// WithStoreTimeout bounds each use of the store. The default is 5 seconds. A guard
+// applies its own time-out for stores as well.
 func WithStoreTimeout(d time.Duration) Option {
 	return func(c *config) { override(&c.timeout, d) }
 }

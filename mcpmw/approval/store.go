@@ -44,6 +44,10 @@ type Store interface {
 
 // A DecisionStore is a [Store] that also remembers recent decisions, and counts
 // only pending requests towards [Bounds].Grant. All of this module's stores are.
+//
+// With any other store only live requests are listed, and a withdrawal cannot tell
+// that a call has just begun. Nor can it for a call on a replica whose build keeps
+// no decisions.
 type DecisionStore interface {
 	Store
 

@@ -1,14 +1,22 @@
 // Package otelaudit turns a guard's audit records into OpenTelemetry metrics and
 // span attributes.
 //
-// The counter bailiff.calls and the histogram bailiff.call.duration carry the
-// tool, the decision, the code and the outcome. The span in the call's context,
-// if there is one, gets those and the caller, the rule and the approver too. No
-// argument value is ever exported. The attributes of OpenTelemetry's conventions
-// for MCP, such as gen_ai.tool.name, stand beside these.
+// The counter bailiff.calls and the histogram bailiff.call.duration have these
+// attributes, each under "bailiff.": tool, decision (allowed, refused, shadow or
+// failed_open), code, outcome, server, and kind for a resource or a prompt. The span
+// in the call's context, if there is one, also gets grant, rule, policy_digest,
+// approved_by and inner. No argument value is ever exported.
+//
+// OpenTelemetry's conventions for MCP stand beside these: mcp.method.name,
+// gen_ai.operation.name, and gen_ai.tool.name or gen_ai.prompt.name. The span also
+// gets mcp.session.id and jsonrpc.request.id.
 //
 // A prompt is counted by its name, as a tool is, and a resource by its kind
 // alone: a URI is as various and as private as an argument.
+//
+// Clients choose names, so the sink stays within the SDK's default of 2,000 series.
+// It keeps 1,300 for up to 500 tools that have succeeded or were refused by a rule
+// under their own name, and 500 for other names. The rest count as "_OTHER".
 package otelaudit
 
 import (
@@ -26,10 +34,8 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// Clients choose tool names, and each name starts a time series for each way in
-// which its calls end. The SDK keeps 2,000 series by default. So those of tools
-// that are known to be real and those of other names are bounded apart, with
-// room left for otherTool, which stands for the rest.
+// Each name starts a time series for each way in which its calls end. Those of real
+// tools and of other names are bounded apart, with room left for otherTool.
 const (
 	maxRealTools      = 500
 	maxRealSeries     = 1300

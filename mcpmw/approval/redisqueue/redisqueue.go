@@ -1,6 +1,33 @@
 // Package redisqueue keeps an approval queue in Redis or Valkey, so that a
 // request raised on one replica can be approved on a second and used on a third.
 // It works with a single node, Sentinel and Cluster.
+//
+// A used request is deleted at once, and an expired one when the next is added. A
+// copy of its arguments can linger in the append-only file and in snapshots until
+// they are rewritten.
+//
+// # Layout, version 1
+//
+// Requests have two keys, and so do decisions. The prefix is their hash tag, so in a
+// Cluster a queue lives on one node. Each pair expires with its longest-lived entry,
+// and starts empty if Redis evicts either key. Times are Unix milliseconds.
+//
+//	{PREFIX}:a1:expiries   a sorted set of ids, by expiry
+//	{PREFIX}:a1:data       a hash:
+//	  request:ID:NAME      for each NAME of created, digest, server, grant, session,
+//	                       tool, arguments, rule, reason, status, owner and size, and
+//	                       once it is decided of by, note and nonce
+//	  digest:DIGEST        the id of that call's request
+//	  requests:OWNER, bytes:OWNER, bytes
+//	                       what live requests hold, decided or not
+//	{PREFIX}:d1:ages       a sorted set of ids, by when they are forgotten
+//	{PREFIX}:d1:data       a hash:
+//	  ID:decision          the JSON of an approval.Decision, as first recorded
+//	  ID:outcome, ID:ended, ID:withdrawn_by
+//	                       the present values of those members
+//
+// OWNER is the server name's length in bytes, the name and the grant, joined by
+// colons. Decisions past their time are deleted when the next is recorded.
 package redisqueue
 
 import (

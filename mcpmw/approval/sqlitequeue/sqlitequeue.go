@@ -1,6 +1,27 @@
 // Package sqlitequeue keeps an approval queue in a SQLite file, which survives
 // restarts and which the processes of one machine can share. It may be the file
 // that holds the counters.
+//
+// A used request is deleted at once, and an expired one when the next is added. A
+// copy of its arguments can linger in the -wal file until the last process closes it.
+//
+// # Layout, version 1
+//
+// The table schemas has the rows ('approvals', 1) and ('approval_decisions', 1). A
+// file with another version is refused, and one without decisions gains their table.
+// Times are Unix milliseconds.
+//
+// The table approvals has a row for each request:
+//
+//	id (primary key), digest (unique)     its id, and the hash on which retries join
+//	server, grant_name, session           who is calling, and where
+//	tool, arguments, rule, reason         the call, and why it needs approval
+//	created, expires                      when it is live
+//	status, decided_by, note              pending, approved or denied, and the verdict
+//	size                                  the bytes that count towards the bounds
+//
+// The table approval_decisions has id, until and decision, which is the JSON of an
+// [approval.Decision]. Those past their time are deleted when the next is recorded.
 package sqlitequeue
 
 import (
