@@ -126,3 +126,21 @@ func TestTheNoteComesWithTheLastRound(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, `{"content":[{"n":1.50},{"type":"text","text":"Note from the person who approved this call: Say \"thanks\"."}]}`, string(out))
 }
+
+func TestTheNoteComesWithATasksResult(t *testing.T) {
+	for _, era := range []struct{ handle, method, result string }{
+		{`{"task":{"taskId":"t"}}`, "tasks/result", wireText("paid")},
+		{`{"resultType":"task","taskId":"t"}`, "tasks/get", `{"taskId":"t","status":"completed","result":` + wireText("paid") + `}`},
+	} {
+		queue := approval.NewQueue()
+		s := newScriptedServer(t, mcpmw.WithApprovalQueue(queue))
+		s.SetPolicy(denyingPolicy(t, onePaymentADay))
+		handle := wireEvents(wireResult(1, era.handle))
+		require.Contains(t, s.streams(wireCall(1, "pay"), handle), "approval_required")
+		decideOldest(t, queue, approval.Verdict{Approved: true, By: "ada", Note: "Go on."})
+
+		assert.Equal(t, handle, s.streams(wireCall(1, "pay"), handle))
+		fetched := s.streams(wireRequest(2, era.method, `{"taskId":"t"}`), wireEvents(wireResult(2, era.result)))
+		assert.Regexp(t, `"paid".*approved this call: Go on\.`, fetched)
+	}
+}

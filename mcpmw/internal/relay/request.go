@@ -133,7 +133,7 @@ func (c *Client) Begin(ctx context.Context, m *jsonrpc.Message, abort context.Ca
 		req.wanted = listsChosenIn(m.Get(jsonrpc.Notifications))
 	case wire.IsAboutTasks(m.Method):
 		req.task, _ = taskID(m.Params)
-		req.judged = c.JudgesResults(ctx)
+		req.judged = c.JudgesResults(ctx) || c.callOfTask(req.task).IsJudged() // An approver's note needs no rule.
 	}
 	return req, c.Conversation.begin(req, limit)
 }
