@@ -26,8 +26,9 @@ const endOfText class = 0
 // assertedSets are what assertions look for, as ranges.
 var assertedSets = [...]string{"\n\n", "09AZ__az"}
 
-// init reports false if the program tells too many characters apart.
-func (a *alphabet) init(p program, meter *work.Meter) bool {
+// classify fills in the alphabet. It reports false if the program tells too many
+// characters apart.
+func (a *alphabet) classify(p program, meter *work.Meter) bool {
 	const mostComparisons = 1 << 18
 	sets, starts := characterSets(p)
 	if len(sets)*len(starts) > mostComparisons {

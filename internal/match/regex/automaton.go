@@ -58,13 +58,13 @@ const (
 func newAutomaton(prog *syntax.Prog, memory *allowance, meter *work.Meter) *automaton {
 	const stepsPerInstruction = 100
 	meter.Spend(len(prog.Inst) * stepsPerInstruction)
-	a := &automaton{program: newProgram(prog), states: map[progress]state{}, memory: memory}
-	if a.hasSurrogate() || !a.take(bytesPerAutomaton+a.program.size()) ||
-		!a.alphabet.init(a.program, meter) || !a.take(len(a.starts)*bytesPerRun) {
+	p := newProgram(prog)
+	a := &automaton{program: p, states: map[progress]state{}, memory: memory}
+	if p.hasSurrogate() || !a.take(bytesPerAutomaton+p.size()) || !a.classify(p, meter) || !a.take(len(a.starts)*bytesPerRun) {
 		return nil
 	}
-	if a.anchored = a.isAnchored(); !a.anchored {
-		a.opening = newOpening(a.program)
+	if a.anchored = p.isAnchored(); !a.anchored {
+		a.opening = newOpening(p)
 	}
 	a.table.Store(new([]atomic.Int32))
 	if a.stateOf(progress{last: a.standIn(edgeOfText)}) != start {

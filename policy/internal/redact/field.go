@@ -106,16 +106,10 @@ var errRepetitive = errors.New("it repeats the removed values too often to find 
 func (f *finder) findLiterals(matches []detect.Match, text []byte) []detect.Match {
 	const comparedPerStep = 16
 	l, before := f.literals, len(matches)
-	if !f.spend(len(text) / parsedBytesPerStep) {
-		return matches
-	}
-	for at := 0; at+shortestLiteral <= len(text); at++ {
+	f.spend(len(text) / parsedBytesPerStep)
+	for at := 0; at+shortestLiteral <= len(text) && f.err == nil; at++ {
 		start := [shortestLiteral]byte(text[at:])
-		if !l.bytes[0][start[0]] || !l.bytes[1][start[1]] || !l.bytes[2][start[2]] || !l.bytes[3][start[3]] {
-			continue
-		} else if !f.spend(1) {
-			break
-		} else if !l.starts[start] {
+		if !l.mayStartWith(start) || !f.spend(1) || !l.starts[start] {
 			continue
 		}
 		length, compared := l.longestAt(text[at:])
@@ -131,6 +125,10 @@ func (f *finder) findLiterals(matches []detect.Match, text []byte) []detect.Matc
 		}
 	}
 	return matches
+}
+
+func (l *literals) mayStartWith(start [shortestLiteral]byte) bool {
+	return l.bytes[0][start[0]] && l.bytes[1][start[1]] && l.bytes[2][start[2]] && l.bytes[3][start[3]]
 }
 
 // longestAt returns the length of the longest literal that text starts with, or 0.
