@@ -37,7 +37,7 @@ type Checker struct {
 	// Meter can stop a check, which then ends in [work.ErrStopped].
 	Meter *work.Meter
 
-	spent int
+	spent, paid int // steps, and those of them that the meter knows of
 	check
 
 	// The rest is memory to work in.
@@ -54,7 +54,7 @@ type Checker struct {
 // Reset starts another request. The checker keeps its memory, but no value or schema.
 func (c *Checker) Reset() {
 	if c.spent > 0 {
-		c.spent, c.check, c.text.raw = 0, check{}, nil
+		c.spent, c.paid, c.check, c.text.raw = 0, 0, check{}, nil
 		c.matcher.Reset()
 		clear(c.seen)
 		clear(c.parts[:cap(c.parts)])
@@ -71,6 +71,7 @@ type check struct {
 	schema   *Schema
 	err      error   // why there can be no answer; all results are then void
 	failure  failure // the latest
+	due      int     // the steps spent at which to pay
 	nesting  int
 	rounding bool
 	inString bool        // the value is JSON that was inside a string
@@ -141,21 +142,31 @@ func (c *Checker) read(into *text, raw []byte) (value, error) {
 
 // spend pays for steps, and reports whether the check may go on.
 func (c *Checker) spend(steps int) bool {
-	switch c.spent += min(steps, MaxSteps+1); {
+	c.spent += min(steps, MaxSteps+1)
+	return c.spent < c.due || c.pay()
+}
+
+// pay tells the meter of the steps since the last time.
+func (c *Checker) pay() bool {
+	const stepsOnCredit = 200
+	switch {
 	case c.err != nil:
 	case c.spent > MaxSteps:
 		c.err = ErrTooComplex
-	case !c.Meter.Spend(steps):
+	case !c.Meter.Spend(c.spent - c.paid):
 		c.err = work.ErrStopped
 	}
 	c.spent = min(c.spent, MaxSteps+1)
+	if c.paid, c.due = c.spent, 0; c.err == nil {
+		c.due = min(c.spent+stepsOnCredit, MaxSteps)
+	}
 	return c.err == nil
 }
 
 // giveUp ends the check without an answer. It returns false.
 func (c *Checker) giveUp(err error) bool {
 	if c.err == nil {
-		c.err = err
+		c.err, c.due = err, 0
 	}
 	return false
 }
