@@ -29,12 +29,11 @@ const mostLayers = 4
 // alsoUnescaped searches a text as it is, and as Markdown, HTML or JSON shows it.
 func alsoUnescaped(text []byte, search func(text []byte, yield func([]byte) bool) bool) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for layer, text := 0, text; search(text, yield) && layer < mostLayers && bytes.ContainsAny(text, `\&`); layer++ {
-			shown := unescaped(text)
-			if bytes.Equal(shown, text) {
+		for layer, text := 0, text; search(text, yield) && layer < mostLayers; layer++ {
+			var changed bool
+			if text, changed = unescaped(text); !changed {
 				return
 			}
-			text = shown
 		}
 	}
 }
@@ -49,23 +48,37 @@ var namedEscapes = [...]struct {
 
 // unescaped resolves the escapes that can spell a part of a link or an address.
 // An escaped tab or line break goes, as it does from a link in a browser.
-func unescaped(text []byte) (shown []byte) {
-	for len(text) > 0 {
-		r, size := escapeAt(text)
+func unescaped(text []byte) (shown []byte, changed bool) {
+	if bytes.IndexByte(text, '\\') < 0 && bytes.IndexByte(text, '&') < 0 {
+		return text, false
+	}
+	copied := 0
+	for at := 0; at < len(text); at++ {
+		if text[at] != '\\' && text[at] != '&' {
+			continue
+		}
+		r, size := escapeAt(text[at:])
 		if size == 0 {
-			shown, size = append(shown, text[0]), 1
-		} else if r != '\t' && r != '\n' && r != '\r' {
+			continue
+		}
+		if copied == 0 {
+			shown = make([]byte, 0, len(text))
+		}
+		if shown = append(shown, text[copied:at]...); r != '\t' && r != '\n' && r != '\r' {
 			shown = utf8.AppendRune(shown, r)
 		}
-		text = text[size:]
+		copied, at = at+size, at+size-1
 	}
-	return shown
+	if copied == 0 {
+		return text, false
+	}
+	return append(shown, text[copied:]...), true
 }
 
-// escapeAt reads the escape that text starts with. Its size is 0 if there is none.
+// escapeAt reads an escape from a text that starts with \ or &. Its size is 0 if there is none.
 func escapeAt(text []byte) (r rune, size int) {
 	switch {
-	case text[0] != '\\' && text[0] != '&' || len(text) == 1:
+	case len(text) == 1:
 		return 0, 0
 	case hasPrefix(text, `\u`) && len(text) >= 6 && hex.hasAll(text[2:6]):
 		return character(text[2:6], 16), 6
@@ -103,7 +116,11 @@ func character(digits []byte, base int) rune {
 }
 
 func eachLink(text []byte, yield func([]byte) bool) bool {
-	for at := 0; at < len(text); at++ {
+	for at, sign := 0, -1; at < len(text); at++ {
+		if at > sign {
+			sign = nextSign(text, at)
+			at = max(at, sign-len("https"))
+		}
 		host, scheme := linkAt(text, at)
 		if host < 0 {
 			continue
@@ -119,6 +136,20 @@ func eachLink(text []byte, yield func([]byte) bool) bool {
 		at = max(at, next-1)
 	}
 	return true
+}
+
+// signs has the bytes of which every link has one within its first word or just
+// after it: a colon, a slash, a dot, or the first byte of one of the [otherDots].
+var signs = [256]bool{':': true, '/': true, '.': true, 0xe3: true, 0xef: true}
+
+// nextSign returns the place of the first of the [signs] from at on, or the end of the text.
+func nextSign(text []byte, at int) int {
+	for i, c := range text[at:] {
+		if signs[c] {
+			return at + i
+		}
+	}
+	return len(text)
 }
 
 // linkAt returns where the host starts if a link starts at at, and else -1, and
@@ -252,9 +283,11 @@ func pathEnd(text []byte, at int) int {
 
 func eachAddress(text []byte, yield func([]byte) bool) bool {
 	for sign := 0; sign < len(text); sign++ {
-		if text[sign] != '@' {
-			continue
+		skipped := bytes.IndexByte(text[sign:], '@')
+		if skipped < 0 {
+			break
 		}
+		sign += skipped
 		start, end := mailboxStart(text[:sign]), sign+1+mailDomainLength(text[sign+1:])
 		if start < sign && end > sign+1 && !yield(text[start:end]) {
 			return false

@@ -41,7 +41,13 @@ func LooseLinks(text []byte) iter.Seq[[]byte] {
 }
 
 func eachBareLink(text []byte, yield func([]byte) bool) bool {
-	for at := 0; at < len(text); {
+	for at, sign := 0, -1; at < len(text); {
+		if at > sign {
+			if sign = nextSign(text, at); sign == len(text) {
+				break
+			}
+			at += wordStart(text[at:sign])
+		}
 		if host, _ := linkAt(text, at); host >= 0 {
 			_, next := linkEnd(text, at, host)
 			at = max(at+1, next)
@@ -66,6 +72,15 @@ func eachBareLink(text []byte, yield func([]byte) bool) bool {
 	return true
 }
 
+// wordStart returns the place after the last ASCII character that no host can have.
+func wordStart(text []byte) int {
+	start := len(text)
+	for start > 0 && (text[start-1] >= utf8.RuneSelf || (alnum | dash).has(text[start-1])) {
+		start--
+	}
+	return start
+}
+
 func inHost(r rune) bool { return r != '_' && inName(r) }
 func isDot(r rune) bool  { return r == '.' || r >= utf8.RuneSelf && strings.ContainsRune(otherDots, r) }
 
@@ -74,17 +89,17 @@ func isBareHost(before, host, after []byte) bool {
 	if !bytes.ContainsFunc(host, isDot) {
 		return false
 	}
-	if scheme := before[max(0, len(before)-len("https:")):]; hasSuffix(before, "//") || bytes.HasSuffix(bytes.ToLower(scheme), []byte("http:")) || bytes.EqualFold(scheme, []byte("https:")) {
+	if hasSuffix(before, "//") || endsFolded(before, "http:") || endsFolded(before, "https:") {
 		return true
 	}
 	hasPath := len(after) > 1 && strings.IndexByte(`/?#`, after[0]) >= 0 && after[1] > ' ' && (after[0] == '/' || strings.IndexByte(closers+trailing, after[1]) < 0)
 	if mailbox, ok := bytes.CutSuffix(before, []byte("@")); endsMailbox(after) || ok && mailboxStart(mailbox) < len(mailbox) && !hasPath {
 		return false
 	}
-	if _, err := netip.ParseAddr(string(host)); err == nil {
+	if isIPv4(host) {
 		return hasPath || len(after) > 1 && after[0] == ':' && digit.has(after[1])
 	}
-	labels := strings.FieldsFunc(strings.ToLower(string(host)), isDot)
+	labels := slices.AppendSeq(make([]string, 0, 8), strings.FieldsFuncSeq(strings.ToLower(string(host)), isDot))
 	for i, label := range labels[1:] {
 		// Some scripts put no space between a link and the next word.
 		top, _, _ := strings.Cut(label, "-")
@@ -100,6 +115,18 @@ func isBareHost(before, host, after []byte) bool {
 		}
 	}
 	return false
+}
+
+func endsFolded(text []byte, suffix string) bool {
+	return startsFolded(text[max(0, len(text)-len(suffix)):], suffix)
+}
+
+func isIPv4(host []byte) bool {
+	if !(digit | dot).hasAll(host) {
+		return false
+	}
+	_, err := netip.ParseAddr(string(host))
+	return err == nil
 }
 
 // endsMailbox reports whether what comes before text is the name in a mail address.
