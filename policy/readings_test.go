@@ -66,7 +66,7 @@ func TestPathGlobInEveryFormThatAServerResolves(t *testing.T) {
 			isFalse:      "a.pem.txt | src/main.go | ~/a | https://example.com/a",
 		},
 		"**/.env":          {isTrue: ".env | /a/.env", falseInDoubt: `.ENV | a/ENV~1 | C:.env | ["a/.env"]`, isFalse: "src/main.go | .envrc | a~ | ~$a.docx"},
-		"**/.git/**":       {isFalse: "src/main.go | ~/a | /srv/a"},
+		"**/.git/**":       {falseInDoubt: "/a/.git /b | /a/.git\u00a0/b | /a/.git\u3000./b | /a/.git%C2%A0/b", isFalse: "src/main.go | ~/a | /srv/a | /a\u00a0/b | /.git\u00a0x/b"},
 		"**/.aws/config":   {falseInDoubt: "config", isFalse: "src/config"},
 		"**/docs/**":       {isTrue: "/a/docs/b | docs/[id].md", trueInDoubt: `["/etc/passwd","/docs/a"]`},
 		"etc/**":           {isTrue: "etc/a | ./etc/a", trueInDoubt: "/etc/shadow | ~/../etc/a", falseInDoubt: "/srv/repo/etc/a | ~/repo/etc/a | ETC/a", isFalse: "a/etc/b | /srv/a"},
@@ -81,8 +81,8 @@ func TestPathGlobInEveryFormThatAServerResolves(t *testing.T) {
 func TestPathWithinInEveryFormThatAServerResolves(t *testing.T) {
 	readings{
 		isTrue:       "/srv/data/a | /srv/data/a b%20c. | /srv/data/10:30",
-		trueInDoubt:  "/srv/data/..  | /srv/data/%2e%2e/a | /srv/a%2fb/../data/a | /srv/data/a%00",
-		falseInDoubt: "/srv/DATA/a | /srv/data  | /srv/data./a | /srv/d%61ta/a | /srv/DATA~1/a",
+		trueInDoubt:  "/srv/data/..  | /srv/data/%2e%2e/a | /srv/a%2fb/../data/a | /srv/data/a%00 | /srv/data/..\u00a0/a",
+		falseInDoubt: "/srv/DATA/a | /srv/data  | /srv/data./a | /srv/d%61ta/a | /srv/DATA~1/a | /srv/data\u00a0/a",
 		isFalse:      "/srv/database | /tmp/a.",
 	}.assert(t, `"op": "path_within", "value": "/srv/data"`)
 	readings{falseInDoubt: `D:/etc | /mnt/c/windows/a | C:\WINDOW~1\a`, isFalse: `C:\Users`}.assert(t, `"op": "path_within", "value": ["/etc", "C:/Windows"]`)

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -124,14 +125,14 @@ func (hosts *hostSet) hasAliasOf(h host) bool {
 
 // hostOf returns the host of a plain http or https URL.
 func (b *buffers) hostOf(url []byte) (h host, ok bool) {
-	scheme, authority, _ := bytes.Cut(url, []byte("://"))
-	if !isHTTP(scheme) || bytes.ContainsFunc(url, func(r rune) bool { return r == '\\' || unicode.IsSpace(r) || unicode.IsControl(r) }) {
+	authority, ok := cutHTTP(url)
+	if !ok || hasSpaceOrBackslash(authority) {
 		return host{}, false
 	}
-	if end := bytes.IndexAny(authority, "/?#"); end >= 0 {
+	if end := slices.IndexFunc(authority, func(c byte) bool { return c == '/' || c == '?' || c == '#' }); end >= 0 {
 		authority = authority[:end]
 	}
-	if colon := bytes.LastIndexByte(authority, ':'); colon > bytes.LastIndexByte(authority, ']') {
+	if colon := bytes.LastIndexByte(authority, ':'); colon >= 0 && colon > bytes.LastIndexByte(authority, ']') {
 		if !isPort(authority[colon+1:]) {
 			return host{}, false
 		}
@@ -140,9 +141,30 @@ func (b *buffers) hostOf(url []byte) (h host, ok bool) {
 	return b.host(authority)
 }
 
-func isHTTP(scheme []byte) bool {
-	// The lengths keep out ſ, which folds to s.
-	return (len(scheme) == 4 || len(scheme) == 5) && bytes.EqualFold(scheme, []byte("https")[:len(scheme)])
+// cutHTTP takes off http:// or https://, in any case.
+func cutHTTP(url []byte) (rest []byte, ok bool) {
+	if len(url) < len("http://") || !bytes.EqualFold(url[:4], []byte("http")) {
+		return nil, false
+	}
+	if rest = url[4:]; rest[0]|0x20 == 's' {
+		rest = rest[1:]
+	}
+	return bytes.CutPrefix(rest, []byte("://"))
+}
+
+// hasSpaceOrBackslash counts control characters as space.
+func hasSpaceOrBackslash(text []byte) bool {
+	if bytes.IndexByte(text, '\\') >= 0 {
+		return true
+	}
+	// Eight bytes at a time: a high bit is set if one is below '!' or above '~'.
+	const eachByte = 0x0101010101010101
+	for ; len(text) >= 8; text = text[8:] {
+		if word := binary.LittleEndian.Uint64(text); ((word-'!'*eachByte)|(word+eachByte))&(0x80*eachByte) != 0 {
+			break
+		}
+	}
+	return bytes.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' && (unicode.IsSpace(r) || unicode.IsControl(r)) })
 }
 
 func isPort(digits []byte) bool {
@@ -183,6 +205,9 @@ func isHostName(text []byte) bool {
 // isNumeric reports whether a last label makes resolvers read the whole host as
 // an IPv4 address, as in 127.1 and 0x7f000001.
 func isNumeric(label []byte) bool {
+	if label[0] > '9' {
+		return false
+	}
 	if digits, hex := bytes.CutPrefix(label, []byte("0x")); hex {
 		return len(bytes.Trim(digits, "0123456789abcdef")) == 0
 	}

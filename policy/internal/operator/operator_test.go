@@ -2,6 +2,7 @@ package operator
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"net/netip"
 	"net/url"
 	"path"
@@ -125,6 +126,48 @@ func TestPathGlobMatchesAsItsRegexpDoes(t *testing.T) {
 			checkPathGlob(t, pattern, text)
 		}
 	})
+}
+
+func TestOrdinaryPathsAreJudgedAsAllOthersAre(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func(starts, names []string) string {
+		parts := make([]string, 1+random.IntN(4))
+		for i := range parts {
+			parts[i] = names[random.IntN(len(names))]
+		}
+		return starts[random.IntN(len(starts))] + strings.Join(parts, "/")
+	}
+	names := []string{"a", "a", "a", "b", "b", "A", "ab", "a.b", ".a", "a b", "mnt", "c", "k", "[1]", "*"}
+	oddNames := append([]string{"", ".", "..", "a.", "a ", " a", "a:b", "%61", "A~1", "$A", "~", "'a'", `a\b`, "é"}, names...)
+	globNames := append([]string{"**", "**", "*", "a*", "*.b", "*a*", "%61", "é", "\u212a", "."}, names...)
+	outcomes := map[Outcome]int{}
+	for range 7000 {
+		o, s := Options{IgnoreCase: random.IntN(2) == 0}, new(Scratch)
+		texts := []string{draw([]string{"", "/", "**/", "~/", "C:/", "C:a/", "*:/", "file:///"}, globNames), draw([]string{"/", "**/"}, globNames)}[:1+random.IntN(2)]
+		globs, err := newPathGlobs(texts, o)
+		require.NoError(t, err)
+		root, _ := new(buffers).place([]byte(draw([]string{"/", "/", "C:/"}, names)), o.IgnoreCase)
+		within := func(search rootSearch) Outcome {
+			search.try(root, s)
+			return search.result(s, func() []pathGlob { return []pathGlob{root.glob()} })
+		}
+		for i := range 20 {
+			text := []byte(draw([]string{"", "/"}, [][]string{names, oddNames}[i%2]))
+			if !isOrdinaryPath(text) {
+				continue
+			}
+			want := globs.testEveryReading(text, s)
+			outcomes[want]++
+			require.Equal(t, want, globs.test(text, s), "%q on %q", texts, text)
+
+			p, valid := s.value.place(text, o.IgnoreCase)
+			want = within(rootSearch{text: text, place: p, valid: valid, outcome: False})
+			require.Equal(t, want, within(searchFor(text, o, s)), "%q within %q", text, root.path)
+		}
+	}
+	for _, outcome := range []Outcome{False, FalseAsWritten, TrueAsWritten, True} {
+		assert.Greater(t, outcomes[outcome], 100, "too few paths are %d", outcome)
+	}
 }
 
 func TestPathGlobDoesNotBacktrackExponentially(t *testing.T) {

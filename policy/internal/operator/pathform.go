@@ -35,29 +35,36 @@ func otherSpellings(text []byte, s *Scratch, respellings ...func(string) string)
 	})
 }
 
-// isPlainPath reports whether a path has no other spelling, as most have not.
+// isPlainPath reports whether a path has no other spelling.
 func isPlainPath(text []byte) bool {
 	if hasDrive(text) {
 		text = text[2:]
 	}
+	return bytes.IndexByte(text, '%') < 0 && len(bytes.TrimFunc(text, isWrapping)) == len(text) && plainOnWindows(text)
+}
+
+// inOrdinaryName has the bytes that mean nothing special within a name.
+var inOrdinaryName = func() (table [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		table[c] = !strings.ContainsRune(`"$%'/:\~`, c)
+	}
+	return table
+}()
+
+// isOrdinaryPath reports whether a path is as most are: ASCII, clean, with no
+// other spelling or short name, and either relative or from the root. It is also
+// no JSON array. Servers can then differ only on its case and its base.
+func isOrdinaryPath(text []byte) bool {
+	if len(text) == 0 || text[0] == ' ' || text[0] == '[' {
+		return false
+	}
+	canEndName := func(c byte) bool { return c != '/' && c != '.' && c != ' ' }
 	for i, c := range text {
-		switch last := i == len(text)-1; {
-		case c > '9' && c != ':' && c < utf8.RuneSelf || c >= '/' && c <= '9':
-		case c == '%' || c == ':':
-			return false
-		case (i == 0 || last) && len(bytes.TrimFunc(text, isWrapping)) < len(text):
-			return false
-		case (c == '.' || c == ' ') && (last || text[i+1] == '/' || text[i+1] == '\\') && !endsInDots(text[:i+1]):
+		if !inOrdinaryName[c] && (c != '/' || i > 0 && !canEndName(text[i-1])) {
 			return false
 		}
 	}
-	return true
-}
-
-// endsInDots reports whether the last name of a path is "." or "..".
-func endsInDots(text []byte) bool {
-	name := string(text[bytes.LastIndexAny(text, `/\`)+1:])
-	return name == "." || name == ".."
+	return canEndName(text[len(text)-1])
 }
 
 func isWrapping(r rune) bool {
@@ -94,6 +101,29 @@ func decoded(path string) string {
 	return strings.Join(pieces, "")
 }
 
+// withPlainSpaces makes plain ones of the no-break and other spaces that end a
+// name. Unicode normalization does, and so do some of Windows' code pages.
+func withPlainSpaces(path string) string {
+	var plain strings.Builder
+	for end := 0; path != ""; path = path[end:] {
+		name := path
+		if i := strings.IndexAny(path, `/\:`); i >= 0 {
+			name = path[:i]
+		}
+		kept := strings.TrimRightFunc(name, func(r rune) bool { return r == '.' || unicode.IsSpace(r) })
+		end = min(len(name)+1, len(path))
+		plain.WriteString(kept + strings.Map(plainSpace, path[len(kept):end]))
+	}
+	return plain.String()
+}
+
+func plainSpace(r rune) rune {
+	if unicode.IsSpace(r) {
+		return ' '
+	}
+	return r
+}
+
 // asOnWindows drops from each name its stream, and its final dots and spaces.
 func asOnWindows(path string) string {
 	names := strings.Split(path, "/")
@@ -128,7 +158,7 @@ func plainOnWindows(text []byte) bool {
 			continue
 		}
 		if name := text[start:end]; len(name) > 0 {
-			if last := name[len(name)-1]; last == ' ' || last == '.' && string(name) != "." && string(name) != ".." {
+			if last, _ := utf8.DecodeLastRune(name); unicode.IsSpace(last) || last == '.' && string(name) != "." && string(name) != ".." {
 				return false
 			}
 		}
@@ -151,6 +181,15 @@ func startsWithDrive(text []byte) bool {
 
 func hasDrive(text []byte) bool {
 	return startsWithDrive(text) && len(text) >= 3 && (text[2] == '/' || text[2] == '\\')
+}
+
+// namesOf is [buffers.clean] for an ordinary path.
+func (b *buffers) namesOf(text []byte) []byte {
+	if text[0] == '/' {
+		return text
+	}
+	b.cleaned = append(append(b.cleaned[:0], '/'), text...)
+	return b.cleaned
 }
 
 // cutMountedDrive takes /mnt/c off a cleaned path, which some servers on Windows

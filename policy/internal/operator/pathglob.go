@@ -17,6 +17,10 @@ type pathGlob struct {
 	whole  segments // as it is written
 	names  segments // after its anchor
 	folded segments // the same, in any case
+
+	// ending matches at least the folded names of every ordinary path that may
+	// match the glob. It is far quicker to try.
+	ending match.Glob
 }
 
 func newPathGlob(text string, ignoreCase bool) pathGlob {
@@ -31,7 +35,26 @@ func newPathGlob(text string, ignoreCase bool) pathGlob {
 	if kind == inBase && len(g.names) > 0 && g.names[0].spans {
 		g.anchor = anywhere
 	}
+	g.ending = g.folded.ending()
 	return g
+}
+
+// open reports whether the glob names no place to start from.
+func (g *pathGlob) open() bool { return g.anchor == inBase || g.anchor == anywhere }
+
+// farFrom reports whether an ordinary path is so unlike the globs that no server
+// could make it match.
+func farFrom(globs []pathGlob, text []byte, s *Scratch) bool {
+	if !s.Meter.Spend(len(globs) * (1 + len(text)/4)) {
+		return false
+	}
+	names := s.value.namesOf(s.value.fold(text))
+	for i := range globs {
+		if g := &globs[i]; text[0] != '/' && !g.open() || g.ending.MatchBytes(names) {
+			return false
+		}
+	}
+	return true
 }
 
 // checkGlob refuses the globs that would quietly match less than they seem to.
@@ -66,10 +89,18 @@ func compilePathGlob(operand arguments.Value, o Options) (Operator, error) {
 	if err != nil {
 		return Operator{}, err
 	}
+	globs, err := newPathGlobs(texts, o)
+	if err != nil {
+		return Operator{}, err
+	}
+	return onText("a path with no backslash that does not climb above its start", false, globs.test), nil
+}
+
+func newPathGlobs(texts []string, o Options) (*pathGlobs, error) {
 	globs := &pathGlobs{ignoreCase: o.IgnoreCase, respellings: []func(string) string{unwrapped, decoded}}
 	for _, text := range texts {
 		if err := checkGlob(text); err != nil {
-			return Operator{}, err
+			return nil, err
 		}
 		g := newPathGlob(text, o.IgnoreCase)
 		globs.written, globs.all = append(globs.written, g), append(globs.all, g)
@@ -78,12 +109,42 @@ func compilePathGlob(operand arguments.Value, o Options) (Operator, error) {
 		}
 	}
 	if slices.ContainsFunc(texts, func(text string) bool { return text[0] != '/' && asOnWindows(text) == text }) {
-		globs.respellings = append(globs.respellings, asOnWindows)
+		globs.respellings = append(globs.respellings, withPlainSpaces, asOnWindows)
 	}
-	return onText("a path with no backslash that does not climb above its start", false, globs.test), nil
+	return globs, nil
 }
 
 func (globs *pathGlobs) test(text []byte, s *Scratch) Outcome {
+	if isOrdinaryPath(text) {
+		switch {
+		case farFrom(globs.all, text, s):
+			return False
+		case globs.plainlyMatch(text, s):
+			return True
+		}
+	}
+	return globs.testEveryReading(text, s)
+}
+
+// plainlyMatch reports whether an ordinary path matches a glob that starts where it does.
+func (globs *pathGlobs) plainlyMatch(text []byte, s *Scratch) bool {
+	start := inBase
+	if text[0] == '/' {
+		start = atRoot
+	}
+	if globs.ignoreCase {
+		text = s.value.fold(text)
+	}
+	names := s.value.namesOf(text)
+	for i := range globs.written {
+		if g := &globs.written[i]; (g.anchor == start || g.anchor == anywhere) && g.whole.match(names, exactly, s) {
+			return true
+		}
+	}
+	return false
+}
+
+func (globs *pathGlobs) testEveryReading(text []byte, s *Scratch) Outcome {
 	path := text
 	if globs.ignoreCase {
 		path = s.value.fold(text)
@@ -126,7 +187,7 @@ func mayMatch(globs []pathGlob, text []byte, s *Scratch) bool {
 		}
 		return false
 	}
-	others, ok := otherSpellings(text, s, unwrapped, decoded, asOnWindows)
+	others, ok := otherSpellings(text, s, unwrapped, decoded, withPlainSpaces, asOnWindows)
 	return !ok || matches(text) || slices.ContainsFunc(others, func(other string) bool { return matches([]byte(other)) })
 }
 
@@ -156,7 +217,6 @@ func (g *pathGlob) mayMatch(p *anchoredPath, s *Scratch) bool {
 	}
 	// A glob that names no start is not taken to be about the server's own
 	// directory, or "**/.git/**" would refuse every relative path.
-	open := g.anchor == inBase || g.anchor == anywhere
 	return g.anchor != atRoot && names.match(p.names, anyDepth, s) ||
-		names.matchEnd(p.names, s, func(i int) bool { return !open || names[i].literal })
+		names.matchEnd(p.names, s, func(i int) bool { return !g.open() || names[i].literal })
 }

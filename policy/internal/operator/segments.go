@@ -14,6 +14,7 @@ type segments []segment
 
 type segment struct {
 	match.Glob
+	text    string
 	spans   bool // it is **
 	literal bool // it has no star
 
@@ -42,10 +43,27 @@ func segmentsOf(glob string, ignoreCase bool) (parts segments) {
 	}
 	for name := range strings.SplitSeq(glob, "/") {
 		if name != "" && name != "." {
-			parts = append(parts, segment{match.CompileGlob(name), name == "**", !match.IsGlob(name), isAccented([]byte(name)), isDecomposed([]byte(name))})
+			parts = append(parts, segment{match.CompileGlob(name), name, name == "**", !match.IsGlob(name), isAccented([]byte(name)), isDecomposed([]byte(name))})
 		}
 	}
 	return parts
+}
+
+// ending returns a glob for the paths that end as the segments do from their last
+// literal one on. A path need have no more of them: the rest may be in its base.
+func (parts segments) ending() match.Glob {
+	var pattern strings.Builder
+	for _, part := range parts {
+		if part.literal {
+			pattern.Reset()
+		}
+		if part.spans {
+			pattern.WriteString("*")
+		} else {
+			pattern.WriteString("/" + part.text)
+		}
+	}
+	return match.CompileGlob("*" + pattern.String())
 }
 
 // A comparison says how much of a path is taken as it stands.

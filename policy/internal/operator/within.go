@@ -95,16 +95,22 @@ func (p place) glob() pathGlob {
 // A rootSearch looks for a root that a path lies under. The path is judged by
 // the roots of its own kind, POSIX or Windows, and undecidable if there is none.
 type rootSearch struct {
-	text    []byte
-	place   place
-	valid   bool
-	judged  bool
-	outcome Outcome
+	text     []byte
+	place    place
+	valid    bool
+	ordinary bool // see [isOrdinaryPath]
+	judged   bool
+	outcome  Outcome
 }
 
 func searchFor(text []byte, o Options, s *Scratch) rootSearch {
-	p, ok := s.value.place(text, o.IgnoreCase)
-	return rootSearch{text: text, place: p, valid: ok, outcome: False}
+	r := rootSearch{text: text, outcome: False, ordinary: isOrdinaryPath(text) && text[0] == '/'}
+	if r.ordinary && !o.IgnoreCase {
+		r.place.path, r.valid = text, true
+	} else {
+		r.place, r.valid = s.value.place(text, o.IgnoreCase)
+	}
+	return r
 }
 
 func (r *rootSearch) try(root place, s *Scratch) {
@@ -126,10 +132,12 @@ func (r *rootSearch) result(s *Scratch, roots func() []pathGlob) Outcome {
 	switch {
 	case !r.judged:
 		return Undecidable
-	case r.outcome == True && mayClimb(r.text, s):
+	case r.outcome == True && !r.ordinary && mayClimb(r.text, s):
 		return TrueAsWritten
-	case r.outcome == False && mayMatch(roots(), forwardSlashes(r.text), s):
-		return FalseAsWritten
+	case r.outcome == False:
+		if globs := roots(); (!r.ordinary || !farFrom(globs, r.text, s)) && mayMatch(globs, forwardSlashes(r.text), s) {
+			return FalseAsWritten
+		}
 	}
 	return r.outcome
 }
@@ -137,7 +145,7 @@ func (r *rootSearch) result(s *Scratch, roots func() []pathGlob) Outcome {
 // mayClimb reports whether a path has another spelling with a ".." in it.
 // Nothing else can take it out of a directory that it starts with.
 func mayClimb(text []byte, s *Scratch) bool {
-	others, ok := otherSpellings(text, s, unwrapped, decoded, asOnWindows)
+	others, ok := otherSpellings(text, s, unwrapped, decoded, withPlainSpaces, asOnWindows)
 	return !ok || slices.ContainsFunc(others, func(other string) bool {
 		return strings.Contains(strings.ReplaceAll(other, `\`, "/")+"/", "/../")
 	})
