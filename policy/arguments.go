@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/argschema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
@@ -61,9 +62,9 @@ func (c *judgement) readObject(raw []byte) (arguments.Value, error) {
 	}
 	if len(raw) > 0 {
 		switch root, err := c.tree.Read(raw, c.shapes); {
-		case err != nil || root.Kind() == arguments.Object:
+		case err != nil || root.Kind() == jsonkind.Object:
 			return root, err
-		case root.Kind() != arguments.Null:
+		case root.Kind() != jsonkind.Null:
 			return root, errors.New("they are not a JSON object")
 		}
 	}

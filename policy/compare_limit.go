@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/analysis"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 const noteFreshCounter = "it is a new counter, so a caller who has used up the old one starts afresh"

@@ -8,9 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/decimal"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
@@ -239,11 +240,11 @@ func (c *compiler) findFlips(pointer string, cond *condition, source *Condition)
 // numbersIn returns the numbers of a compiled value: itself, or its elements.
 func numbersIn(raw []byte) (numbers []decimal.Number) {
 	value, _ := arguments.Parse(raw)
-	if value.Kind() == arguments.Number {
+	if value.Kind() == jsonkind.Number {
 		return append(numbers, decimal.Parse(value.Raw()))
 	}
 	for _, element := range value.Children() {
-		if element.Kind() == arguments.Number {
+		if element.Kind() == jsonkind.Number {
 			numbers = append(numbers, decimal.Parse(element.Raw()))
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/internal/match"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 func (b *ruleBuilder) forwards(source *Forwards) *forwarding {

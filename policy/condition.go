@@ -4,8 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
@@ -138,7 +139,7 @@ func (c *judgement) operandOf(cond *condition) (operand arguments.Value, ok bool
 	}
 	from := c.one(cond.from, &c.e.operand)
 	if cond.from.Root == jsonpath.Args && len(cond.from.Steps) == 1 && from.value.MayHoldJSON() &&
-		c.e.scratch.Read(from.value) && arguments.HeldKind(from.value.Text(&c.e.heldText)) == arguments.Null {
+		c.e.scratch.Read(from.value) && arguments.HeldKind(from.value.Text(&c.e.heldText)) == jsonkind.Null {
 		return operand, false // a Python server takes it for missing
 	}
 	return from.value, from.present() && !from.orAbsent && !c.e.caller.lacks(cond.from)

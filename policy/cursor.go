@@ -1,9 +1,10 @@
 package policy
 
 import (
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/argschema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 // A cursor is what a path has led to so far. The zero cursor is an absent value.
@@ -20,10 +21,10 @@ type cursor struct {
 	orAbsent bool
 }
 
-func (c cursor) present() bool { return c.value.Kind() != arguments.Null }
+func (c cursor) present() bool { return c.value.Kind() != jsonkind.Null }
 
 // is reports whether the cursor is at a value of this kind, beyond doubt.
-func (c cursor) is(kind arguments.Kind) bool {
+func (c cursor) is(kind jsonkind.Kind) bool {
 	return !c.unreadable && !c.orAbsent && c.value.Kind() == kind
 }
 
@@ -39,7 +40,7 @@ func (c cursor) each(steps []jsonpath.Step, yield func(cursor) bool) bool {
 			c = c.step(&steps[i])
 			continue
 		}
-		if c.value.Kind() != arguments.Array {
+		if c.value.Kind() != jsonkind.Array {
 			return yield(cursor{unreadable: c.unreadable || c.present()})
 		}
 		if c.value.Empty() {
@@ -57,7 +58,7 @@ func (c cursor) each(steps []jsonpath.Step, yield func(cursor) bool) bool {
 
 // eachNamed is each for a ..key and the steps after it.
 func (c cursor) eachNamed(key string, steps []jsonpath.Step, yield func(cursor) bool) bool {
-	if c.value.Kind() < arguments.Array {
+	if c.value.Kind() < jsonkind.Array {
 		return yield(cursor{unreadable: c.unreadable || c.present()})
 	}
 	found := false
@@ -71,7 +72,7 @@ func (c cursor) eachNamed(key string, steps []jsonpath.Step, yield func(cursor) 
 // search calls yield with each member named key in an array or an object, at
 // any depth, and with the default of each that is left out.
 func (c cursor) search(key string, yield func(cursor) bool) bool {
-	isObject := c.value.Kind() == arguments.Object
+	isObject := c.value.Kind() == jsonkind.Object
 	if isObject {
 		if member := c.member(c.value.Member(key), key); (member.value.Given() || member.unreadable) && !yield(member) {
 			return false
@@ -82,7 +83,7 @@ func (c cursor) search(key string, yield func(cursor) bool) bool {
 			yield(cursor{unreadable: true})
 			return false
 		}
-		if child.Kind() < arguments.Array {
+		if child.Kind() < jsonkind.Array {
 			continue
 		}
 		below := cursor{value: child, orAbsent: c.orAbsent}
@@ -109,17 +110,17 @@ func (c cursor) at(steps []jsonpath.Step) cursor {
 func (c cursor) step(step *jsonpath.Step) cursor {
 	switch kind := c.value.Kind(); {
 	case c.unreadable:
-	case step.Kind == jsonpath.Key && kind == arguments.Object:
+	case step.Kind == jsonpath.Key && kind == jsonkind.Object:
 		return c.member(c.value.Member(step.Key), step.Key)
-	case step.Kind == jsonpath.Key && kind == arguments.Null:
+	case step.Kind == jsonpath.Key && kind == jsonkind.Null:
 		c.orAbsent = c.orAbsent || c.value.Given()
 		return c.member(arguments.Value{}, step.Key)
-	case step.Kind == jsonpath.Index && kind == arguments.Array:
+	case step.Kind == jsonpath.Index && kind == jsonkind.Array:
 		if element := c.value.Element(step.Index); element.Given() {
 			return cursor{value: element, place: c.place.Element(step.Index), orAbsent: c.orAbsent}
 		}
 		return cursor{}
-	case kind == arguments.Null:
+	case kind == jsonkind.Null:
 		return cursor{}
 	}
 	return cursor{unreadable: true}

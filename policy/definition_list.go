@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 // ParseDefinitions reads a saved tool list: a tools/list reply, its result, or
@@ -35,15 +36,15 @@ func ParseDefinitions(file []byte) ([]*Definition, error) {
 }
 
 func toolListIn(root *document.Node) (*document.Node, error) {
-	if root.Kind == document.Array {
+	if root.Kind == jsonkind.Array {
 		return root, nil
 	}
 	for _, result := range []*document.Node{root.Get("result"), root} {
 		list := result.Get("tools")
-		if list == nil || list.Kind != document.Array {
+		if list == nil || list.Kind != jsonkind.Array {
 			continue
 		}
-		if cursor := result.Get("nextCursor"); cursor != nil && cursor.Kind != document.Null && (cursor.Kind != document.String || cursor.Text != "") {
+		if cursor := result.Get("nextCursor"); cursor != nil && cursor.Kind != jsonkind.Null && (cursor.Kind != jsonkind.String || cursor.Text != "") {
 			return nil, toolListError(cursor.Position, `"nextCursor" says that this is only one page of the server's tools; put the tools of all pages in one list, without it`)
 		}
 		return list, nil

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/work"
-	"github.com/toolbailiff/bailiff/policy/internal/arguments"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 const (
@@ -60,7 +60,7 @@ func (c *judgement) forward(r *rule) bool {
 	}
 	finished := c.args.each(f.groups, func(group cursor) bool {
 		name := group.at(f.name)
-		if !name.is(arguments.String) {
+		if !name.is(jsonkind.String) {
 			if misfit := c.misfit(f.tool); misfit != "" {
 				return c.refuseForwards(r, "%s", misfit)
 			}
@@ -103,9 +103,9 @@ func (c *judgement) innerArguments(f *forwarding, item cursor) (args rawArgument
 	switch at := item.at(f.arguments); {
 	case at.absent():
 		return rawArguments{}, true
-	case at.value.Kind() == arguments.Object:
+	case at.value.Kind() == jsonkind.Object:
 		return rawArguments{raw: at.value.Raw(), unknown: at.orAbsent && len(at.value.Raw()) > len(emptyObject)}, true
-	case at.is(arguments.String):
+	case at.is(jsonkind.String):
 		text := at.value.Text(&c.text)
 		return rawArguments{raw: text}, bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
 	}

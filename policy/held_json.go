@@ -3,8 +3,9 @@ package policy
 import (
 	"encoding/json"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
@@ -39,9 +40,9 @@ func (r *rereading) differs() bool {
 
 // heldJSON returns the text of a string and what kind of JSON that is. For any
 // other value, the kind is String.
-func (r *rereading) heldJSON(v arguments.Value) (text []byte, kind arguments.Kind) {
+func (r *rereading) heldJSON(v arguments.Value) (text []byte, kind jsonkind.Kind) {
 	if !v.MayHoldJSON() || !r.e.meter.Spend(len(v.Raw())/4) {
-		return nil, arguments.String
+		return nil, jsonkind.String
 	}
 	text = v.Text(&r.e.heldText)
 	return text, arguments.HeldKind(text)
@@ -67,12 +68,12 @@ func (r *rereading) differsForArgument(name string) bool {
 	op := &r.cond.op
 	text, kind := r.heldJSON(r.args.value.Member(name))
 	switch {
-	case kind == arguments.Null:
+	case kind == jsonkind.Null:
 		null, ok := r.parse(text)
 		return !ok || r.cond.test(r.args.member(null, name), r.operand, &r.e.scratch) != r.first && r.oneCanTurn()
-	case kind == arguments.String, r.cond.exists, r.cond.strings[""], !r.oneCanTurn():
+	case kind == jsonkind.String, r.cond.exists, r.cond.strings[""], !r.oneCanTurn():
 		return false
-	case kind == arguments.Object && op.Schema == nil:
+	case kind == jsonkind.Object && op.Schema == nil:
 		return false
 	}
 	held, ok := r.parse(text)
@@ -82,7 +83,7 @@ func (r *rereading) differsForArgument(name string) bool {
 	// The parameter may take a string or a list of them, so a match in the list counts.
 	if !r.matched() {
 		for _, element := range held.Children() {
-			if element.Kind() != arguments.Null && r.opposes(cursor{value: element}) {
+			if element.Kind() != jsonkind.Null && r.opposes(cursor{value: element}) {
 				return true
 			}
 		}
@@ -106,7 +107,7 @@ func (r *rereading) differsWithin() bool {
 	steps := r.cond.path.Steps
 	agrees := func(at cursor) bool { return r.cond.test(at, r.operand, &r.e.scratch) == r.first }
 	for _, argument := range r.args.value.Children() {
-		if text, kind := r.heldJSON(argument); kind >= arguments.Array {
+		if text, kind := r.heldJSON(argument); kind >= jsonkind.Array {
 			held, ok := r.parse(text)
 			if !ok || !(cursor{value: held}).search(steps[0].Key, func(member cursor) bool { return member.each(steps[1:], agrees) }) {
 				return true
@@ -126,7 +127,7 @@ func (r *rereading) differsForAll() bool {
 	for _, argument := range all.Children() {
 		name := string(argument.Name())
 		members[name] = argument.Raw()
-		if text, kind := r.heldJSON(argument); kind == arguments.Null || kind != arguments.String && !r.cond.strings["."+name] {
+		if text, kind := r.heldJSON(argument); kind == jsonkind.Null || kind != jsonkind.String && !r.cond.strings["."+name] {
 			members[name], changed = append(json.RawMessage(nil), text...), true
 		}
 	}
@@ -146,14 +147,14 @@ func (r *rereading) differsForAll() bool {
 // takes no array or object, so a string that holds one stays a string.
 func stringsOfSchema(schema json.RawMessage) map[string]bool {
 	root, err := arguments.Parse(schema)
-	if err != nil || root.Kind() != arguments.Object {
+	if err != nil || root.Kind() != jsonkind.Object {
 		return nil
 	}
 	isString := func(v arguments.Value) bool {
-		return v.Kind() == arguments.Object && v.Member("type").Given() && string(v.Member("type").Raw()) == `"string"`
+		return v.Kind() == jsonkind.Object && v.Member("type").Given() && string(v.Member("type").Raw()) == `"string"`
 	}
 	places := map[string]bool{"": isString(root)}
-	if properties := root.Member("properties"); properties.Kind() == arguments.Object {
+	if properties := root.Member("properties"); properties.Kind() == jsonkind.Object {
 		for _, property := range properties.Children() {
 			places["."+string(property.Name())] = isString(property)
 		}

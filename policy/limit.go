@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/internal/schema"
-	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/decimal"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
@@ -166,5 +166,5 @@ func (c *judgement) cost(l *limit) (sum ratelimit.Amount, ok bool) {
 // every parser to agree on its size. Go's clips an exponent past four digits,
 // which thousands of zeros can turn into any other value.
 func (c cursor) countable() bool {
-	return c.is(arguments.Number) && len(c.value.Raw()) <= schema.MaxNumberLength
+	return c.is(jsonkind.Number) && len(c.value.Raw()) <= schema.MaxNumberLength
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/document"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/schemapath"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 // source is what a Policy remembers of the document that it was compiled from.
@@ -107,7 +108,7 @@ func load(data []byte, locate Locator) (*Policy, error) {
 func reportBeyond(found *[]document.Fault, tree *document.Node) func(pointer, message string) {
 	faulted, holdsFault := make(map[string]bool), make(map[string]bool)
 	for _, fault := range *found {
-		if fault.Pointer != "" || tree.Kind != document.Object { // not a comment or a stray comma
+		if fault.Pointer != "" || tree.Kind != jsonkind.Object { // not a comment or a stray comma
 			faulted[fault.Pointer] = true
 			holdsFault[parentOf(fault.Pointer)] = true
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 // decodeDocument reads a tree into Go values. A value of the wrong type, which
@@ -150,21 +151,21 @@ func decodeWindow(n *document.Node) Window {
 }
 
 func decodeText[T ~string](n *document.Node) T {
-	if n == nil || n.Kind != document.String {
+	if n == nil || n.Kind != jsonkind.String {
 		return ""
 	}
 	return T(n.Text)
 }
 
 func decodeNumber(n *document.Node) json.Number {
-	if n == nil || n.Kind != document.Number {
+	if n == nil || n.Kind != jsonkind.Number {
 		return ""
 	}
 	return json.Number(n.Text)
 }
 
 func decodeFlag(n *document.Node) bool {
-	return n != nil && n.Kind == document.Bool && n.Text == "true"
+	return n != nil && n.Kind == jsonkind.Bool && n.Text == "true"
 }
 
 func decodeOptional[T any](n *document.Node, decode func(*document.Node) T) *T {

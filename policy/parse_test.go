@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -156,7 +157,7 @@ func TestNullOrEmptyTextNeverLoads(t *testing.T) {
 		original := *node
 		defer func() { *node = original }()
 
-		*node = document.Node{Kind: document.Null}
+		*node = document.Node{Kind: jsonkind.Null}
 		assert.True(t, slices.ContainsFunc(loadFaults(t, string(root.JSON())), func(f policy.Fault) bool {
 			return strings.HasPrefix(pointer, f.Pointer)
 		}), pointer)
@@ -164,7 +165,7 @@ func TestNullOrEmptyTextNeverLoads(t *testing.T) {
 		// Free text may be empty, and an empty string is a value like any other to in and contains.
 		last := pointer[strings.LastIndex(pointer, "/")+1:]
 		if last != "description" && last != "reason" && last != "on_deny" && !strings.Contains(pointer, "/create_refund/require/0/conditions/0/value/") {
-			*node = document.Node{Kind: document.String}
+			*node = document.Node{Kind: jsonkind.String}
 			loadFaults(t, string(root.JSON()))
 		}
 	})

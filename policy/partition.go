@@ -7,11 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/decimal"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/uri"
 )
 
@@ -30,7 +31,7 @@ func (c *judgement) partition(l *limit) (partition, alias string, ok bool) {
 	switch at := c.one(l.per, &c.e.subject); {
 	case !c.e.scratch.Read(at.value):
 		return "", "", false
-	case at.is(arguments.String):
+	case at.is(jsonkind.String):
 		text := at.value.Text(&c.text)
 		if c.e.kind == KindResource && l.per.Root == jsonpath.Args {
 			text = []byte(uri.Plain(string(text)))
@@ -38,7 +39,7 @@ func (c *judgement) partition(l *limit) (partition, alias string, ok bool) {
 		if value = match.AppendFold(value, text); l.per.Root != jsonpath.Args {
 			break
 		}
-		if len(l.per.Steps) == 1 && arguments.HeldKind(text) != arguments.String {
+		if len(l.per.Steps) == 1 && arguments.HeldKind(text) != jsonkind.String {
 			c.doubt(l.pointer, fmt.Sprintf("The call cannot be counted: %v must not hold JSON.", l.per))
 		}
 		if converted := convert(value, &c.e.meter); !bytes.Equal(converted, value) {

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 
@@ -83,7 +84,7 @@ func (c *judgement) needOf(cond *condition) string {
 			return true
 		case !slices.Contains(cond.op.Kinds, kind):
 			need += ", not " + kind.String()
-		case kind == arguments.Number:
+		case kind == jsonkind.Number:
 			need = fmt.Sprintf("%v must be a number that reads the same as a float64", cond.path)
 		}
 		return false
@@ -111,11 +112,11 @@ func (c *judgement) misfit(path *jsonpath.Path) (problem string) {
 		start.each(steps, func(at cursor) bool {
 			switch kind, step := at.value.Kind(), path.Steps[i].Kind; {
 			case !at.present():
-			case step == jsonpath.Key && kind != arguments.Object:
+			case step == jsonpath.Key && kind != jsonkind.Object:
 				problem = fmt.Sprintf("%v must be an object, not %v", before, kind)
-			case step == jsonpath.Descend && kind < arguments.Array:
+			case step == jsonpath.Descend && kind < jsonkind.Array:
 				problem = fmt.Sprintf("%v must be an object or an array, not %v", before, kind)
-			case (step == jsonpath.Index || step == jsonpath.Each) && kind != arguments.Array:
+			case (step == jsonpath.Index || step == jsonpath.Each) && kind != jsonkind.Array:
 				problem = fmt.Sprintf("%v must be an array, not %v", before, kind)
 			}
 			return problem == "" && c.e.meter.Spend(1)
@@ -129,7 +130,7 @@ func (c *judgement) uncountedReason(path *jsonpath.Path) string {
 	need := fmt.Sprintf("%v must be a number, and not negative", path)
 	start, steps := c.root(path, &c.e.subject)
 	start.each(steps, func(at cursor) bool {
-		if at.present() && at.value.Kind() != arguments.Number {
+		if at.present() && at.value.Kind() != jsonkind.Number {
 			need = fmt.Sprintf("%v must be a number, not %v", path, at.value.Kind())
 			return false
 		}

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
-	"github.com/toolbailiff/bailiff/policy/internal/arguments"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
@@ -142,7 +142,7 @@ func (c *judgement) valuesOf(item *rememberItem) (values []ratelimit.Hash, inDou
 	distinct := map[ratelimit.Hash]bool{}
 	add := func(at cursor) bool {
 		text, ok := c.e.textOf(at.value)
-		rounded := !ok && at.value.Kind() == arguments.Number
+		rounded := !ok && at.value.Kind() == jsonkind.Number
 		inDoubt = inDoubt || at.unreadable || rounded
 		if ok && !at.orAbsent || (ok || rounded) && !item.history.onSuccess {
 			if value := item.history.hash(text); !distinct[value] {
@@ -156,7 +156,7 @@ func (c *judgement) valuesOf(item *rememberItem) (values []ratelimit.Hash, inDou
 		switch {
 		case item.find != nil && at.present():
 			return c.e.eachFound(item.find, at, add)
-		case at.value.Kind() == arguments.Array:
+		case at.value.Kind() == jsonkind.Array:
 			return at.each([]jsonpath.Step{{Kind: jsonpath.Each}}, add)
 		}
 		return add(at)

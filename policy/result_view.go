@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/work"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 	"github.com/toolbailiff/bailiff/policy/internal/redact"
 )

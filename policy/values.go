@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/decimal"
@@ -72,8 +73,8 @@ func (e *evaluation) textOf(v arguments.Value) (text []byte, ok bool) {
 	if !e.scratch.Read(v) || !e.meter.Spend(stepsToHash) {
 		return nil, false
 	}
-	if v.Kind() != arguments.Number {
-		if v.Kind() != arguments.String {
+	if v.Kind() != jsonkind.Number {
+		if v.Kind() != jsonkind.String {
 			return nil, false
 		}
 		return v.Text(&e.values.text), true

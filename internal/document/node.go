@@ -8,25 +8,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
-
-// A Kind is the JSON type of a Node.
-type Kind uint8
-
-// The kinds.
-const (
-	Null Kind = iota
-	Bool
-	Number
-	String
-	Array
-	Object
-)
-
-// String names the kind as a message would: "a list".
-func (k Kind) String() string {
-	return [...]string{"null", "true or false", "a number", "a string", "a list", "an object"}[k]
-}
 
 // A Position is a place in a text. Both parts count from 1, the column in characters.
 type Position struct {
@@ -35,13 +19,13 @@ type Position struct {
 
 // A Node is one value of a document.
 type Node struct {
-	Kind Kind
+	Kind jsonkind.Kind
 	Position
 	Text    string   // a string's value, a number as JSON spells it, "true" or "false"
-	Items   []*Node  // of an Array
-	Members []Member // of an Object, in order; add to it with Add
+	Items   []*Node  // of an array
+	Members []Member // of an object, in order; add to it with Add
 
-	index map[string]int // into Members, for a large Object
+	index map[string]int // into Members, for a large object
 }
 
 // A Member is a name in an object, where the name stood, and its value.
@@ -139,7 +123,7 @@ func (n *Node) Locate(pointer string) Position {
 }
 
 func (n *Node) child(token string) (*Node, Position) {
-	if n != nil && n.Kind == Array {
+	if n != nil && n.Kind == jsonkind.Array {
 		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(n.Items) {
 			return n.Items[i], n.Items[i].Position
 		}
@@ -178,11 +162,11 @@ func (n *Node) JSON() []byte {
 
 func (n *Node) appendJSON(out []byte) []byte {
 	switch n.Kind {
-	case Null:
+	case jsonkind.Null:
 		return append(out, "null"...)
-	case String:
+	case jsonkind.String:
 		return appendQuoted(out, n.Text)
-	case Array:
+	case jsonkind.Array:
 		out = append(out, '[')
 		for i, item := range n.Items {
 			if i > 0 {
@@ -191,7 +175,7 @@ func (n *Node) appendJSON(out []byte) []byte {
 			out = item.appendJSON(out)
 		}
 		return append(out, ']')
-	case Object:
+	case jsonkind.Object:
 		out = append(out, '{')
 		for i, member := range n.Members {
 			if i > 0 {
@@ -213,19 +197,19 @@ func appendQuoted(out []byte, text string) []byte {
 // Value returns what encoding/json would decode, with numbers as [json.Number].
 func (n *Node) Value() any {
 	switch n.Kind {
-	case Bool:
+	case jsonkind.Bool:
 		return n.Text == "true"
-	case Number:
+	case jsonkind.Number:
 		return json.Number(n.Text)
-	case String:
+	case jsonkind.String:
 		return n.Text
-	case Array:
+	case jsonkind.Array:
 		items := make([]any, len(n.Items))
 		for i, item := range n.Items {
 			items[i] = item.Value()
 		}
 		return items
-	case Object:
+	case jsonkind.Object:
 		members := make(map[string]any, len(n.Members))
 		for _, member := range n.Members {
 			members[member.Name] = member.Value.Value()

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 // Parse reads a JSON document in any encoding that [Text] reads. It returns
@@ -89,13 +91,13 @@ func (r *reader) value() *Node {
 	case '[':
 		return r.array(at)
 	case '"':
-		return &Node{Kind: String, Position: at, Text: token.String()}
+		return &Node{Kind: jsonkind.String, Position: at, Text: token.String()}
 	case '0':
-		return &Node{Kind: Number, Position: at, Text: token.String()}
+		return &Node{Kind: jsonkind.Number, Position: at, Text: token.String()}
 	case 'n':
-		return &Node{Kind: Null, Position: at}
+		return &Node{Kind: jsonkind.Null, Position: at}
 	default:
-		return &Node{Kind: Bool, Position: at, Text: token.String()}
+		return &Node{Kind: jsonkind.Bool, Position: at, Text: token.String()}
 	}
 }
 
@@ -103,7 +105,7 @@ func (r *reader) array(at Position) *Node {
 	if !r.CanNest(at) {
 		return nil
 	}
-	array := &Node{Kind: Array, Position: at}
+	array := &Node{Kind: jsonkind.Array, Position: at}
 	for r.decoder.PeekKind() != ']' {
 		r.Enter(strconv.Itoa(len(array.Items)))
 		item := r.value()
@@ -123,7 +125,7 @@ func (r *reader) object(at Position) *Node {
 	if !r.CanNest(at) {
 		return nil
 	}
-	object := &Node{Kind: Object, Position: at}
+	object := &Node{Kind: jsonkind.Object, Position: at}
 	for {
 		token, at, ok := r.token()
 		if !ok {

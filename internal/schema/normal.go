@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/schema/outline"
 )
@@ -24,7 +25,7 @@ var refToBranch = regexp.MustCompile(`[rR]ef":"[^"]*(Of/|%)`)
 // returned as it is.
 func Normalize(raw []byte, isOutput bool) []byte {
 	root, faults := document.ParseMessage(bytes.ToValidUTF8(raw, []byte("\ufffd")))
-	if len(faults) > 0 || root.Kind != document.Object {
+	if len(faults) > 0 || root.Kind != jsonkind.Object {
 		return raw
 	}
 	if isOutput && document.TextOf(root.Get("type")) != "object" {
@@ -37,7 +38,7 @@ func Normalize(raw []byte, isOutput bool) []byte {
 	})
 	sortBranches := !refToBranch.Match(root.JSON())
 	for _, schema := range slices.Backward(schemas) { // a branch is sorted once it is normal
-		if schema.Kind == document.Object {
+		if schema.Kind == jsonkind.Object {
 			normalize(schema, sortBranches)
 		}
 	}
@@ -50,18 +51,18 @@ func normalize(schema *document.Node, sortBranches bool) {
 		return m.Name != "enum" && strings.Contains(strings.ToLower(m.Name), "enum")
 	})
 	members := schema.Members
-	*schema = document.Node{Kind: document.Object}
+	*schema = document.Node{Kind: jsonkind.Object}
 	for _, member := range members {
 		switch value := member.Value; member.Name {
 		case "$schema":
-			if value.Kind == document.String {
+			if value.Kind == jsonkind.String {
 				value.Text = strings.Replace(strings.TrimSuffix(value.Text, "#"), "http://json-schema.org/", "https://json-schema.org/", 1)
 			}
 			if value.Text == "https://json-schema.org/draft/2020-12/schema" {
 				continue
 			}
 		case "required":
-			if SortSet(value); value.Kind == document.Array && len(value.Items) == 0 {
+			if SortSet(value); value.Kind == jsonkind.Array && len(value.Items) == 0 {
 				continue
 			}
 		case "type":
@@ -86,7 +87,7 @@ func normalize(schema *document.Node, sortBranches bool) {
 			for _, property := range value.Members {
 				spellAsTrue(property.Value)
 			}
-			if value.Kind == document.Object && len(value.Members) == 0 {
+			if value.Kind == jsonkind.Object && len(value.Members) == 0 {
 				continue
 			}
 		}
@@ -95,8 +96,8 @@ func normalize(schema *document.Node, sortBranches bool) {
 }
 
 func spellAsTrue(schema *document.Node) {
-	if schema.Kind == document.Object && len(schema.Members) == 0 {
-		*schema = document.Node{Kind: document.Bool, Text: "true"}
+	if schema.Kind == jsonkind.Object && len(schema.Members) == 0 {
+		*schema = document.Node{Kind: jsonkind.Bool, Text: "true"}
 	}
 }
 

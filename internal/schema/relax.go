@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/schema/outline"
 )
 
@@ -12,11 +13,11 @@ import (
 // fitted raw. It keeps the structure and the descriptions.
 func Relax(raw []byte) []byte {
 	root, faults := document.ParseMessage(raw)
-	if len(faults) > 0 || root.Kind != document.Object {
+	if len(faults) > 0 || root.Kind != jsonkind.Object {
 		return []byte(`{"type":"object"}`)
 	}
 	outline.Walk(root, func(schema *document.Node, _ []string) bool {
-		relaxed := document.Node{Kind: document.Object}
+		relaxed := document.Node{Kind: jsonkind.Object}
 		for _, keyword := range schema.Members {
 			if keyword, kept := relax(keyword, schema); kept {
 				relaxed.Add(keyword)
@@ -35,21 +36,21 @@ var keptReference = regexp.MustCompile(`^#(/(\$defs|definitions|properties)/[^/]
 func relax(keyword document.Member, schema *document.Node) (relaxed document.Member, kept bool) {
 	switch value := keyword.Value; keyword.Name {
 	case "title", "description", "$schema", "$id":
-		return keyword, value.Kind == document.String
+		return keyword, value.Kind == jsonkind.String
 	case "$ref":
 		return keyword, keptReference.MatchString(value.Text)
 	case "type":
 		keyword.Value = relaxTypes(outline.Place{schema}.Words("type"), document.TextOf(schema.Get("nullable")) == "true")
 		return keyword, keyword.Value != nil
 	case "items":
-		return keyword, value.Kind == document.Object && schema.Get("prefixItems") == nil
+		return keyword, value.Kind == jsonkind.Object && schema.Get("prefixItems") == nil
 	case "properties", "$defs", "definitions":
-		return keyword, value.Kind == document.Object
+		return keyword, value.Kind == jsonkind.Object
 	case "allOf", "anyOf":
-		return keyword, value.Kind == document.Array
+		return keyword, value.Kind == jsonkind.Array
 	case "oneOf":
 		keyword.Name = "anyOf"
-		return keyword, value.Kind == document.Array && schema.Get("anyOf") == nil
+		return keyword, value.Kind == jsonkind.Array && schema.Get("anyOf") == nil
 	}
 	return keyword, false
 }
@@ -66,9 +67,9 @@ func relaxTypes(types []string, nullable bool) *document.Node {
 	if nullable && !slices.Contains(types, "null") {
 		types = append(types, "null")
 	}
-	list := &document.Node{Kind: document.Array}
+	list := &document.Node{Kind: jsonkind.Array}
 	for _, name := range types {
-		list.Items = append(list.Items, &document.Node{Kind: document.String, Text: name})
+		list.Items = append(list.Items, &document.Node{Kind: jsonkind.String, Text: name})
 	}
 	if len(types) == 1 {
 		return list.Items[0]

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/schema/outline"
 )
 
@@ -45,7 +46,7 @@ func readSource(raw []byte) (*source, error) {
 		return nil, fmt.Errorf("it has more than %d objects", MaxObjects)
 	}
 	outline.Walk(root, func(schema *document.Node, path []string) bool {
-		if schema.Kind == document.Bool {
+		if schema.Kind == jsonkind.Bool {
 			booleans++
 		}
 		if s.hidePatterns(schema); schema.Get("$dynamicAnchor") != nil {
@@ -74,15 +75,15 @@ func fragmentOf(path []string) string {
 }
 
 func (s *source) hidePatterns(schema *document.Node) {
-	if pattern := schema.Get("pattern"); pattern != nil && pattern.Kind == document.String && pattern.Text != "" {
+	if pattern := schema.Get("pattern"); pattern != nil && pattern.Kind == jsonkind.String && pattern.Text != "" {
 		pattern.Text = s.standIn(pattern.Text)
 	}
 	properties := schema.Get("patternProperties")
-	if properties == nil || properties.Kind != document.Object {
+	if properties == nil || properties.Kind != jsonkind.Object {
 		return
 	}
 	members := properties.Members
-	*properties = document.Node{Kind: document.Object}
+	*properties = document.Node{Kind: jsonkind.Object}
 	for _, member := range members {
 		member.Name = s.standIn(member.Name)
 		properties.Add(member)

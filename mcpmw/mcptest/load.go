@@ -13,6 +13,7 @@ import (
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/document/shape"
 	"github.com/toolbailiff/bailiff/internal/document/yamldoc"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -83,11 +84,11 @@ func (l *loader) test(node *document.Node) *Test {
 		tools:  l.tools(node.Get("tools")),
 		start:  l.time(node.Get("start")),
 	}
-	if file := node.Get("policy"); is(file, document.String) {
+	if file := node.Get("policy"); is(file, jsonkind.String) {
 		test.policyFile = l.resolve(file.Text)
 	}
 	for _, item := range document.ItemsOf(node.Get("steps")) {
-		if !is(item, document.Object) {
+		if !is(item, jsonkind.Object) {
 			continue
 		}
 		step := l.step(item)
@@ -101,7 +102,7 @@ func (l *loader) test(node *document.Node) *Test {
 
 // time reads RFC 3339, also with a space for the T or no colon in the offset.
 func (l *loader) time(node *document.Node) time.Time {
-	if !is(node, document.String) {
+	if !is(node, jsonkind.String) {
 		return time.Time{}
 	}
 	text := strings.Replace(strings.ToUpper(strings.TrimSpace(node.Text)), " ", "T", 1)
@@ -116,9 +117,9 @@ func (l *loader) time(node *document.Node) time.Time {
 
 func (l *loader) policy(node *document.Node) *policy.Policy {
 	switch {
-	case is(node, document.String):
+	case is(node, jsonkind.String):
 		return l.policyFile(node)
-	case !is(node, document.Object):
+	case !is(node, jsonkind.Object):
 		return nil
 	}
 	p, err := policy.Parse(node.JSON())
@@ -150,9 +151,9 @@ func (l *loader) policyFile(node *document.Node) *policy.Policy {
 func (l *loader) tools(node *document.Node) (tools []*policy.Definition) {
 	var err error
 	switch {
-	case is(node, document.String):
+	case is(node, jsonkind.String):
 		tools, err = policyfile.LoadTools(l.resolve(node.Text))
-	case is(node, document.Array), is(node, document.Object):
+	case is(node, jsonkind.Array), is(node, jsonkind.Object):
 		// The cause alone: its position is one in the copy.
 		if tools, err = policy.ParseDefinitions(node.JSON()); errors.Unwrap(err) != nil {
 			err = errors.Unwrap(err)
@@ -172,7 +173,7 @@ func (l *loader) resolve(path string) string {
 	return filepath.Join(filepath.Dir(l.path), filepath.FromSlash(path))
 }
 
-func is(node *document.Node, kind document.Kind) bool { return node != nil && node.Kind == kind }
+func is(node *document.Node, kind jsonkind.Kind) bool { return node != nil && node.Kind == kind }
 
 func textsOf(node *document.Node) []string {
 	var texts []string

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -124,7 +125,7 @@ func (l *loader) forbid(node *document.Node, fields []string, beside string) {
 
 // duration reads a number of seconds, or a string such as "1h30m".
 func (l *loader) duration(node *document.Node) time.Duration {
-	if !is(node, document.String) && !is(node, document.Number) {
+	if !is(node, jsonkind.String) && !is(node, jsonkind.Number) {
 		return 0
 	}
 	text := strings.ToLower(strings.TrimSpace(node.Text))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/schema/outline"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -146,7 +147,7 @@ func (r *reader) isJobWord(t lexicon.Token) bool {
 
 // readNode reads every string and key, since a client may show the model any of them.
 func (r *reader) readNode(node *document.Node, at place) {
-	if node.Kind == document.String {
+	if node.Kind == jsonkind.String {
 		r.read(node.Text, at)
 	}
 	for _, item := range node.Items {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/schema"
 )
@@ -88,16 +89,16 @@ func (p place) wrongType() string {
 	kind, advice := p.node.Kind, ""
 	_, notNumber := strconv.ParseFloat(p.node.Text, 64)
 	switch {
-	case kind == document.Null && len(names) > 2:
+	case kind == jsonkind.Null && len(names) > 2:
 		return "must not be null"
-	case kind == document.String && (wants("number") || wants("integer")) && notNumber == nil,
-		kind == document.String && wants("boolean") && (p.node.Text == "true" || p.node.Text == "false"):
+	case kind == jsonkind.String && (wants("number") || wants("integer")) && notNumber == nil,
+		kind == jsonkind.String && wants("boolean") && (p.node.Text == "true" || p.node.Text == "false"):
 		advice = "; remove the quotes"
-	case (kind == document.Number || kind == document.Bool) && wants("string"):
+	case (kind == jsonkind.Number || kind == jsonkind.Bool) && wants("string"):
 		advice = "; put it in quotes"
-	case (kind == document.String || kind == document.Object) && wants("array"):
+	case (kind == jsonkind.String || kind == jsonkind.Object) && wants("array"):
 		advice = "; put it in [ ]"
-	case kind == document.Null && wants("object") && len(p.schema.Required)+len(p.schema.AnyOf) == 0:
+	case kind == jsonkind.Null && wants("object") && len(p.schema.Required)+len(p.schema.AnyOf) == 0:
 		advice = "; write {} for an empty one"
 	}
 	return fmt.Sprintf("must be %s, not %s%s", either(names), describe(p.node), advice)
@@ -138,7 +139,7 @@ func subject(root *document.Node, pointer string) string {
 		return "the document"
 	}
 	parent, token := pointer[:slash], pointer[slash+1:]
-	if list := root.At(parent); list != nil && list.Kind == document.Array {
+	if list := root.At(parent); list != nil && list.Kind == jsonkind.Array {
 		i, _ := strconv.Atoi(token)
 		return fmt.Sprintf("item %d of %s", i+1, subject(root, parent))
 	}
@@ -147,10 +148,12 @@ func subject(root *document.Node, pointer string) string {
 
 func describe(node *document.Node) string {
 	switch node.Kind {
-	case document.String:
+	case jsonkind.String:
 		return document.Quote(node.Text)
-	case document.Number, document.Bool:
+	case jsonkind.Number, jsonkind.Bool:
 		return node.Text
+	case jsonkind.Array:
+		return "a list"
 	default:
 		return node.Kind.String()
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/schema"
 )
 
@@ -64,20 +65,20 @@ func tidy(b *document.Builder, node *document.Node, part *schema.Part) {
 	}
 	tidy(b, node, part.Ref)
 	switch node.Kind {
-	case document.String:
+	case jsonkind.String:
 		node.Text = plainSpelling(node.Text, part)
-	case document.Number:
+	case jsonkind.Number:
 		if !schema.SafeNumber(node.Text) {
 			b.Faultf(node.Position, "%v", schema.ErrNumber)
 			node.Text = "0"
 		}
-	case document.Array:
+	case jsonkind.Array:
 		for i, item := range node.Items {
 			b.Enter(strconv.Itoa(i))
 			tidy(b, item, schema.Items(part))
 			b.Leave()
 		}
-	case document.Object:
+	case jsonkind.Object:
 		tidyMembers(b, node, part)
 	}
 }
@@ -85,7 +86,7 @@ func tidy(b *document.Builder, node *document.Node, part *schema.Part) {
 func tidyMembers(b *document.Builder, node *document.Node, part *schema.Part) {
 	if part.PropertyNames != nil {
 		members := node.Members
-		*node = document.Node{Kind: document.Object, Position: node.Position}
+		*node = document.Node{Kind: jsonkind.Object, Position: node.Position}
 		for _, member := range members {
 			member.Name = plainSpelling(member.Name, part.PropertyNames)
 			b.Enter(member.Name)

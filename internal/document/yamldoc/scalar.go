@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 var (
@@ -18,20 +19,20 @@ var (
 // scalar gives a scalar its type. The text is read here and not by the YAML
 // library, so that a number stays exact and a date stays a string.
 func (r *reader) scalar(node *yaml.Node) *document.Node {
-	out := &document.Node{Kind: document.String, Position: positionOf(node), Text: node.Value}
+	out := &document.Node{Kind: jsonkind.String, Position: positionOf(node), Text: node.Value}
 	if node.Style != 0 { // quoted, a block, or tagged
 		return out
 	}
 	switch node.Value {
 	case "", "~", "null", "Null", "NULL":
-		out.Kind, out.Text = document.Null, ""
+		out.Kind, out.Text = jsonkind.Null, ""
 	case "true", "True", "TRUE", "false", "False", "FALSE":
-		out.Kind, out.Text = document.Bool, strings.ToLower(node.Value)
+		out.Kind, out.Text = jsonkind.Bool, strings.ToLower(node.Value)
 	case "yes", "Yes", "YES", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF":
 		r.Faultf(out.Position, "%s is a boolean to some YAML readers and text to others; write true or false, or put it in quotes", node.Value)
 	default:
 		if jsonNumber.MatchString(node.Value) {
-			out.Kind = document.Number
+			out.Kind = jsonkind.Number
 		} else if otherNumber.MatchString(node.Value) {
 			r.Faultf(out.Position, "YAML readers disagree on %s; write it as a plain decimal number, or put it in quotes", document.Quote(node.Value))
 		}

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 // Parse reads one YAML document, as [document.Parse] reads JSON.
@@ -110,7 +111,7 @@ func (r *reader) value(node *yaml.Node) *document.Node {
 }
 
 func (r *reader) sequence(node *yaml.Node) *document.Node {
-	array := &document.Node{Kind: document.Array, Position: positionOf(node)}
+	array := &document.Node{Kind: jsonkind.Array, Position: positionOf(node)}
 	for i, child := range node.Content {
 		r.Enter(strconv.Itoa(i))
 		item := r.value(child)
@@ -124,7 +125,7 @@ func (r *reader) sequence(node *yaml.Node) *document.Node {
 }
 
 func (r *reader) mapping(node *yaml.Node) *document.Node {
-	object := &document.Node{Kind: document.Object, Position: positionOf(node)}
+	object := &document.Node{Kind: jsonkind.Object, Position: positionOf(node)}
 	for i := 0; i < len(node.Content); i += 2 {
 		key := node.Content[i]
 		member := document.Member{Name: key.Value, Position: positionOf(key)}

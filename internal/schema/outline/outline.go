@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 // A Place is every subschema that may describe one value.
@@ -63,7 +64,7 @@ func (p Place) Values(keywords ...string) (values []*document.Node) {
 // Words returns the strings that the subschemas give to the keywords, alone or in a list.
 func (p Place) Words(keywords ...string) (words []string) {
 	for _, value := range p.flat(keywords...) {
-		if value.Kind == document.String {
+		if value.Kind == jsonkind.String {
 			words = append(words, value.Text)
 		}
 	}
@@ -83,7 +84,7 @@ func (p Place) Properties() (members []document.Member) {
 
 func (p Place) flat(keywords ...string) (values []*document.Node) {
 	for _, value := range p.Values(keywords...) {
-		if value.Kind == document.Array {
+		if value.Kind == jsonkind.Array {
 			values = append(values, value.Items...)
 		} else {
 			values = append(values, value)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 var (
@@ -27,7 +28,7 @@ func walk(node *document.Node, path []string, visit func(*document.Node, []strin
 	for i, item := range node.Items {
 		walk(item, append(path, strconv.Itoa(i)), visit)
 	}
-	if node.Kind != document.Object && node.Kind != document.Bool || !visit(node, path) {
+	if node.Kind != jsonkind.Object && node.Kind != jsonkind.Bool || !visit(node, path) {
 		return
 	}
 	for _, keyword := range node.Members {

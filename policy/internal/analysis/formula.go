@@ -11,8 +11,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy/internal/operator"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 // likelyValues returns values that the tests on text and the schemas may accept, alone or together.

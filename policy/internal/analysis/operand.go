@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
@@ -50,15 +51,15 @@ func (t *Test) asks() *operand {
 
 func (o *operand) addConstants(v arguments.Value) {
 	switch v.Kind() {
-	case arguments.Number:
+	case jsonkind.Number:
 		if len(v.Raw()) > maxNumberLength {
 			o.opaque = true
 		} else {
 			o.numbers = append(o.numbers, string(v.Raw()))
 		}
-	case arguments.String:
+	case jsonkind.String:
 		o.texts = append(o.texts, string(v.Text(new([]byte))))
-	case arguments.Array, arguments.Object:
+	case jsonkind.Array, jsonkind.Object:
 		for _, child := range v.Children() {
 			o.addConstants(child)
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 )
 
 // A Scene is a call and all around it, as the values at some paths.

@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"iter"
 	"strings"
+
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 // MayHoldJSON reports whether v is a string that starts as an array, an object
 // or null could. It is a quick look, for [HeldKind] to settle.
 func (v Value) MayHoldJSON() bool {
-	if v.kind != String {
+	if v.kind != jsonkind.String {
 		return false
 	}
 	switch v.tree.data[v.tree.nodes[v.at].value.start+1] {
@@ -24,7 +26,7 @@ func (v Value) MayHoldJSON() bool {
 // it. Such a value has one reading, and costs too little to count.
 func (v Value) Plain() bool {
 	const short = 256
-	return v.kind != Null && v.kind < Array && len(v.Raw()) <= short && !v.MayHoldJSON()
+	return v.kind != jsonkind.Null && v.kind < jsonkind.Array && len(v.Raw()) <= short && !v.MayHoldJSON()
 }
 
 // constants has the words that Python reads as numbers.
@@ -32,17 +34,17 @@ var constants = strings.NewReplacer("NaN", "0", "Infinity", "0")
 
 // HeldKind returns what a Python server makes of a string: Null, Array or
 // Object if it is such a value in JSON as Python reads that, and else String.
-func HeldKind(text []byte) Kind {
+func HeldKind(text []byte) jsonkind.Kind {
 	text = bytes.Trim(text, " \t\r\n")
 	switch {
 	case string(text) == "null":
-		return Null
-	case len(text) == 0 || kindByFirstByte[text[0]] < Array || text[len(text)-1] != text[0]+2: // as ] follows [
-		return String
+		return jsonkind.Null
+	case len(text) == 0 || kindByFirstByte[text[0]] < jsonkind.Array || text[len(text)-1] != text[0]+2: // as ] follows [
+		return jsonkind.String
 	case json.Valid(text) || json.Valid([]byte(constants.Replace(string(text)))):
 		return kindByFirstByte[text[0]]
 	}
-	return String
+	return jsonkind.String
 }
 
 // Strings yields what each string at or under v holds, the keys of objects

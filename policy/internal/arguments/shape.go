@@ -3,8 +3,8 @@ package arguments
 import (
 	"slices"
 
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/internal/match"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 // A Shape is a set of paths into a value: the part of it that someone will

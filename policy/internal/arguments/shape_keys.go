@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 )
 
 // Keys returns the way to each member that is read, in each of its spellings.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/work"
 )
@@ -67,7 +68,7 @@ type node struct {
 	value span // in data
 	name  namePlace
 	next  int32 // the node after this one's descendants
-	kind  Kind
+	kind  jsonkind.Kind
 }
 
 type span struct{ start, end int32 }
@@ -149,7 +150,7 @@ func (t *Tree) keep(name namePlace, top, depth int) error {
 	t.nodes = append(t.nodes, node{})
 	var err error
 	switch {
-	case kind < Array:
+	case kind < jsonkind.Array:
 		_, err = t.decoder.ReadToken()
 	case t.readsInside(kind, top):
 		err = t.enter(kind, top, depth+1)
@@ -161,9 +162,9 @@ func (t *Tree) keep(name namePlace, top, depth int) error {
 }
 
 // readsInside reports whether anything is read of the next array or object.
-func (t *Tree) readsInside(kind Kind, top int) bool {
+func (t *Tree) readsInside(kind jsonkind.Kind, top int) bool {
 	for _, shape := range t.shapes[top:] {
-		if kind == Object && shape.readsMembers() || kind == Array && shape.readsElements() {
+		if kind == jsonkind.Object && shape.readsMembers() || kind == jsonkind.Array && shape.readsElements() {
 			return true
 		}
 	}
@@ -171,7 +172,7 @@ func (t *Tree) readsInside(kind Kind, top int) bool {
 }
 
 // enter reads an array or an object piece by piece.
-func (t *Tree) enter(kind Kind, top, depth int) error {
+func (t *Tree) enter(kind jsonkind.Kind, top, depth int) error {
 	err := t.open(depth)
 	end := len(t.shapes)
 	for i := 0; err == nil; i++ {
@@ -179,7 +180,7 @@ func (t *Tree) enter(kind Kind, top, depth int) error {
 		case first == '}' || first == ']':
 			_, err = t.decoder.ReadToken()
 			return err
-		case kind == Object:
+		case kind == jsonkind.Object:
 			err = t.member(start, t.shapes[top:end], depth)
 		default:
 			err = t.element(i, t.shapes[top:end], depth)

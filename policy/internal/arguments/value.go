@@ -5,30 +5,14 @@ import (
 	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
-// A Kind is the type of a JSON value.
-type Kind uint8
-
-// The kinds. Null is also the kind of a value that is not there.
-const (
-	Null Kind = iota
-	Bool
-	Number
-	String
-	Array
-	Object
-)
-
-// String names the kind in a sentence.
-func (k Kind) String() string {
-	return [...]string{"null", "a boolean", "a number", "a string", "an array", "an object"}[k]
-}
-
-var kindByFirstByte = [256]Kind{
-	't': Bool, 'f': Bool, '"': String, '[': Array, '{': Object, '-': Number,
-	'0': Number, '1': Number, '2': Number, '3': Number, '4': Number,
-	'5': Number, '6': Number, '7': Number, '8': Number, '9': Number,
+var kindByFirstByte = [256]jsonkind.Kind{
+	't': jsonkind.Bool, 'f': jsonkind.Bool, '"': jsonkind.String, '[': jsonkind.Array, '{': jsonkind.Object, '-': jsonkind.Number,
+	'0': jsonkind.Number, '1': jsonkind.Number, '2': jsonkind.Number, '3': jsonkind.Number, '4': jsonkind.Number,
+	'5': jsonkind.Number, '6': jsonkind.Number, '7': jsonkind.Number, '8': jsonkind.Number, '9': jsonkind.Number,
 }
 
 // A Value is a well-formed JSON value in a [Tree], good until that tree next
@@ -36,7 +20,7 @@ var kindByFirstByte = [256]Kind{
 type Value struct {
 	tree *Tree
 	at   int32
-	kind Kind
+	kind jsonkind.Kind
 }
 
 func (t *Tree) value(at int32) Value { return Value{t, at, t.nodes[at].kind} }
@@ -44,8 +28,8 @@ func (t *Tree) value(at int32) Value { return Value{t, at, t.nodes[at].kind} }
 // Given reports whether the value is there, be it only as null.
 func (v Value) Given() bool { return v.tree != nil }
 
-// Kind returns the value's type.
-func (v Value) Kind() Kind { return v.kind }
+// Kind returns the type of the value, which is Null if the value is not there.
+func (v Value) Kind() jsonkind.Kind { return v.kind }
 
 // Raw returns the value as it was written. The value must be given.
 func (v Value) Raw() []byte {

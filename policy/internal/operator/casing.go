@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
@@ -39,7 +40,7 @@ func (o Options) comparedInEveryCasing(compare Comparison) Comparison {
 
 func (s *Scratch) recase(v arguments.Value, test func(arguments.Value) Outcome) Outcome {
 	outcome := test(v)
-	if outcome != False || v.Kind() != arguments.String {
+	if outcome != False || v.Kind() != jsonkind.String {
 		return outcome
 	}
 	if match.IsASCII(v.Raw()) && !bytes.Contains(v.Raw(), []byte(`\u`)) {

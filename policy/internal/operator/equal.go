@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 	"github.com/toolbailiff/bailiff/policy/internal/decimal"
 )
@@ -23,7 +24,7 @@ type number struct {
 }
 
 func numberOf(v arguments.Value) (n number, ok bool) {
-	if v.Kind() != arguments.Number {
+	if v.Kind() != jsonkind.Number {
 		return number{}, false
 	}
 	raw := v.Raw()
@@ -49,9 +50,9 @@ func ordering(phrase string, holds func(order int) bool) definition {
 		}
 		return agreed(holds(n.exact.Compare(bound.exact)), holds(cmp.Compare(n.float, bound.float)))
 	}
-	numbers := []arguments.Kind{arguments.Number}
+	numbers := []jsonkind.Kind{jsonkind.Number}
 	compile := func(operand arguments.Value, _ Options) (Operator, error) {
-		if operand.Kind() != arguments.Number {
+		if operand.Kind() != jsonkind.Number {
 			return Operator{}, errors.New("must be a number")
 		}
 		bound, ok := numberOf(operand)
@@ -96,7 +97,7 @@ func compileEqual(operand arguments.Value, o Options) (Operator, error) {
 
 func compileIn(operand arguments.Value, o Options) (Operator, error) {
 	misfit := errors.New("must be a list of one or more strings, numbers or booleans")
-	if operand.Kind() != arguments.Array || operand.Empty() {
+	if operand.Kind() != jsonkind.Array || operand.Empty() {
 		return Operator{}, misfit
 	}
 	members := &set{ignoreCase: o.IgnoreCase, texts: map[string]bool{}}
@@ -114,11 +115,11 @@ func compileIn(operand arguments.Value, o Options) (Operator, error) {
 
 func (m *set) add(member arguments.Value) error {
 	switch member.Kind() {
-	case arguments.String:
+	case jsonkind.String:
 		m.texts[string(constant(member, m.ignoreCase))] = true
-	case arguments.Bool:
+	case jsonkind.Bool:
 		m.bools = append(m.bools, member.True())
-	case arguments.Number:
+	case jsonkind.Number:
 		n, ok := numberOf(member)
 		if !ok {
 			return errRange
@@ -133,23 +134,23 @@ func (m *set) add(member arguments.Value) error {
 func (m *set) operator() Operator {
 	op := Operator{Test: m.has}
 	var types []string
-	admit := func(kind arguments.Kind, members int) {
+	admit := func(kind jsonkind.Kind, members int) {
 		if members > 0 {
 			op.Kinds, types = append(op.Kinds, kind), append(types, kind.String())
 		}
 	}
-	admit(arguments.String, len(m.texts))
-	admit(arguments.Bool, len(m.bools))
-	admit(arguments.Number, len(m.exact))
+	admit(jsonkind.String, len(m.texts))
+	admit(jsonkind.Bool, len(m.bools))
+	admit(jsonkind.Number, len(m.exact))
 	op.Needs = strings.Join(types, " or ")
 	return op
 }
 
 func (m *set) has(v arguments.Value, s *Scratch) Outcome {
 	switch kind := v.Kind(); {
-	case kind == arguments.String && len(m.texts) > 0:
+	case kind == jsonkind.String && len(m.texts) > 0:
 		return Of(m.texts[string(s.value.text(v, m.ignoreCase))])
-	case kind == arguments.Bool && m.bools != nil:
+	case kind == jsonkind.Bool && m.bools != nil:
 		return Of(slices.Contains(m.bools, v.True()))
 	}
 	n, ok := numberOf(v)
@@ -171,7 +172,7 @@ func compareEqual(o Options) Operator {
 
 func compareIn(o Options) Operator {
 	compare := func(v, operand arguments.Value, s *Scratch) Outcome {
-		if operand.Kind() != arguments.Array {
+		if operand.Kind() != jsonkind.Array {
 			return Undecidable
 		}
 		p, outcome, alike := probeFor(v, o, s), False, false
@@ -202,7 +203,7 @@ type probe struct {
 
 func probeFor(v arguments.Value, o Options, s *Scratch) probe {
 	p := probe{value: v, ignoreCase: o.IgnoreCase}
-	if v.Kind() == arguments.String {
+	if v.Kind() == jsonkind.String {
 		p.text = s.value.text(v, o.IgnoreCase)
 	}
 	p.number, p.isNumber = numberOf(v)
@@ -213,9 +214,9 @@ func (p *probe) equals(other arguments.Value, s *Scratch) Outcome {
 	switch kind := other.Kind(); {
 	case kind != p.value.Kind():
 		return Undecidable
-	case kind == arguments.String:
+	case kind == jsonkind.String:
 		return Of(bytes.Equal(p.text, s.operand.text(other, p.ignoreCase)))
-	case kind == arguments.Bool:
+	case kind == jsonkind.Bool:
 		return Of(p.value.True() == other.True())
 	}
 	n, ok := numberOf(other)

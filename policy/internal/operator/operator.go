@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/match/regex"
 	"github.com/toolbailiff/bailiff/internal/schema"
@@ -29,10 +30,10 @@ type Operator struct {
 	Test    Test
 	Compare Comparison // in place of Test, if there was no operand to compile
 
-	Absent Outcome          // the outcome for a value that is not there
-	Phrase string           // what holds when it is true, before the operand: "at most"
-	Needs  string           // what a value must be for it to be decidable: "a number"
-	Kinds  []arguments.Kind // the types that it can decide; nil if that is not known beforehand
+	Absent Outcome         // the outcome for a value that is not there
+	Phrase string          // what holds when it is true, before the operand: "at most"
+	Needs  string          // what a value must be for it to be decidable: "a number"
+	Kinds  []jsonkind.Kind // the types that it can decide; nil if that is not known beforehand
 
 	Negative bool           // it is neq or not_in
 	Elements bool           // it reads the elements of an array
@@ -128,7 +129,7 @@ func CompileComparison(name string, o Options) (Operator, error) {
 }
 
 func compileExists(operand arguments.Value, _ Options) (Operator, error) {
-	if operand.Kind() != arguments.Bool {
+	if operand.Kind() != jsonkind.Bool {
 		return Operator{}, errors.New("must be true or false")
 	}
 	present, phrase := Of(operand.True()), "given"
@@ -158,7 +159,7 @@ type Scratch struct {
 // times, and reports whether to go on. A test that does more spends the rest.
 func (s *Scratch) Read(v arguments.Value) bool {
 	const stepsPerValue, bytesPerStep = 6, 4
-	if kind := v.Kind(); kind != arguments.String && kind != arguments.Number {
+	if kind := v.Kind(); kind != jsonkind.String && kind != jsonkind.Number {
 		return s.Meter.Spend(stepsPerValue)
 	}
 	return s.Meter.Spend(stepsPerValue + len(v.Raw())/bytesPerStep)
@@ -197,16 +198,16 @@ func constant(operand arguments.Value, ignoreCase bool) []byte {
 
 // constants returns the texts of an operand that is a string or a list of them.
 func constants(operand arguments.Value, what string) ([]string, error) {
-	if operand.Kind() == arguments.String {
+	if operand.Kind() == jsonkind.String {
 		return []string{string(constant(operand, false))}, nil
 	}
 	misfit := fmt.Errorf("must be %s, or a list of one or more", what)
-	if operand.Kind() != arguments.Array || operand.Empty() {
+	if operand.Kind() != jsonkind.Array || operand.Empty() {
 		return nil, misfit
 	}
 	var texts []string
 	for _, member := range operand.Children() {
-		if member.Kind() != arguments.String {
+		if member.Kind() != jsonkind.String {
 			return nil, misfit
 		}
 		texts = append(texts, string(constant(member, false)))

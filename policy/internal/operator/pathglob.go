@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
@@ -172,7 +173,7 @@ func (globs *pathGlobs) alwaysMatch(text []byte, s *Scratch) bool {
 		})
 	}
 	others, ok := otherSpellings(text, s, globs.respellings...)
-	isList := len(text) > 1 && text[0] == '[' && arguments.HeldKind(text) == arguments.Array
+	isList := len(text) > 1 && text[0] == '[' && arguments.HeldKind(text) == jsonkind.Array
 	return ok && !isList && matches(text) && !slices.ContainsFunc(others, func(other string) bool { return !matches([]byte(other)) })
 }
 

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
@@ -12,7 +13,7 @@ import (
 var caseFlag = regexp.MustCompile(`\(\?[msU]*i`)
 
 func compileRegex(operand arguments.Value, o Options) (Operator, error) {
-	if operand.Kind() != arguments.String {
+	if operand.Kind() != jsonkind.String {
 		return Operator{}, errString
 	}
 	flags, pattern := "", string(constant(operand, false))

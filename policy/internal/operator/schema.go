@@ -4,13 +4,14 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/schema"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
 func compileSchema(operand arguments.Value, o Options) (Operator, error) {
 	switch {
-	case operand.Kind() != arguments.Object && operand.Kind() != arguments.Bool:
+	case operand.Kind() != jsonkind.Object && operand.Kind() != jsonkind.Bool:
 		return Operator{}, errors.New("must be a JSON Schema")
 	case o.IgnoreCase:
 		return Operator{}, errors.New("cannot ignore case: write (?i) in its patterns")

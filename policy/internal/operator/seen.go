@@ -3,6 +3,7 @@ package operator
 import (
 	"errors"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
@@ -25,6 +26,6 @@ func compileSeenIn(operand arguments.Value, o Options) (Operator, error) {
 	}
 	return Operator{
 		Test: test, Histories: histories,
-		Needs: "a string or a number", Kinds: []arguments.Kind{arguments.String, arguments.Number},
+		Needs: "a string or a number", Kinds: []jsonkind.Kind{jsonkind.String, jsonkind.Number},
 	}, err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
@@ -11,8 +12,8 @@ var errString = errors.New("must be a string")
 
 // onText makes an Operator of a test for strings.
 func onText(needs string, ignoreCase bool, test func(text []byte, s *Scratch) Outcome) Operator {
-	return Operator{Needs: needs, Kinds: []arguments.Kind{arguments.String}, Test: func(v arguments.Value, s *Scratch) Outcome {
-		if v.Kind() != arguments.String {
+	return Operator{Needs: needs, Kinds: []jsonkind.Kind{jsonkind.String}, Test: func(v arguments.Value, s *Scratch) Outcome {
+		if v.Kind() != jsonkind.String {
 			return Undecidable
 		}
 		return test(s.value.text(v, ignoreCase), s)
@@ -22,7 +23,7 @@ func onText(needs string, ignoreCase bool, test func(text []byte, s *Scratch) Ou
 // search defines an operator that looks for one string in another.
 func search(phrase string, has func(text, part []byte) bool) definition {
 	compile := func(operand arguments.Value, o Options) (Operator, error) {
-		if operand.Kind() != arguments.String {
+		if operand.Kind() != jsonkind.String {
 			return Operator{}, errString
 		}
 		part := constant(operand, o.IgnoreCase)
@@ -30,7 +31,7 @@ func search(phrase string, has func(text, part []byte) bool) definition {
 	}
 	compare := func(o Options) Operator {
 		return Operator{Needs: "a string, like", Compare: func(v, operand arguments.Value, s *Scratch) Outcome {
-			if v.Kind() != arguments.String || operand.Kind() != arguments.String || isEmptyString(operand) {
+			if v.Kind() != jsonkind.String || operand.Kind() != jsonkind.String || isEmptyString(operand) {
 				return Undecidable
 			}
 			return Of(has(s.value.text(v, o.IgnoreCase), s.operand.text(operand, o.IgnoreCase)))
@@ -55,15 +56,15 @@ func compileContains(operand arguments.Value, o Options) (Operator, error) {
 	if err != nil {
 		return Operator{}, err
 	}
-	op := Operator{Needs: "an array in which each element is " + equal.Needs, Kinds: []arguments.Kind{arguments.Array}, Elements: true}
+	op := Operator{Needs: "an array in which each element is " + equal.Needs, Kinds: []jsonkind.Kind{jsonkind.Array}, Elements: true}
 	inString, notString := o.substring().compile(operand, o)
 	if notString == nil {
-		op.Needs, op.Kinds = "a string, or an array of strings", append(op.Kinds, arguments.String)
+		op.Needs, op.Kinds = "a string, or an array of strings", append(op.Kinds, jsonkind.String)
 	}
 	isMember := o.inEveryCasing(equal.Test)
 	op.Test = func(v arguments.Value, s *Scratch) Outcome {
 		switch {
-		case v.Kind() == arguments.Array:
+		case v.Kind() == jsonkind.Array:
 			return anyElement(v, isMember, s)
 		case notString == nil:
 			return inString.Test(v, s)
@@ -77,9 +78,9 @@ func compareContains(o Options) Operator {
 	equals, inString := o.comparedInEveryCasing(compareEqual(o).Compare), o.substring().compare(o).Compare
 	compare := func(v, operand arguments.Value, s *Scratch) Outcome {
 		switch {
-		case operand.Kind() >= arguments.Array || isEmptyString(operand):
+		case operand.Kind() >= jsonkind.Array || isEmptyString(operand):
 			return Undecidable
-		case v.Kind() != arguments.Array:
+		case v.Kind() != jsonkind.Array:
 			return inString(v, operand, s)
 		}
 		return anyElement(v, func(element arguments.Value, s *Scratch) Outcome {
@@ -98,7 +99,7 @@ func anyElement(array arguments.Value, test Test, s *Scratch) Outcome {
 		if !s.Read(element) {
 			return Undecidable
 		}
-		if element.Kind() == arguments.Null {
+		if element.Kind() == jsonkind.Null {
 			continue
 		}
 		if outcome = max(outcome, test(element, s)); outcome == True {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
@@ -42,7 +43,7 @@ func compileWithin(operand arguments.Value, o Options) (Operator, error) {
 
 func compareWithin(o Options) Operator {
 	compare := func(v, operand arguments.Value, s *Scratch) Outcome {
-		if v.Kind() != arguments.String {
+		if v.Kind() != jsonkind.String {
 			return Undecidable
 		}
 		search := searchFor(s.value.text(v, false), o, s)
@@ -68,13 +69,13 @@ func compareWithin(o Options) Operator {
 // eachRoot reads an operand that is a directory or an array of them.
 func eachRoot(operand arguments.Value, o Options, s *Scratch, use func(root place, valid bool)) {
 	one := func(root arguments.Value) {
-		if root.Kind() == arguments.String && s.Read(root) {
+		if root.Kind() == jsonkind.String && s.Read(root) {
 			use(s.operand.place(s.operand.text(root, false), o.IgnoreCase))
 		} else {
 			use(place{}, false)
 		}
 	}
-	if operand.Kind() != arguments.Array {
+	if operand.Kind() != jsonkind.Array {
 		one(operand)
 		return
 	}

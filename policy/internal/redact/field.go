@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 )
 
 // A pathStep is a step of a path, with the rest of that path.

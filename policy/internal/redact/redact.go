@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/match/regex"
 	"github.com/toolbailiff/bailiff/internal/work"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 // The kinds of redaction that no detector makes.

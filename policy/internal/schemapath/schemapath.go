@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/schema/outline"
-	"github.com/toolbailiff/bailiff/policy/internal/jsonpath"
 )
 
 // A Finding is what a schema says of a path. The zero Finding also stands for
@@ -38,7 +39,7 @@ func Find(schema *document.Node, steps []jsonpath.Step) Finding {
 		here, _ = outline.Of(schema, next...)
 		finding.Optional = finding.Optional || slices.Contains(here.Words("type"), "null")
 	}
-	finding.HasDefault = slices.ContainsFunc(here.Values("default"), func(n *document.Node) bool { return n.Kind != document.Null })
+	finding.HasDefault = slices.ContainsFunc(here.Values("default"), func(n *document.Node) bool { return n.Kind != jsonkind.Null })
 	return finding
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 // maxEntries bounds the servers in one file.
@@ -71,7 +72,7 @@ func parseFile(source Source, data []byte) (*File, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", source.Path, err)
 	}
-	if root.kind != document.Object {
+	if root.kind != jsonkind.Object {
 		return nil, fmt.Errorf("%s: the file holds %s, not an object", source.Path, root.kind)
 	}
 	f := &File{Source: source, Data: data, text: text}
@@ -98,7 +99,7 @@ func (f *File) addSection(root *node, project string, path ...string) error {
 	switch {
 	case section == nil:
 		return nil
-	case section.kind != document.Object:
+	case section.kind != jsonkind.Object:
 		return fmt.Errorf("%s:%d: %q is %s, not an object with a member for each server", f.Path, f.lineOf(section), path[len(path)-1], section.kind)
 	case len(f.Entries)+len(section.members) > maxEntries:
 		return fmt.Errorf("%s has more than %d servers", f.Path, maxEntries)
@@ -140,9 +141,9 @@ func (e *Entry) read() (err error) {
 		return nil
 	case command == nil:
 		return errors.New(`it has neither a "command" nor a "url"`)
-	case command.kind != document.String || strings.TrimSpace(command.text) == "":
+	case command.kind != jsonkind.String || strings.TrimSpace(command.text) == "":
 		return errors.New(`its "command" must be a string that names a program`)
-	case args != nil && (args.kind != document.Array || slices.ContainsFunc(args.items, isNoText)):
+	case args != nil && (args.kind != jsonkind.Array || slices.ContainsFunc(args.items, isNoText)):
 		return errors.New(`its "args" must be a list of strings`)
 	}
 	e.Argv = []string{command.text}
@@ -157,7 +158,7 @@ func readStrings(n *node, names ...string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, name := range names {
 		object := n.get(name)
-		if object != nil && object.kind != document.Object {
+		if object != nil && object.kind != jsonkind.Object {
 			return nil, fmt.Errorf("its %q must be an object", name)
 		}
 		for _, key := range object.names() {
@@ -173,5 +174,5 @@ func readStrings(n *node, names ...string) (map[string]string, error) {
 
 // isNoText lets a number or a bool pass for a string, as clients do.
 func isNoText(n *node) bool {
-	return n.kind == document.Null || n.kind == document.Array || n.kind == document.Object
+	return n.kind == jsonkind.Null || n.kind == jsonkind.Array || n.kind == jsonkind.Object
 }

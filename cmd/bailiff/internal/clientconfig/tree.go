@@ -14,11 +14,12 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 // A node is a value of a JSON or TOML file, with its place in the text.
 type node struct {
-	kind    document.Kind
+	kind    jsonkind.Kind
 	text    string // of a string, a number or a bool
 	items   []*node
 	members map[string]*node
@@ -31,7 +32,7 @@ type node struct {
 	inTable             bool
 }
 
-func newObject() *node { return &node{kind: document.Object, members: map[string]*node{}} }
+func newObject() *node { return &node{kind: jsonkind.Object, members: map[string]*node{}} }
 
 // get follows a path of members. It returns nil if one is missing, or null.
 func (n *node) get(path ...string) *node {
@@ -41,7 +42,7 @@ func (n *node) get(path ...string) *node {
 		}
 		n = n.members[name]
 	}
-	if n == nil || n.kind == document.Null {
+	if n == nil || n.kind == jsonkind.Null {
 		return nil
 	}
 	return n
@@ -111,7 +112,7 @@ func fromJSON(value hujson.Value) *node {
 			n.members[fromJSON(member.Name).text] = child // of a repeated name, clients take the last
 		}
 	case *hujson.Array:
-		n.kind = document.Array
+		n.kind = jsonkind.Array
 		for _, element := range v.Elements {
 			n.items = append(n.items, fromJSON(element))
 		}
@@ -121,7 +122,7 @@ func fromJSON(value hujson.Value) *node {
 	return n
 }
 
-var jsonKinds = map[hujson.Kind]document.Kind{'"': document.String, '0': document.Number, 't': document.Bool, 'f': document.Bool}
+var jsonKinds = map[hujson.Kind]jsonkind.Kind{'"': jsonkind.String, '0': jsonkind.Number, 't': jsonkind.Bool, 'f': jsonkind.Bool}
 
 func parseTOML(text []byte) (*node, error) {
 	// The decoder checks what the parser does not, such as that no key is set twice.
@@ -180,16 +181,16 @@ func (n *node) fillFromTOML(value *unstable.Node, text []byte) {
 			n.setTOML(children.Node(), text)
 		}
 	case unstable.Array:
-		for n.kind = document.Array; children.Next(); {
+		for n.kind = jsonkind.Array; children.Next(); {
 			item := newObject()
 			item.fillFromTOML(children.Node(), text)
 			n.items = append(n.items, item)
 		}
 	case unstable.String:
-		n.kind = document.String
+		n.kind = jsonkind.String
 	case unstable.Bool:
-		n.kind = document.Bool
+		n.kind = jsonkind.Bool
 	default:
-		n.kind = document.Number
+		n.kind = jsonkind.Number
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/toolbailiff/bailiff/classify"
 	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/schema/outline"
@@ -162,7 +163,7 @@ func kindOf(place outline.Place) (kind string) {
 func valuesOf(place outline.Place) (values []string) {
 	for _, enum := range place.Values("enum") {
 		for _, value := range enum.Items {
-			if value.Kind == document.String || value.Kind == document.Number {
+			if value.Kind == jsonkind.String || value.Kind == jsonkind.Number {
 				values = append(values, string(value.JSON()))
 			}
 			if len(values) > maxChoices {

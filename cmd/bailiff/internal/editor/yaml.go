@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/document/yamldoc"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 var (
@@ -98,11 +99,11 @@ func (w yamlWriter) node(value, was *document.Node, old *yaml.Node) *yaml.Node {
 		made.Style = old.Style
 	}
 	switch value.Kind {
-	case document.Object:
+	case jsonkind.Object:
 		made.Kind, made.Content = yaml.MappingNode, w.members(value, was, old)
-	case document.Array:
+	case jsonkind.Array:
 		made.Kind, made.Content = yaml.SequenceNode, w.items(value, was, old)
-	case document.String:
+	case jsonkind.String:
 		spell(made, value.Text)
 	default:
 		made.Kind, made.Value = yaml.ScalarNode, string(value.JSON())

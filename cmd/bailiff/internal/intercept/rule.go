@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -116,7 +117,7 @@ func (t *tool) addCap(rule, condition *document.Node, from string) {
 	}
 	op, value := document.TextOf(condition.Get("op")), condition.Get("value")
 	bound, err := strconv.ParseUint(value.Text, 10, 63)
-	if err != nil || value.Kind != document.Number || op != "lte" && (op != "lt" || bound == 0) {
+	if err != nil || value.Kind != jsonkind.Number || op != "lte" && (op != "lt" || bound == 0) {
 		t.refuse(from, "a counter can be carried over only as a cap: lt or lte, and a whole number that leaves room for 0")
 		return
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/display"
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonkind"
 )
 
 const (
@@ -123,15 +124,15 @@ func scopesOf(claims *document.Node) (scopes []string, err error) {
 	if claim == nil {
 		claim = claims.Get("scp")
 	}
-	if claim == nil || claim.Kind == document.Null {
+	if claim == nil || claim.Kind == jsonkind.Null {
 		return nil, nil
 	}
 	items := claim.Items
-	if claim.Kind != document.Array {
+	if claim.Kind != jsonkind.Array {
 		items = []*document.Node{claim}
 	}
 	for _, item := range items {
-		if item.Kind != document.String {
+		if item.Kind != jsonkind.String {
 			return nil, InvalidTokenError("the token's scopes are malformed")
 		}
 		scopes = append(scopes, strings.FieldsFunc(item.Text, func(c rune) bool { return c == ' ' })...)
