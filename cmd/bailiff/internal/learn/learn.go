@@ -37,7 +37,10 @@ type Result struct {
 // Run reads a log twice: to learn from it, and to drop any condition that one of
 // its calls would not pass after all.
 func Run(ctx context.Context, log auditlog.Log) (*Result, error) {
-	l := &learner{tools: map[string]*tool{}, names: map[policy.Kind]*names{policy.KindResource: {}, policy.KindPrompt: {}}}
+	l := &learner{
+		tools: map[string]*tool{}, names: map[policy.Kind]*names{policy.KindResource: {}, policy.KindPrompt: {}},
+		compiled: map[string]*policy.Policy{},
+	}
 	if err := log.Each(ctx, l.observe); err != nil {
 		return nil, err
 	}
@@ -47,10 +50,12 @@ func Run(ctx context.Context, log auditlog.Log) (*Result, error) {
 	l.write()
 
 	log.Torn, log.Progress = nil, nil
-	p, failure := l.result.Document.Compile()
+	_, failure := l.result.Document.Compile()
 	err := log.Each(ctx, func(record *mcpmw.Record, _ time.Time) {
-		for failure == nil && record.Allowed && l.loosen(p, record) {
-			p, failure = l.result.Document.Compile()
+		for again := record.Allowed && record.Kind == policy.KindTool; again && failure == nil; {
+			var p *policy.Policy
+			p, failure = l.policyFor(record.Tool)
+			again = p != nil && l.loosen(p, record)
 		}
 	})
 	return &l.result, cmp.Or(err, failure)
@@ -61,7 +66,11 @@ type learner struct {
 	tools   map[string]*tool
 	names   map[policy.Kind]*names
 	unnamed int // calls of what no rule can name
+
+	compiled map[string]*policy.Policy // by tool, or all of the document under wholeDocument
 }
+
+const wholeDocument = "*" // which is not the name of any tool that has a rule
 
 func (l *learner) observe(record *mcpmw.Record, now time.Time) {
 	if !record.Allowed {
@@ -139,19 +148,43 @@ func (l *learner) notef(format string, args ...any) {
 	l.result.Notes = append(l.result.Notes, fmt.Sprintf(format, args...))
 }
 
+// placeOf returns where a tool's rule is in the document.
+func (l *learner) placeOf(name string) (i int, found bool) {
+	return slices.BinarySearchFunc(l.result.Document.Tools, name, func(t policy.ToolRule, name string) int { return cmp.Compare(t.Name, name) })
+}
+
+// policyFor returns as much of the policy as a tool's calls need, or nil if it has
+// no rule. Compiling all of it for each change would grow with the square of the tools.
+func (l *learner) policyFor(name string) (p *policy.Policy, err error) {
+	doc := l.result.Document
+	switch i, found := l.placeOf(name); {
+	case !found:
+		return nil, nil
+	case doc.Tools[i].Rule.Forwards != nil:
+		name = wholeDocument
+	default:
+		doc.Tools, doc.Resources, doc.Prompts = doc.Tools[i:i+1], nil, nil
+	}
+	if p = l.compiled[name]; p == nil {
+		p, err = doc.Compile()
+		l.compiled[name] = p
+	}
+	return p, err
+}
+
 var entryPointer = regexp.MustCompile(`/(require|approval_if)/(\d+)$`)
 
 // loosen drops what keeps p from admitting a call, and reports whether there was any.
 func (l *learner) loosen(p *policy.Policy, record *mcpmw.Record) bool {
 	call, _ := auditlog.CallOf(record)
 	d := p.Evaluate(call, policy.Facts{MaxArgumentBytes: math.MaxInt32})
-	if d.Allowed() || d.Code == policy.ApprovalRequired && record.ApprovedBy != "" || call.Kind != policy.KindTool {
+	if d.Allowed() || d.Code == policy.ApprovalRequired && record.ApprovedBy != "" {
 		return false
 	}
 	// The refusal may be that of a forwarded call.
 	for _, name := range []string{d.Tool, call.Tool} {
-		i := slices.IndexFunc(l.result.Document.Tools, func(t policy.ToolRule) bool { return t.Name == name })
-		if i < 0 {
+		i, found := l.placeOf(name)
+		if !found {
 			continue
 		}
 		rule := &l.result.Document.Tools[i].Rule
@@ -170,6 +203,8 @@ func (l *learner) loosen(p *policy.Policy, record *mcpmw.Record) bool {
 		default:
 			continue
 		}
+		delete(l.compiled, name)
+		delete(l.compiled, wholeDocument)
 		return true
 	}
 	return false
