@@ -47,6 +47,12 @@ type stackTool struct {
 	Traits   []classify.TraitKind `json:"traits"`
 }
 
+// fetches reports whether an agent calls the tool for what it returns. The answer
+// to a change may hold outside text too, but naming those would name every tool.
+func (t stackTool) fetches() bool {
+	return t.Category == policy.Read || t.Category == policy.Execute || slices.Contains(t.Traits, classify.TraitPrivateData)
+}
+
 // An agentName says whose servers are meant. It is empty for files named together.
 type agentName struct {
 	Client  clientconfig.Client `json:"client,omitempty"`
@@ -162,7 +168,7 @@ func (s *stackServer) withoutSecrets(findings []classify.Finding) []classify.Fin
 func (r serverReport) appendToolsWith(sets []serverTools, trait classify.TraitKind) []serverTools {
 	set := serverTools{Server: r.Name, Protected: r.Policy != ""}
 	for _, tool := range r.Tools {
-		if slices.Contains(tool.Traits, trait) {
+		if slices.Contains(tool.Traits, trait) && (trait != classify.TraitOutsideText || tool.fetches()) {
 			set.Tools = append(set.Tools, tool.Name)
 		}
 	}

@@ -133,6 +133,8 @@ func TestStackReportsEveryServer(t *testing.T) {
 	assert.Equal(t, []shadowing{{[2]string{"mail", "tools"}, []string{"echo"}}}, report.Shadowed, "Codex sees no other server")
 	require.Len(t, report.Exposures, 2)
 	assert.EqualValues(t, "Gemini CLI", report.Exposures[1].Client)
+	assert.Contains(t, report.Exposures[1].OutsideText[0].Tools, "read_inbox")
+	assert.NotContains(t, report.Exposures[1].OutsideText[0].Tools, "add", "it is not called for what it returns")
 	assert.Contains(t, report.Exposures[1].PrivateData[0].Tools, "read_inbox")
 	assert.Contains(t, report.Exposures[1].SendsOut[0].Tools, "send_email")
 
