@@ -29,7 +29,8 @@ func (d *definition) queriedDatabase(f sign) (lexicon.Token, bool) {
 	isBare := len(name) == 2 && has(name, lexicon.SQL, lexicon.Database) && verb.Base != "search" && verb.Base != "find" // "neo4j_read"
 	database, named := find(head(d.context, len(name)+2*maxObjectWords), lexicon.SQL, lexicon.Database)
 	if len(d.params) == 0 { // "Query a database" may take no more than filters
-		return database, queries && named && !(f.paired && verb.Base == "query") && database.Base != "database" && database.Base != "db"
+		asksForReport := f.paired && verb.Base == "query" // "query_metrics"
+		return database, queries && named && !asksForReport && database.Base != "database" && database.Base != "db"
 	}
 	for _, p := range d.params {
 		about := lexicon.Prose(clip(p.Description, maxParamText))

@@ -10,7 +10,8 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 )
 
-// ReadOnly makes [Recommend] hide every tool that is not a read.
+// ReadOnly makes [Recommend] hide every tool that is not a read. A read with an
+// output file stays, without that argument. One with destructiveHint needs approval.
 func ReadOnly() Option { return func(o *options) { o.readOnly = true } }
 
 // PinDefinitions makes [Recommend] pin each tool to its present definition, and

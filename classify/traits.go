@@ -43,8 +43,10 @@ const (
 )
 
 // Traits returns the traits of a tool, those of the whole tool first. When in
-// doubt, a result is outside text and vouches for nothing. It reads as much of
-// the definition as [Classify] does, and is safe for concurrent use.
+// doubt, a result is outside text and vouches for nothing. A list of channels or
+// members vouches only if this tool speaks of a workspace, while [Contain] takes
+// the word of any tool of the server. It reads as much of the definition as
+// [Classify] does, and is safe for concurrent use.
 func Traits(tool *policy.Definition, opts ...Option) []Trait {
 	c := readConduct(classified{tool, Classify(ToolOf(tool), opts...)})
 	traits := []Trait{}
