@@ -117,7 +117,7 @@ func (t *Ticket) finishRaw(ctx context.Context, reply policy.Response, outcome O
 	response, err := jsonrpc.Parse(rawjson.Object(
 		rawjson.Field{Name: "result", Value: reply.Result}, rawjson.Field{Name: "error", Value: reply.Error}))
 	if err != nil || len(response.Result)+len(response.Error) != len(bytes.TrimSpace(reply.Result))+len(bytes.TrimSpace(reply.Error)) {
-		if refusal := t.withholdUnread(ctx, errors.New("it is not one JSON value")); !t.guard.shadow {
+		if refusal := t.Withhold(ctx, errors.New("it is not one JSON value")); !t.guard.shadow {
 			return nil, refusal
 		}
 		if reply.Error != nil {
@@ -132,9 +132,14 @@ func (t *Ticket) finishRaw(ctx context.Context, reply policy.Response, outcome O
 	return out, refusal.orNil()
 }
 
-// withholdUnread ends a call whose result cannot be handed to the policy.
-func (t *Ticket) withholdUnread(ctx context.Context, cause error) *Violation {
-	refusal := t.withheld(t.guard.unavailable("It cannot be read.", fmt.Errorf("reading a result of %q: %w", t.tool, cause)))
+// Withhold settles the ticket of a call whose result the adapter cannot send, audits
+// it as withheld, and returns the refusal to send instead. The cause is the error of
+// [Ticket.Redact], or else says why the result cannot be read.
+func (t *Ticket) Withhold(ctx context.Context, cause error) *Violation {
+	refusal, judged := errors.AsType[*Violation](cause)
+	if !judged {
+		refusal = t.withheld(t.guard.unavailable("It cannot be read.", fmt.Errorf("reading a result of %q: %w", t.tool, cause)))
+	}
 	t.settle(ctx, Unknown, 0, refusal)
 	return refusal
 }

@@ -203,7 +203,7 @@ func (t relayTicket) Done(ctx context.Context, outcome relay.Outcome) {
 func (t relayTicket) JudgesResult() bool { return t.Ticket.JudgesResult() && !t.guard.shadow }
 
 func (t relayTicket) Withhold(ctx context.Context, cause error) *relay.Refusal {
-	return t.withholdUnread(ctx, cause).forRelay()
+	return t.Ticket.Withhold(ctx, cause).forRelay()
 }
 
 func (t relayTicket) Finish(ctx context.Context, response *jsonrpc.Message, outcome relay.Outcome) ([]byte, *relay.Refusal) {

@@ -93,7 +93,7 @@ func (c *wrapConfig[Res]) finish(ctx context.Context, ticket *Ticket, outcome Ou
 	if failure != nil {
 		reply.Error = jsonrpc.ErrorObject(jsonrpc.CodeInternal, failure.Error(), nil)
 	} else if reply.Result, err = c.encode(result); err != nil {
-		if refusal := ticket.withholdUnread(ctx, err); !ticket.guard.shadow {
+		if refusal := ticket.Withhold(ctx, err); !ticket.guard.shadow {
 			return c.refuse(refusal)
 		}
 		return result, nil

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -53,8 +54,8 @@ func IsAboutTasks(method string) bool {
 // maxSubscriptions bounds the resources that one request may listen to.
 const maxSubscriptions = 1024
 
-// Calls returns what a request asks of a policy: one call, or one for each
-// resource that it listens to. It leaves out those of a kind that is not
+// Calls returns what a request asks of a policy: one call, one for each resource
+// that it listens to, or one for each way to read a completion. It leaves out those of a kind that is not
 // governed, and reads no more of the request than that takes. An error means
 // that a server might read the request in another way.
 func Calls(method string, params []byte, caller policy.Caller, governs func(policy.Kind) bool) ([]policy.Call, error) {
@@ -62,9 +63,11 @@ func Calls(method string, params []byte, caller policy.Caller, governs func(poli
 	call := policy.Call{Kind: row.Kind, CheckOnly: row.Role == Checks, Caller: caller}
 	switch {
 	case method == Complete && (governs(policy.KindPrompt) || governs(policy.KindResource)):
-		if r.completion(&call, params); r.fault == nil && !governs(call.Kind) {
+		calls := r.completion(call, params)
+		if r.fault == nil && !governs(calls[0].Kind) {
 			return nil, nil
 		}
+		return calls, r.fault
 	case method == Complete, row.Role != Runs && row.Role != Checks, !governs(row.Kind):
 		return nil, nil
 	case method == Listen:
@@ -105,8 +108,9 @@ func (r *paramsReader) text(object []byte, name string) string {
 }
 
 // completion takes a prompt's arguments to be those given so far, and the one
-// that is being typed.
-func (r *paramsReader) completion(call *policy.Call, params []byte) {
+// that is being typed. If those given hold another value for that one, a server
+// may use either, so there is a call for each.
+func (r *paramsReader) completion(call policy.Call, params []byte) (calls []policy.Call) {
 	switch ref := r.member(params, "ref"); r.text(ref, "type") {
 	case "ref/resource":
 		call.Kind, call.Tool = policy.KindResource, r.text(ref, "uri")
@@ -117,12 +121,16 @@ func (r *paramsReader) completion(call *policy.Call, params []byte) {
 		if rawjson.IsNull(given) {
 			given = []byte("{}")
 		}
-		if call.Arguments = given; r.member(given, name) == nil {
-			call.Arguments = rawjson.Edit(given, rawjson.Field{Name: name, Value: r.member(typed, "value")})
+		value := r.member(typed, "value")
+		if earlier := r.member(given, name); earlier != nil && !bytes.Equal(earlier, value) {
+			call.Arguments = given
+			calls = append(calls, call)
 		}
+		call.Arguments = rawjson.Edit(given, rawjson.Field{Name: name, Value: value})
 	default:
 		r.fail("a completion must refer to a prompt or a resource")
 	}
+	return append(calls, call)
 }
 
 func (r *paramsReader) subscriptions(call policy.Call, params []byte) (calls []policy.Call, err error) {

@@ -42,7 +42,7 @@ func (p *protector) call(ctx context.Context, request *mcp.CallToolRequest, next
 	var ticket *mcpmw.Ticket
 	err := sender.Check(ctx, call)
 	if err == nil {
-		ticket, err = p.guard.Admit(ctx, call, mcpmw.CanJudgeResults(), mcpmw.ListWith(&p.catalogue, lister(request, next)),
+		ticket, err = p.guard.Admit(ctx, call, mcpmw.CanJudgeResults(), mcpmw.RequestID(p.requestIDs.of(ctx)), mcpmw.ListWith(&p.catalogue, lister(request, next)),
 			asker(request.Session, params.Meta), progress(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package gosdk
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,7 +28,7 @@ type Option func(*protector)
 // The caller is [TokenCaller]'s unless [WithCaller] is given. One guard may
 // protect many servers, and keeps none of them alive.
 func Protect(server *mcp.Server, guard *mcpmw.Guard, options ...Option) {
-	p := &protector{guard: guard, identify: TokenCaller}
+	p := &protector{guard: guard, identify: TokenCaller, subscribers: subscribers{new(sync.Map)}}
 	for _, option := range options {
 		option(p)
 	}
@@ -37,10 +38,12 @@ func Protect(server *mcp.Server, guard *mcpmw.Guard, options ...Option) {
 }
 
 type protector struct {
-	guard     *mcpmw.Guard
-	identify  func(context.Context, mcp.Request) (policy.Caller, error)
-	catalogue mcpmw.Catalogue
-	running   runningCalls
+	guard       *mcpmw.Guard
+	identify    func(context.Context, mcp.Request) (policy.Caller, error)
+	catalogue   mcpmw.Catalogue
+	running     runningCalls
+	requestIDs  requestIDs
+	subscribers subscribers
 
 	sendOn    mcp.MethodHandler        // sends past the guard
 	announces atomic.Pointer[[]string] // the notifications that the SDK will not send for a new policy

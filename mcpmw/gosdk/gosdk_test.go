@@ -310,3 +310,29 @@ func TestTheErrorOfASubscriptionIsRedacted(t *testing.T) {
 	err := f.connect(legacy, nil).Subscribe(t.Context(), &mcp.SubscribeParams{URI: "db://notes"})
 	assert.ErrorContains(t, err, "it is [REDACTED:email]'s")
 }
+
+func TestTheRequestIDIsFoundBehindTheContextsOfOuterMiddleware(t *testing.T) {
+	type hostKey struct{}
+	for name, test := range map[string]struct {
+		derive func(context.Context) context.Context
+		found  bool
+	}{
+		"derived": {func(ctx context.Context) context.Context {
+			return context.WithValue(context.WithoutCancel(ctx), hostKey{}, 1)
+		}, true},
+		"replaced": {func(context.Context) context.Context { return context.Background() }, false},
+	} {
+		f := newFixture(t, allowAll)
+		gosdk.Protect(f.server, f.guard)
+		f.server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+			return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+				ctx, cancel := context.WithTimeout(test.derive(ctx), patience)
+				defer cancel()
+				return next(ctx, method, request)
+			}
+		})
+		f.call(f.connect(legacy, nil), "pay")
+		assert.EqualValues(t, 1, f.runs.Load(), name)
+		assert.Equal(t, test.found, f.audit.Records()[0].RequestID != "", name)
+	}
+}

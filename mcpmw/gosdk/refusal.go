@@ -1,6 +1,7 @@
 package gosdk
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -62,10 +63,16 @@ func sdkError(e *adapt.RPCError) error {
 	return &jsonrpc.Error{Code: int64(e.Code), Message: e.Message, Data: e.Data}
 }
 
-func errorObject(err error) adapt.RPCError {
+// errorObject returns what the SDK sends of an error, and nothing that it keeps back.
+func errorObject(_ context.Context, err error) adapt.RPCError {
 	object := adapt.RPCError{Message: err.Error()}
 	if own, ok := errors.AsType[*jsonrpc.Error](err); ok {
-		object.Code, object.Data = int(own.Code), own.Data
+		if object.Code = int(own.Code); err == error(own) { //nolint:errorlint // The data of a wrapped one is not sent.
+			object.Data = own.Data
+		}
+	}
+	if errors.Is(err, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound}) {
+		object.Code = jsonrpc.CodeMethodNotFound // The SDK replaces the text of such an error.
 	}
 	return object
 }

@@ -27,7 +27,7 @@ var (
 func (p *protector) read(ctx context.Context, request *mcp.ReadResourceRequest, next mcp.MethodHandler) (mcp.Result, error) {
 	params := *request.Params
 	own := &mcp.ReadResourceRequest{Session: request.Session, Params: &params, Extra: request.Extra}
-	ticket, err := p.sender(ctx, request).Admit(ctx, wire.ReadResource, params,
+	ticket, err := p.sender(ctx, request).Admit(ctx, wire.ReadResource, params, mcpmw.RequestID(p.requestIDs.of(ctx)),
 		asker(request.Session, params.Meta), progress(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
 	adapt.Resumed(ticket, &params.RequestState, &params.InputResponses)
 
@@ -43,14 +43,14 @@ func (p *protector) read(ctx context.Context, request *mcp.ReadResourceRequest, 
 func (p *protector) getPrompt(ctx context.Context, request *mcp.GetPromptRequest, next mcp.MethodHandler) (mcp.Result, error) {
 	params := *request.Params
 	own := &mcp.GetPromptRequest{Session: request.Session, Params: &params, Extra: request.Extra}
-	ticket, err := p.sender(ctx, request).Admit(ctx, wire.GetPrompt, params,
+	ticket, err := p.sender(ctx, request).Admit(ctx, wire.GetPrompt, params, mcpmw.RequestID(p.requestIDs.of(ctx)),
 		asker(request.Session, params.Meta), progress(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
 	adapt.Resumed(ticket, &params.RequestState, &params.InputResponses)
 	return proceed(ctx, p, promptResults, ticket, err, wire.GetPrompt, own, next)
 }
 
 func (p *protector) complete(ctx context.Context, request *mcp.CompleteRequest, next mcp.MethodHandler) (mcp.Result, error) {
-	ticket, err := p.sender(ctx, request).Admit(ctx, wire.Complete, request.Params)
+	ticket, err := p.sender(ctx, request).Admit(ctx, wire.Complete, request.Params, mcpmw.RequestID(p.requestIDs.of(ctx)))
 	return proceed(ctx, p, completionResults, ticket, err, wire.Complete, request, next)
 }
 
@@ -69,11 +69,13 @@ func proceed[R any, P resultPointer[R]](ctx context.Context, p *protector, resul
 
 // subscribe serves both kinds of subscription, whose results hold nothing.
 func (p *protector) subscribe(ctx context.Context, method string, request mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
-	ticket, err := p.sender(ctx, request).Admit(ctx, method, request.GetParams())
+	sender := p.sender(ctx, request)
+	ticket, err := sender.Admit(ctx, method, request.GetParams(), mcpmw.RequestID(p.requestIDs.of(ctx)))
 	if err != nil {
 		return nil, rpcError(err)
 	}
 	defer ticket.Done(ctx, mcpmw.Unknown)
+	p.subscribers.add(request, sender)
 	result, err := next(ctx, method, request)
 	if err == nil || ticket == nil {
 		return result, err

@@ -24,6 +24,9 @@ func (p *protector) send(next mcp.MethodHandler) mcp.MethodHandler {
 		if method == wire.ToolsChanged {
 			p.catalogue.Invalidate()
 		}
+		if method == wire.ResourceUpdated && !p.mayHearOf(ctx, request) {
+			return nil, nil
+		}
 		if tickets := p.running.of(request.GetSession()); tickets != nil && ctx.Value(ownQuestionKey{}) == nil {
 			var err error
 			if request, err = redact(ctx, tickets, request); err != nil {

@@ -36,6 +36,9 @@ func WithStdioWorkers(n int) Option {
 // and more may be added to s.GetHooks(); if they are replaced with
 // [server.WithHooks], the guard's go with them and s lists and runs no tool.
 //
+// When a new policy hides a resource, Protect unsubscribes the clients that had
+// subscribed to it. It cannot stop an update that s sends without a subscription.
+//
 // Protect registers one tool of its own, which carries refusals. Clients can
 // neither see nor call it, but it shows in s.ListTools().
 //
@@ -48,6 +51,7 @@ func Protect(s *server.MCPServer, guard *mcpmw.Guard, options ...Option) {
 	for _, option := range options {
 		option(p)
 	}
+	p.subscriptions.bySession = map[string]map[string]*subscriber{}
 	p.hook()
 	server.WithToolFilter(p.filter)(s)
 	s.Use(p.middleware)
@@ -55,6 +59,7 @@ func Protect(s *server.MCPServer, guard *mcpmw.Guard, options ...Option) {
 	server.WithPromptHandlerMiddleware(p.promptMiddleware)(s)
 	addCarrier(s)
 	adapt.OnPolicyChange(guard, s, p.announcer.announce)
+	adapt.OnPolicyChange(guard, p, (*protector).endHiddenSubscriptions)
 }
 
 // A protector judges a call in a hook, because task tools, unknown tools and
@@ -67,6 +72,8 @@ type protector struct {
 	hooks     *server.Hooks
 	catalogue mcpmw.Catalogue
 	announcer *announcer
+
+	subscriptions subscriptions
 
 	cachedList, waitSlots mcpmw.CallOption // Made once, for every call.
 }
@@ -97,6 +104,7 @@ func (p *protector) hook() {
 	hooks.AddAfterListResources(p.afterListResources)
 	hooks.AddAfterListResourceTemplates(p.afterListTemplates)
 	hooks.AddAfterListPrompts(p.afterListPrompts)
+	p.hookSubscriptions(hooks)
 	p.hooks = hooks
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -34,14 +35,20 @@ func (f *fixture) failWith(err error) {
 	f.server.AddTool(mcp.NewTool("fail"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) { return nil, err })
 }
 
-func TestEveryPartOfADetailedErrorIsJudged(t *testing.T) {
+func TestADetailedErrorIsSentAsTheServerWouldButRedacted(t *testing.T) {
 	for _, err := range []detailed{{address, "failed", "none"}, {"failed", address, "none"}, {"failed", "failed", address}} {
-		f := newFixture(t, setup{policy: redactAddresses})
+		unjudged, f := newFixture(t, setup{policy: allowAll}), newFixture(t, setup{policy: redactAddresses})
+		unjudged.failWith(err)
 		f.failWith(err)
-		sent := f.call("fail").text
-		assert.Contains(t, sent, marker)
-		assert.NotContains(t, sent, address)
+		assert.JSONEq(t, strings.ReplaceAll(unjudged.call("fail").text, address, marker), f.call("fail").text)
 	}
+}
+
+func TestADetailedErrorThatIsATimeOutEarnsNoRefund(t *testing.T) {
+	f := newFixture(t, setup{policy: redactAddresses})
+	f.failWith(errors.Join(detailed{}, context.DeadlineExceeded))
+	f.call("fail")
+	assert.Equal(t, []mcpmw.Outcome{mcpmw.Unknown}, f.outcomes())
 }
 
 func TestTheOuterOfTwoGuardsJudgesTheDataOfTheInnersError(t *testing.T) {

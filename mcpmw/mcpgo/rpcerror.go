@@ -1,13 +1,17 @@
 package mcpgo
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/toolbailiff/bailiff/internal/wire"
+	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 	"github.com/toolbailiff/bailiff/mcpmw/internal/adapt"
 )
 
@@ -23,27 +27,51 @@ type detailedError interface {
 	JSONRPCError() mcp.JSONRPCError
 }
 
-// errorObject returns all that the server may send of an error.
-func errorObject(err error) adapt.RPCError {
+// errorObject returns what the server sends of an error, and nothing that it keeps back.
+func errorObject(ctx context.Context, err error) adapt.RPCError {
 	if answer, ok := errors.AsType[serverAnswer](err); ok {
 		return objectOf(answer.ToJSONRPCError().Error)
 	}
 	if inner, ok := errors.AsType[*adapt.RPCError](err); ok { // Another guard's.
 		return *inner
 	}
-	detailed, ok := errors.AsType[detailedError](err)
-	if !ok {
-		return adapt.RPCError{Code: mcp.INTERNAL_ERROR, Message: err.Error()}
+	if _, ok := errors.AsType[detailedError](err); ok {
+		return answerTo(ctx, err)
 	}
-	// Which of the two texts is sent depends on mcp-go's version.
-	object, text := objectOf(detailed.JSONRPCError().Error), err.Error()
-	if strings.Contains(text, object.Message) {
-		object.Message = text
-	} else {
-		object.Message += ": " + text
-	}
-	return object
+	return adapt.RPCError{Code: mcp.INTERNAL_ERROR, Message: err.Error()}
 }
+
+// answerTo has a server of its own answer a handler's error. Which parts of a
+// detailed one are sent depends on how it is wrapped, and on mcp-go's version.
+func answerTo(ctx context.Context, err error) adapt.RPCError {
+	s := server.NewMCPServer("", "")
+	s.AddTool(mcp.NewTool("fail"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) { return nil, err })
+	params := `{"name":"fail"}`
+	if server.IsModernRequest(ctx) {
+		params = fmt.Sprintf(`{"name":"fail","_meta":{%q:%q,%q:{}}}`, wire.MetaVersion, server.RequestProtocolVersion(ctx), wire.MetaCapabilities)
+	}
+	request := jsonrpc.Request(jsonrpc.IntegerID(1), wire.CallTool, []byte(params))
+	answer, _ := s.HandleMessage(context.Background(), request).(mcp.JSONRPCError) //nolint:contextcheck // It is not the client's request.
+	return objectOf(answer.Error)
+}
+
+// asSent reduces a handler's detailed error to what the client is to get, so that no
+// text of it is sent, even as the status of a task, that has not been judged.
+func asSent(ctx context.Context, err error) error {
+	if _, ok := errors.AsType[detailedError](err); !ok {
+		return err
+	}
+	return &sentError{new(errorObject(ctx, err)), err}
+}
+
+// A sentError matches what its cause does, but does not unwrap to it.
+type sentError struct {
+	*adapt.RPCError
+	cause error
+}
+
+func (e *sentError) Unwrap() error        { return e.RPCError }
+func (e *sentError) Is(target error) bool { return errors.Is(e.cause, target) }
 
 func objectOf(details mcp.JSONRPCErrorDetails) adapt.RPCError {
 	object := adapt.RPCError{Code: details.Code, Message: details.Message}

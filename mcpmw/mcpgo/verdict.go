@@ -102,6 +102,9 @@ func handle[R any](ctx context.Context, results adapt.Results[R], v *verdict, ju
 		}
 		return result, err
 	}
+	if err != nil && v.ticket.JudgesResult() {
+		err = asSent(ctx, err)
+	}
 	if result, err = results.End(ctx, v.ticket, result, err); err != nil {
 		v.passed.Store(new(err))
 	}

@@ -61,6 +61,9 @@ func TestACallWithNoResultRuleAllocatesLittleInEachAdapter(t *testing.T) {
 
 func allocations(t *testing.T, call func() bool) float64 {
 	ran := true
+	for range 50 { // What is learnt once is not counted.
+		ran = call() && ran
+	}
 	n := testing.AllocsPerRun(200, func() { ran = call() && ran })
 	require.True(t, ran)
 	return n

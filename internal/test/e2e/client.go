@@ -32,6 +32,8 @@ type ClientConfig struct {
 	ListChanged func()
 	// Progress is called with the message of each progress notification.
 	Progress func(string)
+	// Updated is called with the URI of each resource that is said to have changed.
+	Updated func(string)
 }
 
 // As describes a plain client of the given grant.
@@ -73,6 +75,9 @@ func (s *Server) Connect(config ClientConfig) *Client {
 	}
 	if config.Progress != nil {
 		options.ProgressNotificationHandler = func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { config.Progress(r.Params.Message) }
+	}
+	if config.Updated != nil {
+		options.ResourceUpdatedHandler = func(_ context.Context, r *mcp.ResourceUpdatedNotificationRequest) { config.Updated(r.Params.URI) }
 	}
 	var transport mcp.Transport
 	if s.Transport == HTTP {

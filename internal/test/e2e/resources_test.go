@@ -91,6 +91,27 @@ var resourceScenarios = []scenario{
 		},
 	},
 	{
+		name:    "a completion is judged by the value being typed, and by the one in its context",
+		policy:  libraryPolicy,
+		library: true,
+		run: func(w *world) {
+			complete := func(given, typed string) error {
+				_, err := w.client.Complete(w.Context(), &mcp.CompleteParams{
+					Ref:      &mcp.CompleteReference{Type: "ref/prompt", Name: "report"},
+					Argument: mcp.CompleteParamsArgument{Name: "team", Value: typed},
+					Context:  &mcp.CompleteContext{Arguments: map[string]string{"team": given}},
+				})
+				return err
+			}
+			assert.Equal(w, policy.ConditionFailed, w.refusalIn(complete("ops", "hr")).code)
+			assert.Equal(w, policy.ConditionFailed, w.refusalIn(complete("hr", "ops")).code)
+			assert.Zero(w, w.library.served.Load())
+			assert.NoError(w, complete("ops", "op"))
+			assert.NoError(w, complete("ops", "ops"))
+			assert.Len(w, w.audit.Records(), 6, "each reading that is judged has its record")
+		},
+	},
+	{
 		name: "a read can need approval, and closes the way out",
 		policy: `"default":"allow","history":{"private":{"window":"day"}},
 			"tools":{"echo":{"deny_if":[{"conditions":[{"path":"history.private","op":"gt","value":0}]}]}},

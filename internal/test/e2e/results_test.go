@@ -5,16 +5,19 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	mcpgotypes "github.com/mark3labs/mcp-go/mcp"
 	mcpgoserver "github.com/mark3labs/mcp-go/server"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/policy"
 )
@@ -58,8 +61,6 @@ var resultScenarios = []scenario{
 				assert.Equal(w, outcome, records[i].Outcome)
 				assert.Equal(w, map[string]int{"secret": 1}, records[i].Redacted)
 				assert.Greater(w, records[i].ResultBytes, len(leak()))
-				// The official SDK does not show its middleware the id.
-				assert.Equal(w, w.Adapter == InSDK && w.SDK == Official, records[i].RequestID == "")
 			}
 			assert.Empty(w, records[3].Redacted)
 		},
@@ -76,6 +77,49 @@ var resultScenarios = []scenario{
 			}})
 			require.Equal(w, redacted, w.client.Call("env", `{"then":"ask"}`).Text)
 			assert.Equal(w, redacted, <-asked)
+		},
+	},
+	{
+		name:   "a question that is withheld is audited as such",
+		policy: `"default":"allow","detectors":["faulty"],"all_tools":{"result":{"redact":[{"detect":["faulty"]}]}}`,
+		options: []mcpmw.Option{mcpmw.WithErrorHandler(func(error) {}), mcpmw.WithDetector("faulty", func(text string) [][2]int {
+			if strings.Contains(text, password) {
+				panic("the detector is out of order")
+			}
+			return nil
+		})},
+		tools: leakyTools,
+		only:  Modern,
+		run: func(w *world) {
+			w.connect(ClientConfig{Manual: true, Elicit: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+				return nil, errors.New("nobody is to be asked")
+			}})
+			reply := w.client.Call("env", `{"then":"ask"}`)
+			assert.Equal(w, policy.Withheld, reply.Code)
+			assert.NotContains(w, reply.Text, password)
+			records := w.audit.Records()
+			require.Len(w, records, 1)
+			assert.Equal(w, []any{true, policy.Withheld, mcpmw.Unknown}, []any{records[0].Withheld, records[0].Code, records[0].Outcome})
+		},
+	},
+	{
+		name:    "a record has the request's id, and the result's size where that is at hand",
+		policy:  `"default":"allow","hide":["wipe"],"resources":{"default":"allow"},"prompts":{"default":"allow"}`,
+		library: true,
+		run: func(w *world) {
+			raw := w.Raw(policy.Caller{})
+			for _, request := range [][3]string{
+				{`41`, "tools/call", `"name":"echo","arguments":{}`},
+				{`"a-1"`, "tools/call", `"name":"wipe"`},
+				{`4300000000`, "resources/read", `"uri":"repo://acme/readme"`},
+				{`44`, "prompts/get", `"name":"report"`},
+				{`45`, "completion/complete", `"ref":{"type":"ref/prompt","name":"report"},"argument":{"name":"team","value":""}`},
+			} {
+				raw.Do(`{"jsonrpc":"2.0","id":` + request[0] + `,"method":"` + request[1] + `","params":` + raw.Params(request[2]) + `}`)
+				records := w.audit.Records()
+				assert.Equal(w, strings.Trim(request[0], `"`), records[len(records)-1].RequestID)
+			}
+			assert.Equal(w, w.Adapter == OnWire, w.audit.Records()[0].ResultBytes > 0, "only the wire has the result as bytes")
 		},
 	},
 	{
@@ -135,6 +179,50 @@ var resultScenarios = []scenario{
 			assert.Equal(w, []any{true, true}, []any{records[1].Shadow, records[1].Withheld})
 		},
 	},
+}
+
+// A detailedError has one text for the log, and a message and data for whoever asks for them.
+type detailedError struct{ text, message, data string }
+
+func (e detailedError) Error() string { return e.text }
+
+func (e detailedError) JSONRPCError() mcpgotypes.JSONRPCError {
+	return mcpgotypes.JSONRPCError{Error: mcpgotypes.NewJSONRPCErrorDetails(7, e.message, e.data)}
+}
+
+func TestARedactedErrorShowsNoMoreThanTheSDKWould(t *testing.T) {
+	const address, marker = "ann@example.com", "[REDACTED:email]"
+	coded := &jsonrpc.Error{Code: 7, Message: "for " + address, Data: json.RawMessage(`"data of ` + address + `"`)}
+	failures := map[string]error{
+		"coded":     coded,
+		"wrapped":   fmt.Errorf("failed: %w", coded),
+		"no_method": errors.Join(coded, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound}),
+		"detailed":  detailedError{"text of " + address, "message of " + address, "data of " + address},
+		"elicit": mcpgotypes.URLElicitationRequiredError{Elicitations: []mcpgotypes.ElicitationParams{
+			{Mode: "url", ElicitationID: "1", URL: "https://example.com/login", Message: "as " + address},
+		}},
+	}
+	var tools []Tool
+	for name, err := range failures {
+		tools = append(tools, Tool{Name: name, Handle: func(context.Context, Call) (Result, error) { return Result{}, err }})
+	}
+	Each(t, func(t *testing.T, stack Stack) {
+		errorsUnder := func(rules string) map[string]string {
+			server := Start(t, stack, Config{Policy: worldPolicy(rules), Tools: tools})
+			if server.OneClient() {
+				defer func() { server.hangUp() }()
+			}
+			raw, sent := server.Raw(policy.Caller{}), map[string]string{}
+			for name := range failures {
+				sent[name] = string(rawjson.Member([]byte(raw.Call(name, `{}`).Last()), "error"))
+			}
+			return sent
+		}
+		unchanged := errorsUnder(`"default":"allow"`)
+		for name, sent := range errorsUnder(`"default":"allow","all_tools":{"result":{"redact":[{"detect":["email"]}]}}`) {
+			assert.JSONEq(t, strings.ReplaceAll(unchanged[name], address, marker), sent, name)
+		}
+	})
 }
 
 const profileSchema = `{"type":"object","required":["mail","salary"],"properties":{"mail":{"type":"string","pattern":"^.+@.+$"},"salary":{"type":"number"}}}`

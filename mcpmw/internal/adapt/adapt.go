@@ -50,17 +50,27 @@ func (s Sender) Admit(ctx context.Context, method string, params any, options ..
 		call := policy.Call{Kind: wire.Methods[method].Kind, Caller: s.Caller}
 		return nil, s.Guard.Refuse(ctx, call, policy.InvalidCall, "The request cannot be read: "+err.Error()+".")
 	}
-	for _, call := range calls {
+	for i, call := range calls {
 		if err := s.Check(ctx, call); err != nil {
 			return nil, err
 		}
 		ticket, err := s.Guard.Admit(ctx, call, append(options, mcpmw.CanJudgeResults())...)
-		if err != nil || method != wire.Listen {
+		if err != nil || method != wire.Listen && i == len(calls)-1 {
 			return ticket, err
 		}
-		ticket.Done(ctx, mcpmw.Unknown) // A subscription has no end to wait for.
+		ticket.Done(ctx, mcpmw.Unknown) // A subscription has no end to wait for, and a completion has only one.
 	}
 	return nil, nil
+}
+
+// MayHearOf reports whether the sender may be told of an update, given its params:
+// whether the resource would be listed for it.
+func (s Sender) MayHearOf(ctx context.Context, update json.RawMessage) bool {
+	if !s.Guard.Governs(ctx, s.Caller, policy.KindResource) {
+		return true
+	}
+	shown, err := s.Guard.FilterPage(ctx, s.Caller, wire.ListResources, []json.RawMessage{update}, nil)
+	return s.Err == nil && err == nil && shown[0] != nil
 }
 
 // IDText returns a JSON-RPC id, as an SDK has decoded it, in the form that is audited.

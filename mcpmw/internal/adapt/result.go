@@ -20,7 +20,7 @@ type Results[R any] struct {
 	// Failure reports whether a result is a tool error, and its cause if that is known.
 	Failure func(*R) (failed bool, cause error)
 	// ErrorObject returns the JSON-RPC error that the SDK would send for an error.
-	ErrorObject func(error) RPCError
+	ErrorObject func(context.Context, error) RPCError
 }
 
 // An RPCError is a JSON-RPC error object.
@@ -72,13 +72,14 @@ func (r Results[R]) End(ctx context.Context, ticket *mcpmw.Ticket, result *R, er
 		cancel()
 	}
 	if err == nil {
-		return r.pass(ctx, result, ticket.Finish)
+		result, err = r.pass(ctx, result, ticket.Finish)
+		return result, withheld(ctx, ticket, err)
 	}
-	object := r.ErrorObject(err)
+	object := r.ErrorObject(ctx, err)
 	judged, refusal := Results[RPCError]{}.pass(ctx, &object, ticket.FinishError)
 	switch {
 	case refusal != nil:
-		return nil, refusal
+		return nil, withheld(ctx, ticket, refusal)
 	case judged == &object:
 		return nil, err
 	}
@@ -95,11 +96,10 @@ func (r Results[R]) Asks(result *R) bool {
 func (r Results[R]) Question(ctx context.Context, ticket *mcpmw.Ticket, result *R) (*R, error) {
 	redacted, err := r.Redact(ctx, ticket, result)
 	if err == nil && !r.Asks(redacted) {
-		err = &Withheld{Reply(nil)}
+		err = errors.New("it no longer asks for input once it is redacted")
 	}
 	if err != nil {
-		ticket.Done(ctx, mcpmw.Unknown)
-		return nil, err
+		return nil, &Withheld{ticket.Withhold(ctx, err).Reply()}
 	}
 	return new(*redacted), nil // The tool may use its own again.
 }
@@ -116,6 +116,18 @@ func (r Results[R]) Redact(ctx context.Context, ticket *mcpmw.Ticket, message *R
 type Withheld struct{ Reply mcpmw.Reply }
 
 func (w *Withheld) Error() string { return w.Reply.Text }
+
+// withheld turns an error of Finish, or of reading back what that returned, into a [*Withheld].
+func withheld(ctx context.Context, ticket *mcpmw.Ticket, err error) error {
+	if err == nil {
+		return nil
+	}
+	refusal, audited := errors.AsType[*mcpmw.Violation](err)
+	if !audited {
+		refusal = ticket.Withhold(ctx, err)
+	}
+	return &Withheld{refusal.Reply()}
+}
 
 // AsRPCError turns a [*Withheld] into the [*RPCError] that carries it, and returns
 // any other error as it is.
@@ -145,7 +157,7 @@ func (r Results[R]) pass(ctx context.Context, value *R, judge func(context.Conte
 		err = json.Unmarshal(judged, value)
 	}
 	if err != nil {
-		return nil, &Withheld{Reply(err)}
+		return nil, err
 	}
 	return value, nil
 }

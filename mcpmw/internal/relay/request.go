@@ -156,7 +156,8 @@ func (c *Client) Admit(ctx context.Context, req *PendingRequest, m *jsonrpc.Mess
 	request := c.requestFor(req, m, ways)
 	var ticket Ticket
 	var edits []rawjson.Field
-	for _, request.Call = range calls {
+	for i := range calls {
+		request.Call = calls[i]
 		if string(request.Call.Arguments) == "null" { // it crashes some servers
 			request.Call.Arguments, edits = nil, append(edits, jsonrpc.Set(jsonrpc.Arguments, nil))
 		}
@@ -166,8 +167,8 @@ func (c *Client) Admit(ctx context.Context, req *PendingRequest, m *jsonrpc.Mess
 			return jsonrpc.ResponseWithError(m.ID, req.tools.rejection), false
 		case refusal != nil:
 			return refusalReply(m.ID, refusal, isModern(m), asksForTask(m)), false
-		case m.Method == wire.Listen:
-			ticket.Done(ctx, Unknown) // A subscription has no end to wait for.
+		case m.Method == wire.Listen, i < len(calls)-1:
+			ticket.Done(ctx, Unknown) // A subscription has no end to wait for, and a completion has only one.
 		}
 	}
 	if m.Method == wire.Listen {
