@@ -99,6 +99,20 @@ func TestAnswersAreThoseOfPackageRegexp(t *testing.T) {
 	}
 }
 
+func TestAMatchIsFoundWhereverASkipOrAReadEnds(t *testing.T) {
+	for _, pattern := range []string{`\x{FFFD}abc`, `\b.abc\b`, `(?i)[^-]abc`, `(?m)^.abc`, `.a`} {
+		re := compile(t, nil, pattern)
+		for distance := range 50 {
+			for _, filler := range []string{"-", "é", "ab"} {
+				for _, first := range []string{"世", "😀", "\xff", "\nx"} {
+					requireAgreement(t, re, strings.Repeat(filler, distance)+first+"abc")
+				}
+			}
+		}
+		requireAgreement(t, re, strings.Repeat("ab世", 3*longestRead)+"\n\xffabc")
+	}
+}
+
 func TestErrorsAreThoseOfPackageRegexp(t *testing.T) {
 	for _, pattern := range []string{"(", `\8`, "a{1001}", "(?=a)", "\xff"} {
 		_, want := regexp.Compile(pattern)
