@@ -26,16 +26,26 @@ func (d *Definition) MatchesPin(pin string) bool {
 
 // Pin returns the first version of the definition's pin: "sha256:" and the hash
 // of the canonical JSON (RFC 8785) of its name, title, description, inputSchema,
-// outputSchema and annotations. For a new [Rule.Pin], use [Definition.PinV2].
+// outputSchema and annotations, as one object. A key that differs from one of these
+// only by case is hashed too, since some clients would read it. For a new
+// [Rule.Pin], use [Definition.PinV2].
 func (d *Definition) Pin() string {
 	d.pinOnce.Do(func() { d.pin = pinOf(digestPrefix, d.fields) })
 	return d.pin
 }
 
 // PinV2 returns the value for [Rule.Pin] that holds a tool to this definition.
-// It starts with "sha256:v2:". Unlike [Definition.Pin] it also covers _meta.ui,
-// and it stays the same when a schema is only spelled in another way, as with
-// "required" in another order.
+// It starts with "sha256:v2:". Unlike [Definition.Pin] it also covers _meta.ui
+// and the keys of _meta that start with "ui/". It ignores what means the same:
+//   - the order of required, type, dependentRequired, dependencies and _meta.ui.visibility;
+//   - the order of enum, unless a keyword such as enumNames names its values by position;
+//   - the order of allOf, anyOf and oneOf, unless a reference may lead to a branch by its index;
+//   - an empty required or properties, a list of one type, and {} for true as a
+//     property, items or additionalProperties;
+//   - a $schema that names 2020-12, and the spelling of another draft's address;
+//   - a field that is null, and an empty title, description or annotations;
+//   - the object with one member, result, in which the TypeScript SDK wraps an
+//     outputSchema for clients before 2026-07-28.
 func (d *Definition) PinV2() string {
 	d.pinV2Once.Do(func() {
 		var fields []rawjson.Field
