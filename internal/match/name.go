@@ -18,3 +18,7 @@ func ValidName(name string) bool {
 	return name != "" && len(name) <= MaxNameBytes && utf8.ValidString(name) &&
 		name == strings.TrimSpace(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
+
+// Nameable reports whether a rule can give exactly this name: it is valid, and
+// would not be taken for a pattern.
+func Nameable(name string) bool { return ValidName(name) && !IsGlob(name) }

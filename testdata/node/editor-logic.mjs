@@ -66,6 +66,14 @@ assert.equal(edited('{"default":"deny","tools":{"t*":{}}}', limitIt), `{"default
 assert.equal(edited('{"categories":{"write":{"x":1.0}}}', limitIt), `{"categories":{"write":{"x":1.0}},"tools":{"t":{"x":1.0,${limits}}}}`);
 assert.equal(edited('{"hide":["t","u"]}', (doc, subject) => setAction(doc, subject, "allow")), '{"hide":["u"],"tools":{"t":{}}}');
 
+// Nor does it lift a refusal that depends on letter case, which the tool's row names.
+for (const given of ['"categories":{" Write":{"action":"deny"}}', '"hide":["T"]', '"restrictions":[{"tools":["T*"]}],"categories":{"write":{}}']) {
+  const text = `{"default":"allow",${given}}`;
+  assert.equal(edited(text, limitIt), `{"default":"allow",${given},"tools":{"t":{"action":"deny",${limits}}}}`);
+  edited(text, (doc, subject) => assert.ok(inherited(doc, subject).some(({ action }) => action === "deny"), given));
+}
+assert.equal(edited('{"default":"allow","tools":{"T*":{},"t*":{}}}', limitIt), `{"default":"allow","tools":{"T*":{},"t*":{},"t":{${limits}}}}`);
+
 // A rule on one line is broken when it gains a list, and a new counter is no other limit's.
 assert.equal(edited('{\n "tools": {\n  "t": { "counter": "t_rate" }\n }\n}', limitIt),
   '{\n "tools": {\n  "t": {\n   "counter": "t_rate",\n   "limits": [\n    { "counter": "t_rate_2", "max": 1, "window": "day", "scope": "grant" }\n   ]\n  }\n }\n}');

@@ -2,6 +2,7 @@ package editor
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,7 +40,7 @@ func Open(path string) (File, error) {
 
 // NewFile is [Open] for bytes at hand. With an error it still returns their version.
 func NewFile(path string, stored []byte) (File, error) {
-	file := File{Name: filepath.Base(path), Version: hash(string(stored)), stored: stored}
+	file := File{Name: filepath.Base(path), Version: fmt.Sprintf("%x", sha256.Sum256(stored)), stored: stored}
 	text, faults := document.Text(stored)
 	file.Source = string(text)
 	if faults == nil && policyfile.IsYAML(path) {

@@ -11,9 +11,7 @@
 package editor
 
 import (
-	"crypto/sha256"
 	"embed"
-	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
@@ -21,6 +19,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/classify"
 	"github.com/toolbailiff/bailiff/internal/display"
+	"github.com/toolbailiff/bailiff/internal/display/csp"
 )
 
 //go:embed web
@@ -62,8 +61,9 @@ func writePage(w io.Writer, scan *Scan, data *opening) (contentPolicy string, er
 	if err != nil {
 		return "", err
 	}
-	script = "\"use strict\";\n" + script
-	contentPolicy = fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; require-trusted-types-for 'script'; style-src '%s'; script-src '%s'", hash(style), hash(script))
+	style, styleSource := csp.Inline(style)
+	script, scriptSource := csp.Inline("\"use strict\";\n" + script)
+	contentPolicy = fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; require-trusted-types-for 'script'; style-src %s; script-src %s", styleSource, scriptSource)
 	if data == nil {
 		contentPolicy += "; connect-src 'self'"
 	}
@@ -76,7 +76,6 @@ func writePage(w io.Writer, scan *Scan, data *opening) (contentPolicy string, er
 	}{scan, data, contentPolicy, template.CSS(style), template.JS(script)})
 }
 
-// joined gives files with their line ends normalized, as a browser hashes them.
 func joined(names ...string) (string, error) {
 	var all strings.Builder
 	for _, name := range names {
@@ -86,12 +85,5 @@ func joined(names ...string) (string, error) {
 		}
 		all.Write(text)
 	}
-	return unixLines(all.String()), nil
-}
-
-func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
-
-func hash(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
+	return all.String(), nil
 }

@@ -29,7 +29,8 @@ func TestTheOfflinePageRefusesTheValuesThatTheEngineDoes(t *testing.T) {
 		`{"limits": [{"counter": "c", "max": 1, "align": "calendar", "window": %s}]}`: `"month" "week" "30d" 60`,
 		fmt.Sprintf(condition, `{"path": %s, "op": "exists", "value": true}`): `"args" "args." "args.a.b" "args.a[0]" "args.a[*].b" "args..a" "args[\"a.b\"]" "args.a[" ` +
 			`"args.a[-1]" "args.*" "args.é" "amount" "" "tool" "tool.a" "caller" "caller.grant" "caller.scopes[*]" "caller.claims" "caller.claims.a" "caller.name" ` +
-			`"time.hour" "time.year" "result.text" "history.known" "history.other" "facts.known.a" "facts.other"`,
+			`"time.hour" "time.year" "result.text" "history.known" "history.other" "facts.known.a" "facts.other" ` +
+			`"args[0]" "args.a[01]" "caller.scopes.a" "caller.scopes[0][0]" "caller.claims[*]" "history.known.a" "facts[0]" "facts..known"`,
 		fmt.Sprintf(condition, `{"path": "args.a", "op": "in", "ignore_case": true, "not": true, "optional": true, "value": %s}`): `["a"] [1] [true] ["a",1]`,
 		fmt.Sprintf(condition, `{"path": "args.a", "op": "contains", "ignore_case": true, "value": %s}`):                          `"a" 1`,
 		`{"action": %s, "limits": [{"counter": "a b/é", "max": 1, "window": "day", "increment_from": "args.a[*]"}]}`:              `"deny" "hide" "require_approval"`,

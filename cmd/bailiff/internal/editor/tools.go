@@ -65,7 +65,7 @@ func (t Tools) opening(file File) opening {
 		name := tool.Definition.Name()
 		tool.Evidence = display.Line(tool.Evidence)
 		opened.Tools = append(opened.Tools, toolView{
-			Name: name, Nameable: match.ValidName(name) && !match.IsGlob(name), Label: display.Line(name),
+			Name: name, Nameable: match.Nameable(name), Label: display.Line(name),
 			Description: paragraphs(tool.Definition.Description()), Result: tool.Result,
 			Findings: orEmpty(findings[name]), Arguments: orEmpty(argumentsOf(tool.Definition)),
 		})
@@ -93,7 +93,7 @@ func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
 // paragraphs makes invisible characters visible, and keeps lines and indentation.
 func paragraphs(text string) string {
-	return display.Block(strings.ReplaceAll(unixLines(strings.TrimSpace(text)), "\t", "    "))
+	return display.Block(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(strings.TrimSpace(text)))
 }
 
 // argumentsOf lists the places in a tool's input schema, the outermost first.

@@ -109,7 +109,7 @@ func (l *learner) tool(name string) *tool {
 
 // nameable reports whether a rule can name this and nothing else, without holding a secret.
 func nameable(name string) bool {
-	return match.ValidName(name) && !match.IsGlob(name) && !holdsSecret("name", rawjson.Quote(name))
+	return match.Nameable(name) && !holdsSecret("name", rawjson.Quote(name))
 }
 
 func (l *learner) write() {

@@ -27,10 +27,10 @@ class Row {
   }
 
   /** The control that is being typed in is left alone. */
-  update(typingIn, patterns) {
+  update(typingIn, index) {
     const { doc } = this.draft;
     const { path } = this.subject;
-    const [rule, others] = [path && doc.get(...path), inherited(doc, this.subject, patterns)];
+    const [rule, others] = [path && doc.get(...path), inherited(doc, this.subject, index)];
     const isEdited = Boolean(path) && String(rule) !== String(doc.original?.get(...path));
     const state = JSON.stringify([String(rule), others, isEdited]);
     if (state === this.state) return;
@@ -129,8 +129,8 @@ class ToolList {
       const key = JSON.stringify([subject.path, subject.label]);
       return [key, before.get(key) ?? new Row(this.draft, subject)];
     }));
-    const patterns = patternsOf(doc);
-    for (const row of this.rows.values()) row.update(typingIn, patterns);
+    const index = nameIndex(doc);
+    for (const row of this.rows.values()) row.update(typingIn, index);
     if (String([...before.keys()]) !== String([...this.rows.keys()])) {
       const elements = (isShared) => this.#all().filter((row) => Boolean(row.subject.isShared) === isShared).map((row) => row.element);
       fill(byID("rows"), elements(false));

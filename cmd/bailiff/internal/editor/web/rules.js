@@ -7,15 +7,16 @@ const actions = { allow: "allow", require_approval: "approve", deny: "deny", hid
 const entryLists = { require: "Allow only if", deny_if: "Refuse if", approval_if: "Ask for approval if" };
 
 /** A fixed word of the format, which may be written in any case. */
-const wordOf = (node) => node?.text.trim().toLowerCase();
+const plainWord = (text) => text?.trim().toLowerCase();
+const wordOf = (node) => plainWord(node?.text);
 const actionOf = (rule) => wordOf(rule?.get("action")) ?? "allow";
 const itemsOf = (node) => node?.items ?? [];
 const textsOf = (node) => itemsOf(node).map((item) => item.text);
 const strictness = (action) => Object.keys(actions).indexOf(action);
 
 function matches(pattern, name) {
+  if (!pattern.includes("*")) return pattern === name;
   const [first, ...parts] = pattern.split("*");
-  if (parts.length === 0) return pattern === name;
   const last = parts.pop();
   let at = first.length;
   for (const part of parts) {
@@ -42,20 +43,44 @@ function subjectsOf(doc, tools) {
   ];
 }
 
-const patternsOf = (doc) => (doc.get("tools")?.entries ?? []).filter((entry) => entry.name?.includes("*"));
+const categoryRule = (doc, tool) => tool && doc.get("categories")?.entries?.find(({ name }) => plainWord(name) === tool.category)?.node;
 
-/** What applies to a tool besides its own rule, each as {source, action}. */
-function inherited(doc, { name, tool, path, isShared }, patterns = patternsOf(doc)) {
+/** What every tool's row needs of a policy: its rules for patterns, and all the names and patterns that it gives. */
+function nameIndex(doc) {
+  const restricted = itemsOf(doc.get("restrictions")).flatMap((rule) => textsOf(rule.get("tools")));
+  const given = [...(doc.get("tools")?.names ?? []), ...textsOf(doc.get("hide")), ...restricted];
+  return {
+    patternRules: (doc.get("tools")?.entries ?? []).filter((entry) => entry.name?.includes("*")),
+    given: given.map((text) => ({ text, lower: text.toLowerCase() })),
+  };
+}
+
+/** The name or pattern that gives a name only in another letter case. The engine refuses such a name. */
+function otherSpelling(name, { given }) {
+  const lowerName = name.toLowerCase();
+  const inAnyCase = given.filter(({ lower }) => matches(lower, lowerName));
+  const asWritten = inAnyCase.filter(({ text }) => matches(text, name));
+  if (asWritten.some(({ text }) => text === name)) return undefined;
+  return inAnyCase.find(({ lower }) => !asWritten.some((other) => other.lower === lower))?.text;
+}
+
+/**
+ * What applies to a tool besides its own rule, each as {source, action}. A first
+ * rule of its own displaces its category's, and those marked `untilNamed`.
+ */
+function inherited(doc, { name, tool, path, isShared }, index = nameIndex(doc)) {
   if (isShared) return [];
   name ??= tool.name;
   const lists = (node) => textsOf(node).some((pattern) => matches(pattern, name));
   const from = (source, rule) => ({ source, action: actionOf(rule) });
   const hasRule = path && doc.get(...path);
 
-  const found = patterns.filter((entry) => matches(entry.name, name)).map((entry) => from(entry.name, entry.node));
-  const category = !hasRule && tool && doc.get("categories", tool.category);
+  const found = index.patternRules.filter((entry) => matches(entry.name, name)).map((entry) => from(entry.name, entry.node));
+  const category = !hasRule && categoryRule(doc, tool);
   if (category) found.push(from(`category ${tool.category}`, category));
-  if (!hasRule && found.length === 0) found.push({ source: "the default", action: wordOf(doc.get("default")) });
+  if (!hasRule && found.length === 0) found.push({ source: "the default", action: wordOf(doc.get("default")), untilNamed: true });
+  const spelling = otherSpelling(name, index);
+  if (spelling) found.push({ source: `${spelling}, which refuses names in another letter case`, action: "deny", untilNamed: true });
   for (const [i, rule] of itemsOf(doc.get("restrictions")).entries()) {
     const reaches = lists(rule.get("tools")) || itemsOf(rule.get("categories")).some((item) => wordOf(item) === tool?.category);
     if (reaches && !lists(rule.get("except"))) found.push(from(`restriction ${i + 1}`, rule));
@@ -71,9 +96,9 @@ function inherited(doc, { name, tool, path, isShared }, patterns = patternsOf(do
  */
 function ensureRule(doc, subject) {
   if (doc.get(...subject.path)) return;
-  const deniedByDefault = inherited(doc, subject).some(({ source, action }) => source === "the default" && action === "deny");
+  const isDenied = inherited(doc, subject).some(({ untilNamed, action }) => untilNamed && action === "deny");
   const isUnclear = !subject.tool && !subject.isShared && doc.get("categories");
-  doc.set(subject.path, doc.get("categories", subject.tool?.category ?? "") ?? (deniedByDefault || isUnclear ? { action: "deny" } : {}));
+  doc.set(subject.path, isDenied || isUnclear ? { action: "deny" } : categoryRule(doc, subject.tool) ?? {});
 }
 
 function setAction(doc, subject, action) {

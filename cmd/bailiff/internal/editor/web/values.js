@@ -72,8 +72,10 @@ function windowFault(window, isCalendar) {
 function pathFault(path, doc) {
   const [, root, name] = /^(history|facts)\.([^.[]+)/.exec(path) ?? [];
   if (root && ![...(doc.get(root)?.names ?? []), ...textsOf(doc.get(root))].includes(name)) return `The policy does not declare ${quote(name)} under "${root}".`;
-  const steps = String.raw`(\.\.?[^\s.[\]*"'\\=#]+|\[(0|[1-9]\d*|\*)\]|(\.\.)?\["([^"\\]|\\.)*"\])`;
-  const roots = String.raw`(args|caller\.scopes|caller\.claims)${steps}*|(facts|history)${steps}+|caller\.grant|time\.(weekday|hour|minute|date)|tool`;
+  const [bare, quoted, element] = [String.raw`[^\s.[\]*"'\\=#]+`, String.raw`\["([^"\\]|\\.)*"\]`, String.raw`(\[(\d+|\*)\])`];
+  const key = String.raw`(\.${bare}|${quoted})`;
+  const step = String.raw`(${key}|${element}|\.\.(${bare}|${quoted}))`;
+  const roots = String.raw`(args|caller\.claims)(?!\[[\d*])${step}*|caller\.scopes${element}?|facts${key}${step}*|history${key}|caller\.grant|time\.(weekday|hour|minute|date)|tool`;
   return new RegExp(`^(${roots})$`).test(path) ? undefined : "A path looks like args.name, args.items[*].price or caller.claims.team.";
 }
 
