@@ -97,7 +97,7 @@ func TestReplayGroupsWhatWouldChangeOnTheLogsOwnClock(t *testing.T) {
 
 func TestReplayNeverGuesses(t *testing.T) {
 	r := record(t, `"default": "allow"`)
-	for _, tool := range []string{"pay", "pay", "gone", "admin", "big", "read", "post", "get", "get", "pinned"} {
+	for _, tool := range []string{"pay", "pay", "gone", "admin", "team", "big", "read", "post", "get", "get", "pinned"} {
 		r.call(time.Second, tool, `{"amount":5}`)
 	}
 	const small = `[{"conditions": [{"path": "args.amount", "op": "lt", "value": 9}]}]`
@@ -106,6 +106,7 @@ func TestReplayNeverGuesses(t *testing.T) {
 		"get": {"limits": [{"counter": "c", "window": "day", "max": 3}]},
 		"gone": {"action": "deny", "require": `+small+`},
 		"admin": {"require": [{"conditions": [{"path": "caller.scopes", "op": "contains", "value": "admin"}]}]},
+		"team": {"deny_if": [{"conditions": [{"path": "caller[\"claims\"].team", "op": "eq", "value": "sales"}]}]},
 		"big": {"result": {"max_bytes": 10}},
 		"read": {"remembers": [{"history": "private", "when": [{"path": "result.data.private", "op": "eq", "value": true}]}]},
 		"post": {"deny_if": [{"conditions": [{"path": "history.private", "op": "gt", "value": 0}]}]},
@@ -115,6 +116,7 @@ func TestReplayNeverGuesses(t *testing.T) {
 		"1 gone allowed>refused /tools/gone/action",
 		"2 pay lacks argument values",
 		"1 admin lacks the caller's scopes and claims",
+		"1 team lacks the caller's scopes and claims",
 		"1 big lacks the result (the request was judged)",
 		"1 read lacks the result (the request was judged)",
 		"1 post lacks the effect of earlier calls that could not be judged",

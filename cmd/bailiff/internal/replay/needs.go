@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
+	"github.com/toolbailiff/bailiff/internal/jsonpath"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -118,11 +118,11 @@ func (f *ruleFacts) read(n *needs, conditions []policy.Condition, paths ...strin
 		})
 	}
 	for _, path := range paths {
-		starts := func(root string) bool { return strings.HasPrefix(strings.TrimSpace(path), root) }
-		n.readsArguments = n.readsArguments || starts("args")
-		n.readsRights = n.readsRights || starts("caller.claims") || starts("caller.scopes")
-		n.readsHost = n.readsHost || starts("facts")
-		result = result || starts("result")
+		root := jsonpath.RootOf(path)
+		n.readsArguments = n.readsArguments || root == jsonpath.Args
+		n.readsRights = n.readsRights || root == jsonpath.Claims || root == jsonpath.Scopes
+		n.readsHost = n.readsHost || root == jsonpath.Facts
+		result = result || root.OfResult()
 	}
 	return result
 }
