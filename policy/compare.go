@@ -187,9 +187,9 @@ func (c *comparer) compare(before, after *edition) {
 }
 
 func (c *comparer) compareKind(kind Kind, before, after *edition) {
-	cohorts, complete := c.cohorts(kind, before, after)
+	groups, complete := c.groups(kind, before, after)
 	foundLooser := false
-	for _, group := range cohorts {
+	for _, group := range groups {
 		was, is := before.termsFor(group.subject), after.termsFor(group.subject)
 		looser := c.looser(was, is)
 		foundLooser = foundLooser || slices.ContainsFunc(looser, isSure)

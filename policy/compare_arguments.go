@@ -14,17 +14,18 @@ import (
 )
 
 // These compare what a policy asks of a call besides its conditions. The witness
-// for each is a call that is admitted, and then spoiled.
+// for each starts as a call that is admitted, and is then made to break the check.
 
-// askSpoiled asks whether a call gets through once one of the spoilers has changed it.
-func (q *inquiry) askSpoiled(f finding, spoilers ...func(*Witness)) {
+// askAltered asks whether, after one of the alterations, a call gets through only
+// the looser policy.
+func (q *inquiry) askAltered(f finding, alterations ...func(*Witness)) {
 	q.ask(f, question{shows: func(w *Witness) bool {
-		return slices.ContainsFunc(spoilers, func(spoil func(*Witness)) bool {
-			spoiled := *w
-			spoil(&spoiled)
-			shows := q.isLooser(&spoiled)
+		return slices.ContainsFunc(alterations, func(alter func(*Witness)) bool {
+			altered := *w
+			alter(&altered)
+			shows := q.isLooser(&altered)
 			if shows {
-				*w = spoiled
+				*w = altered
 			}
 			return shows
 		})
@@ -58,9 +59,9 @@ func (q *inquiry) comparePins() {
 	}
 	changed := func(w *Witness) { w.Definition = inventedDefinition(w.Tool, `{"type":"object"}`) }
 	if q.tight.definition == nil {
-		q.askSpoiled(f, changed)
+		q.askAltered(f, changed)
 	} else {
-		q.askSpoiled(f, func(*Witness) {}, changed)
+		q.askAltered(f, func(*Witness) {}, changed)
 	}
 }
 
@@ -81,16 +82,16 @@ func (q *inquiry) compareValidation() {
 	}
 	f := finding{pointer: r.pointer + "/validate_args", tight: "has its arguments checked against the tool's schema"}
 	if q.tight.definition == nil {
-		q.askSpoiled(f, func(w *Witness) { w.Definition = inventedDefinition(w.Tool, `{"type":"object","required":["id"]}`) })
+		q.askAltered(f, func(w *Witness) { w.Definition = inventedDefinition(w.Tool, `{"type":"object","required":["id"]}`) })
 		return
 	}
 	const mostProperties = 50
-	spoilers := []func(*Witness){func(*Witness) {}}
+	alterations := []func(*Witness){func(*Witness) {}}
 	for _, name := range append(rawjson.Keys(rawjson.Member(q.tight.definition.rawInputSchema(), "properties"), mostProperties), "other") {
 		steps := []jsonpath.Step{{Key: name}}
-		spoilers = append(spoilers, withArgument(steps, `"x"`), withArgument(steps, "0.5"))
+		alterations = append(alterations, withArgument(steps, `"x"`), withArgument(steps, "0.5"))
 	}
-	q.askSpoiled(f, spoilers...)
+	q.askAltered(f, alterations...)
 }
 
 // compareKeys looks for a key that only the tighter policy reads, and so refuses
@@ -102,12 +103,12 @@ func (q *inquiry) compareKeys() {
 	for _, r := range q.tight.rules {
 		for _, steps := range unreadBy(q.loose, r.shape, func(r *rule) *arguments.Shape { return r.shape }) {
 			last := len(steps) - 1
-			var spoilers []func(*Witness)
+			var alterations []func(*Witness)
 			for _, key := range [...]string{strings.ToUpper(steps[last].Key), strings.ToLower(steps[last].Key), "__proto__"} {
-				spoilers = append(spoilers, withArgument(append(slices.Clone(steps[:last]), jsonpath.Step{Key: key}), "1"))
+				alterations = append(alterations, withArgument(append(slices.Clone(steps[:last]), jsonpath.Step{Key: key}), "1"))
 			}
 			path := jsonpath.Path{Root: jsonpath.Args, Steps: steps}
-			q.askSpoiled(finding{pointer: r.pointer, tight: fmt.Sprintf("is refused for a key that a server may take for %v", path)}, spoilers...)
+			q.askAltered(finding{pointer: r.pointer, tight: fmt.Sprintf("is refused for a key that a server may take for %v", path)}, alterations...)
 		}
 		for _, cond := range r.schemas {
 			if q.loose.firstRule(func(other *rule) bool { return slices.ContainsFunc(other.schemas, q.isAuditOf(cond)) }) == nil {
@@ -160,13 +161,13 @@ func (q *inquiry) compareReading() {
 	tight, loose := q.tight, q.loose
 	if !loose.Governs(loose.kind) && loose.kind == KindPrompt {
 		f := finding{pointer: tight.kind.pointer(), tight: "is refused for malformed arguments"}
-		q.askSpoiled(f, func(w *Witness) { w.Arguments = []byte("[]") })
+		q.askAltered(f, func(w *Witness) { w.Arguments = []byte("[]") })
 	}
 	judges := func(r *rule) bool { return r.result != nil && !r.result.onlyRedacts }
 	for _, reads := range [...]func(*rule) bool{judges, func(r *rule) bool { return r.result != nil }} {
 		if r := tight.firstRule(reads); r != nil && loose.firstRule(reads) == nil {
 			f := finding{pointer: r.pointer + "/result", tight: "has a result withheld that cannot be checked"}
-			q.askSpoiled(f, func(w *Witness) { w.Result = []byte("[]") })
+			q.askAltered(f, func(w *Witness) { w.Result = []byte("[]") })
 		}
 	}
 	for _, r := range tight.rules {
@@ -175,7 +176,7 @@ func (q *inquiry) compareReading() {
 			f := finding{pointer: r.pointer, tight: fmt.Sprintf("doubts a result with a key that may be taken for %v", path)}
 			miscased := slices.Clone(steps)
 			miscased[len(steps)-1].Key = strings.ToUpper(steps[len(steps)-1].Key)
-			q.askSpoiled(f, func(w *Witness) {
+			q.askAltered(f, func(w *Witness) {
 				w.Result = resultOf(analysis.Scene{{Path: jsonpath.Path{Root: path.Root, Steps: miscased}, Values: []string{"1"}}})
 			})
 		}
@@ -216,9 +217,9 @@ func (q *inquiry) askDefaults() {
 		return
 	}
 	const mostProperties = 50
-	var spoilers []func(*Witness)
+	var alterations []func(*Witness)
 	for _, name := range rawjson.Keys(rawjson.Member(q.loose.definition.rawInputSchema(), "properties"), mostProperties) {
-		spoilers = append(spoilers, func(w *Witness) { w.Arguments = rawjson.Edit(w.Arguments, rawjson.Field{Name: name}) })
+		alterations = append(alterations, func(w *Witness) { w.Arguments = rawjson.Edit(w.Arguments, rawjson.Field{Name: name}) })
 	}
-	q.askSpoiled(finding{pointer: r.pointer + "/validate_args", inLoose: true, loose: "has the schema's defaults read in place of missing arguments"}, spoilers...)
+	q.askAltered(finding{pointer: r.pointer + "/validate_args", inLoose: true, loose: "has the schema's defaults read in place of missing arguments"}, alterations...)
 }

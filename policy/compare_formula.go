@@ -27,14 +27,14 @@ func newAnalyst() *analyst {
 	return &analyst{tests: map[testKey]*analysis.Test{}, tools: map[string]LintTool{}}
 }
 
-// An edition is one of the policies under analysis.
+// An edition is one of the policies under analysis: the old one or the new one.
 type edition struct {
 	*Policy
 	analyst   *analyst
 	doc       *Document
 	sources   map[string]Condition // by pointer
 	detectors map[string]Detector  // the host's, as ones that find nothing
-	reliances map[reliance]effect
+	uses      map[historyUse]effect
 }
 
 func (a *analyst) edition(p *Policy) *edition {
@@ -111,8 +111,11 @@ func (t *terms) predicate(en *entry, late bool) (p predicate) {
 		}
 	}
 	slices.Sort(keys)
-	p.any = en.any && len(keys) > 1
-	p.key = strings.Join(slices.Compact(keys), map[bool]string{false: "&", true: "|"}[p.any])
+	joiner := "&"
+	if p.any = en.any && len(keys) > 1; p.any {
+		joiner = "|"
+	}
+	p.key = strings.Join(slices.Compact(keys), joiner)
 	return p
 }
 
@@ -143,6 +146,7 @@ func (t *terms) keyFor(late bool, paths ...*jsonpath.Path) (key testKey) {
 	return key
 }
 
+// test returns the one Test for a condition of an entry.
 func (t *terms) test(cond *condition, source *Condition, en *entry, late bool) *analysis.Test {
 	var value bytes.Buffer
 	_ = json.Compact(&value, source.Value) // It has loaded, or is left out.
@@ -154,8 +158,10 @@ func (t *terms) test(cond *condition, source *Condition, en *entry, late bool) *
 	}
 	var always []string
 	for _, name := range cond.op.Histories {
-		if h := t.doc.History[name]; h.Always != "" {
-			always = append(always, map[bool]string{true: "(?i)"}[h.IgnoreCase]+h.Always)
+		if h := t.doc.History[name]; h.Always != "" && h.IgnoreCase {
+			always = append(always, "(?i)"+h.Always)
+		} else if h.Always != "" {
+			always = append(always, h.Always)
 		}
 		// A value that may have been dropped counts against the call.
 		key.variant, key.always = fmt.Sprint(late, (en.every || en.grants) == cond.not), fmt.Sprintf("%q", always)
@@ -196,6 +202,7 @@ func (a *analyst) testFor(key testKey, build func() *analysis.Test) *analysis.Te
 	return a.tests[key]
 }
 
+// judgeOfValues returns the [analysis.Test.One] of a condition.
 func (t *terms) judgeOfValues(cond *condition) func(arguments.Value, bool) operator.Outcome {
 	onArgument := *cond
 	onArgument.key, onArgument.path.Steps = "", []jsonpath.Step{{Key: "v"}}
@@ -219,8 +226,8 @@ func (t *terms) judgeOfValues(cond *condition) func(arguments.Value, bool) opera
 	}
 }
 
-// judgeOfScenes returns what runs judge on the call in a scene, having read of
-// it what cond does.
+// judgeOfScenes returns an [analysis.Test.Run] that sets up the call in a scene,
+// with its result if cond reads that, and then calls judge.
 func (t *terms) judgeOfScenes(judge func(*judgement) operator.Outcome, cond *condition) func(analysis.Scene) operator.Outcome {
 	return func(scene analysis.Scene) operator.Outcome {
 		w := t.witnessOf(scene)

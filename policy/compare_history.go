@@ -14,8 +14,8 @@ import (
 // A record changes no decision but those of later calls. So less in a history is
 // looser if a rule forbids on account of it, and more is if a rule permits.
 
-// A reliance is a use of a history: of its count, or of its values.
-type reliance struct {
+// A historyUse is a way in which rules read a history: its count, or its values.
+type historyUse struct {
 	history string
 	values  bool
 }
@@ -31,6 +31,22 @@ const (
 	either = forbids | permits
 )
 
+// permitsIf returns permits or forbids.
+func permitsIf(yes bool) effect {
+	if yes {
+		return permits
+	}
+	return forbids
+}
+
+// opposite swaps forbids and permits.
+func (e effect) opposite() effect {
+	if e&either == 0 || e&either == either {
+		return e
+	}
+	return e ^ either
+}
+
 // effectsOf returns what more in a history does under both policies, and what it
 // may do. If one of them takes no notice, it can make neither looser than the other.
 func effectsOf(h *history, count, values bool, a, b *edition) (sure, possible effect) {
@@ -42,23 +58,23 @@ func effectsOf(h *history, count, values bool, a, b *edition) (sure, possible ef
 		}
 	}
 	if h.isShared() { // The policies of other servers may read it.
-		possible |= map[bool]effect{false: forbids, true: permits}[h.onSuccess]
+		possible |= permitsIf(h.onSuccess)
 	}
 	return sure, possible
 }
 
 func (e *edition) effectOf(history string, count, values bool) (all effect) {
-	if e.reliances == nil {
-		e.reliances = map[reliance]effect{}
+	if e.uses == nil {
+		e.uses = map[historyUse]effect{}
 		for _, r := range e.allRules() {
-			e.addReliances(r)
+			e.addHistoryUses(r)
 		}
 	}
 	if count {
-		all |= e.reliances[reliance{history, false}]
+		all |= e.uses[historyUse{history, false}]
 	}
 	if values {
-		all |= e.reliances[reliance{history, true}]
+		all |= e.uses[historyUse{history, true}]
 	}
 	return all
 }
@@ -83,7 +99,7 @@ func (p *Policy) allRules() (rules []*rule) {
 	return slices.Compact(rules)
 }
 
-func (e *edition) addReliances(r *rule) {
+func (e *edition) addHistoryUses(r *rule) {
 	for _, en := range r.entries() {
 		ifTrue := forbids
 		switch is := func(other *entry) bool { return other != nil && other.pointer == en.pointer }; {
@@ -94,24 +110,28 @@ func (e *edition) addReliances(r *rule) {
 		case slices.ContainsFunc(r.approvalIf, func(other entry) bool { return is(&other) && en.any && len(en.conditions) > 1 }):
 			ifTrue = forbids | unclear // being true spares a call the refusal for a condition that is undecidable
 		}
-		ifFalse := ifTrue&unclear | ifTrue&forbids<<1 | ifTrue&permits>>1
+		ifFalse := ifTrue.opposite()
 		for _, cond := range en.conditions {
 			rises, falls := cond.movesWithCount()
+			ifSeen := ifTrue
+			if cond.not {
+				ifSeen = ifFalse
+			}
 			for _, name := range cond.op.Histories {
-				e.reliances[reliance{name, true}] |= map[bool]effect{false: ifTrue, true: ifFalse}[cond.not]
+				e.uses[historyUse{name, true}] |= ifSeen
 			}
 			for _, h := range [...]*history{cond.history, cond.fromHistory} {
 				if h == nil {
 					continue
 				}
 				if rises {
-					e.reliances[reliance{h.declared, false}] |= ifTrue
+					e.uses[historyUse{h.declared, false}] |= ifTrue
 				}
 				if falls {
-					e.reliances[reliance{h.declared, false}] |= ifFalse
+					e.uses[historyUse{h.declared, false}] |= ifFalse
 				}
 				if cond.flips == nil {
-					e.reliances[reliance{h.declared, false}] |= unclear
+					e.uses[historyUse{h.declared, false}] |= unclear
 				}
 			}
 		}
@@ -268,14 +288,14 @@ func looserHistories(tight, loose *edition) (found []finding) {
 			loosens, mayLoosen = permits, forbids // since it starts empty
 		}
 		if was.onSuccess != is.onSuccess {
-			loosens |= map[bool]effect{true: forbids, false: permits}[is.onSuccess]
+			loosens |= permitsIf(!is.onSuccess)
 		}
 		sure, possible := effectsOf(was, true, true, tight, loose)
 		_, alsoPossible := effectsOf(is, true, true, tight, loose)
 		sure, possible = sure&loosens, (possible|alsoPossible)&(loosens|mayLoosen)
 		if was.ignoreCase != is.ignoreCase {
 			// Either way, what was kept with capitals is no longer found.
-			loosens = map[bool]effect{true: permits, false: forbids}[is.ignoreCase]
+			loosens = permitsIf(is.ignoreCase)
 			ofValues, possibleOfValues := effectsOf(was, false, true, tight, loose)
 			sure, possible = sure|ofValues&loosens, possible|possibleOfValues&(loosens|forbids)
 		}
@@ -293,7 +313,11 @@ func looserHistories(tight, loose *edition) (found []finding) {
 }
 
 func (h *history) describe() string {
-	text := fmt.Sprintf("%q keeps %s for %v, by %s", h.declared, map[bool]string{false: "calls", true: "successes"}[h.onSuccess], h.window, h.scope)
+	kept := "calls"
+	if h.onSuccess {
+		kept = "successes"
+	}
+	text := fmt.Sprintf("%q keeps %s for %v, by %s", h.declared, kept, h.window, h.scope)
 	if h.ignoreCase {
 		text += ", in any case"
 	}

@@ -69,19 +69,24 @@ func (q *inquiry) chargesNoLess(l, than *limit) bool {
 		l.increment >= than.increment && (!l.refund || than.refund)
 }
 
+// scopesAround lists, for each scope, those whose counters are shared at least as widely.
+var scopesAround = map[string][]string{
+	"session": {"session", "grant", "server", "caller", "global"},
+	"grant":   {"grant", "server", "caller", "global"},
+	"server":  {"server", "global"},
+	"caller":  {"caller", "global"},
+	"global":  {"global"},
+}
+
 // renews reports whether l is on another counter than old, and in the long run allows no more.
 func (q *inquiry) renews(l, old *limit) bool {
-	widens := map[[2]string]bool{
-		{"session", "grant"}: true, {"session", "server"}: true, {"session", "caller"}: true, {"session", "global"}: true,
-		{"grant", "server"}: true, {"grant", "caller"}: true, {"grant", "global"}: true, {"server", "global"}: true, {"caller", "global"}: true,
-	}
 	windows := float64((old.window.Length()-1)/l.window.Length() + 1) // of l's, to span one of old's
 	if l.window.Period() != 0 && l.window != old.window {
 		windows++ // one of old's can lie across the start of one of l's
 	}
 	isNew := !slices.ContainsFunc(q.tight.limits(), func(other *limit) bool { return other.counter == l.counter && other.perText == l.perText })
 	return isNew && q.chargesNoLess(l, old) && windows*float64(l.max) <= float64(old.max) && (l.per == nil || l.perText == old.perText) &&
-		(l.scope == old.scope || widens[[2]string{old.scope, l.scope}]) && (l.when == nil || l.when.when() == old.when.when())
+		slices.Contains(scopesAround[old.scope], l.scope) && (l.when == nil || l.when.when() == old.when.when())
 }
 
 // effect says what the limit does to a call, with all that two limits can differ in.
@@ -138,41 +143,46 @@ func (q *inquiry) compareThrottles() {
 	}
 }
 
-// redactions returns what the rules take out of results, each with its pointer.
-func (t *terms) redactions() (all []clause) {
+// redactions returns what the rules take out of results, each with its pointer:
+// the kinds that detectors find, and the regexes and paths.
+func (t *terms) redactions() (kinds, others []clause) {
 	for _, r := range t.rules {
 		if r.result == nil {
 			continue
 		}
-		add := func(text string, isKind bool) {
-			all = append(all, clause{key: text, pointer: r.pointer + "/result/redact", text: "has " + text + " redacted", minor: isKind})
+		add := func(list *[]clause, text string) {
+			*list = append(*list, clause{key: text, pointer: r.pointer + "/result/redact", text: "has " + text + " redacted"})
 		}
 		rules := &r.result.redact
 		for kind := detect.Kinds(1); kind != 0; kind <<= 1 {
 			if rules.Kinds&kind != 0 {
-				add("the kind "+kind.Name(), true)
+				add(&kinds, "the kind "+kind.Name())
 			}
 		}
 		for _, kind := range rules.HostKinds {
-			add("the kind "+kind, true)
+			add(&kinds, "the kind "+kind)
 		}
 		for _, re := range rules.Regexes {
-			add(fmt.Sprintf("matches of %q", re), false)
+			add(&others, fmt.Sprintf("matches of %q", re))
 		}
 		for _, steps := range rules.Paths {
-			add(jsonpath.Path{Root: jsonpath.ResultData, Steps: steps}.String(), false)
+			add(&others, jsonpath.Path{Root: jsonpath.ResultData, Steps: steps}.String())
 		}
 	}
-	return all
+	return kinds, others
 }
 
 func (q *inquiry) compareRedactions() {
-	was, is := q.tight.redactions(), q.loose.redactions()
+	wasKinds, was := q.tight.redactions()
+	isKinds, is := q.loose.redactions()
+	for _, gone := range without(wasKinds, isKinds) {
+		q.askIfAdmitted(finding{pointer: gone.pointer, tight: gone.text}, analysis.Of(true))
+	}
 	// A new regex or path may take out all that one which is gone did.
-	added := slices.DeleteFunc(without(is, was), func(c clause) bool { return c.minor })
+	added := without(is, was)
 	for _, gone := range without(was, is) {
 		f := finding{pointer: gone.pointer, tight: gone.text}
-		if len(added) > 0 && !gone.minor {
+		if len(added) > 0 {
 			f.loose, f.unsure, f.note = added[0].text, true, "it cannot be shown that this takes out as much"
 		}
 		q.askIfAdmitted(f, analysis.Of(true))

@@ -20,17 +20,17 @@ type subject struct {
 	definition *Definition // if the tool is known
 }
 
-// A cohort is the subjects that both policies treat as they do its first.
-type cohort struct {
+// A subjectGroup is the subjects that both policies treat as they do its first.
+type subjectGroup struct {
 	*subject
 	labels []string
 }
 
-// cohorts sorts every name of a kind, in every category that it may have.
-func (c *comparer) cohorts(kind Kind, before, after *edition) (cohorts []*cohort, complete bool) {
+// groups sorts every name of a kind, in every category that it may have.
+func (c *comparer) groups(kind Kind, before, after *edition) (groups []*subjectGroup, complete bool) {
 	classes, complete := c.classes(kind, before, after)
 	byCategory := kind == KindTool && (before.usesCategories() || after.usesCategories())
-	places := map[string]*cohort{}
+	places := map[string]*subjectGroup{}
 	for _, class := range classes {
 		categories := []Category{""}
 		tool, known := c.tools[class.Name]
@@ -49,8 +49,8 @@ func (c *comparer) cohorts(kind Kind, before, after *edition) (cohorts []*cohort
 		}
 		for i, s := range subjects {
 			if places[keys[i]] == nil {
-				places[keys[i]] = &cohort{subject: s}
-				cohorts = append(cohorts, places[keys[i]])
+				places[keys[i]] = &subjectGroup{subject: s}
+				groups = append(groups, places[keys[i]])
 			}
 			label := s.label(before, after)
 			if slices.ContainsFunc(keys, func(key string) bool { return key != keys[0] }) {
@@ -61,7 +61,7 @@ func (c *comparer) cohorts(kind Kind, before, after *edition) (cohorts []*cohort
 			}
 		}
 	}
-	return cohorts, complete
+	return groups, complete
 }
 
 func (s *subject) label(before, after *edition) string {

@@ -22,10 +22,10 @@ type terms struct {
 	defaults bool // its conditions may read defaults from the tool's schema
 
 	checks    []clause // a call that fails one is refused
-	approvals []clause // held
-	withholds []clause // its result is withheld
-	counts    []clause // refused by a limit, which a subscription or a completion is not
-	shut      []clause // the same, for costing more than the limit ever has room for
+	approvals []clause // a call that fails one is held for approval
+	withholds []clause // a call that fails one has its result withheld
+	counts    []clause // a limit refuses a call that fails one, unless it is CheckOnly
+	overMax   []clause // the same, for a call that costs more than the limit's max
 
 	hints []analysis.Formula // what else a witness should satisfy
 }
@@ -223,7 +223,7 @@ func (t *terms) addLimit(l *limit) {
 			t.hints = append(t.hints, analysis.Any(when.isFalse(), analysis.AtLeast(t.bound(l.incrementFrom, l.max.String()), operator.True)))
 		}
 	case l.increment > l.max && l.maxFrom == nil:
-		t.shut, t.hints = append(t.shut, clause{key: "shut", satisfied: when.isFalse()}), append(t.hints, when.isFalse())
+		t.overMax, t.hints = append(t.overMax, clause{key: "over max", satisfied: when.isFalse()}), append(t.hints, when.isFalse())
 	}
 }
 
@@ -253,5 +253,5 @@ func (t *terms) admission() []clause {
 	if t.kind != KindTool {
 		return t.checks
 	}
-	return slices.Concat(t.checks, t.counts, t.shut)
+	return slices.Concat(t.checks, t.counts, t.overMax)
 }

@@ -194,7 +194,16 @@ func (e *edition) withAnswers(w *Witness, facts *Facts, decide func() Decision) 
 }
 
 // freedom orders what can become of a call.
-func freedom(code Code) int { return map[Code]int{ApprovalRequired: 1, Withheld: 1, "": 2}[code] }
+func freedom(code Code) int {
+	switch code {
+	case "":
+		return 2
+	case ApprovalRequired, Withheld:
+		return 1
+	default:
+		return 0
+	}
+}
 
 // isLooser evaluates a witness under both policies, and notes their answers in it.
 func (q *inquiry) isLooser(w *Witness) bool {

@@ -275,10 +275,19 @@ func (o *operand) outcomesFor(kind sampleKind) []operator.Outcome {
 		return []operator.Outcome{no, doubtfulNo}
 	case kind == heldArray:
 		return []operator.Outcome{no, doubtfulNo, doubtfulYes, yes}
-	case o.op == "regex" && (o.IgnoreCase || strings.Contains(o.texts[0], "(?i")), o.IgnoreCase && strings.ContainsAny(match.Fold(o.texts[0]), "filst"):
+	case o.doubtsCasing():
 		return []operator.Outcome{no, doubtfulNo, yes}
 	}
 	return []operator.Outcome{no, yes}
+}
+
+// doubtsCasing reports whether op may doubt a mismatch, because some servers turn
+// a letter of the value into ASCII when they ignore case: ß into ss, or ﬁ into fi.
+func (o *operand) doubtsCasing() bool {
+	if o.op == "regex" {
+		return o.IgnoreCase || operator.HasCaseFlag(o.texts[0])
+	}
+	return o.IgnoreCase && strings.ContainsAny(match.Fold(o.texts[0]), "filst")
 }
 
 // missesArrays reports whether op is false for the text of every JSON array.

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -31,12 +30,18 @@ var modelled = []string{"in", "lt", "lte", "gt", "gte", "exists", "contains", "s
 
 const maxNumberLength = 100
 
+// asks returns the test's operand, which it works out once.
 func (t *Test) asks() *operand {
 	if t.operand != nil {
 		return t.operand
 	}
-	o := &operand{Test: t, op: t.Op, inverted: t.Not != (t.Op == "neq" || t.Op == "not_in")}
-	o.op = cmp.Or(map[string]string{"neq": "eq", "not_in": "in"}[o.op], o.op)
+	o := &operand{Test: t, op: t.Op, inverted: t.Not}
+	switch t.Op {
+	case "neq":
+		o.op, o.inverted = "eq", !t.Not
+	case "not_in":
+		o.op, o.inverted = "in", !t.Not
+	}
 	if o.op == "eq" && t.From == nil {
 		o.op = "in"
 	}
@@ -90,6 +95,7 @@ func (o *operand) plain(outcome operator.Outcome) operator.Outcome {
 	return outcome
 }
 
+// on returns what op makes of a string.
 func (o *operand) on(text string) operator.Outcome {
 	value, _ := arguments.Parse(rawjson.Quote(text)) // which is well-formed
 	return o.plain(o.One(value, false))
@@ -132,6 +138,7 @@ func (r relation) allows(a, b operator.Outcome, held bool) bool {
 	return !r.undecidedAlike || (a == operator.Undecidable) == (b == operator.Undecidable)
 }
 
+// implies reports whether b is true wherever o is. False means that it is not known.
 func (o *operand) implies(b *operand) bool {
 	matchesAll := func(texts []string) bool {
 		return !slices.ContainsFunc(texts, func(text string) bool { return b.on(text) != operator.True })

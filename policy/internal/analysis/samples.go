@@ -70,13 +70,13 @@ func scalarsFor(tests []*Test) (samples []sample) {
 	samples = append(samples, sample{quoted(other), otherText}, sample{"true", likeOthers}, sample{"false", likeOthers})
 	addNumbers([]string{"1", "0"})
 	for _, text := range caseless {
-		for variant := range Casings(text) {
+		for variant := range casings(text) {
 			if !isConstant[variant] {
 				samples = append(samples, sample{quoted(variant), otherText})
 				break
 			}
 		}
-		for variant := range Casings(fullyCased.Replace(match.Fold(text))) {
+		for variant := range casings(fullyCased.Replace(match.Fold(text))) {
 			if !isConstant[variant] {
 				samples = append(samples, sample{quoted(variant), otherText})
 				break
@@ -97,8 +97,8 @@ func textKind(isConstant bool) sampleKind {
 // fullyCased puts in the letters that only some servers take for these.
 var fullyCased = strings.NewReplacer("i", "ı", "ss", "ß", "ff", "ﬀ", "fl", "ﬂ", "st", "ﬆ")
 
-// Casings yields every spelling of text that folds as it does, text first.
-func Casings(text string) iter.Seq[string] {
+// casings yields every spelling of text that folds as it does, text first.
+func casings(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		first := []rune(text)
 		for letters := slices.Clone(first); yield(string(letters)); {

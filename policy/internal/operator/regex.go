@@ -9,8 +9,10 @@ import (
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
 )
 
-// caseFlag finds where a pattern starts to ignore case, as in (?i) and (?si:.
 var caseFlag = regexp.MustCompile(`\(\?[msU]*i`)
+
+// HasCaseFlag reports whether a pattern starts to ignore case, as with (?i) or (?si:.
+func HasCaseFlag(pattern string) bool { return caseFlag.MatchString(pattern) }
 
 func compileRegex(operand arguments.Value, o Options) (Operator, error) {
 	if operand.Kind() != jsonkind.String {
@@ -26,6 +28,6 @@ func compileRegex(operand arguments.Value, o Options) (Operator, error) {
 		return Operator{}, fmt.Errorf("is not an RE2 pattern: %s", problem)
 	}
 	op := onText("a string", false, func(text []byte, s *Scratch) Outcome { return Of(re.Match(text, s.Meter)) })
-	op.Test = Options{IgnoreCase: !o.IgnoreCase && caseFlag.MatchString(pattern)}.inEveryCasing(op.Test)
+	op.Test = Options{IgnoreCase: !o.IgnoreCase && HasCaseFlag(pattern)}.inEveryCasing(op.Test)
 	return op, nil
 }
