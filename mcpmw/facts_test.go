@@ -66,3 +66,16 @@ func TestAFactThatFailsRefusesAndOnlyTheHostHearsWhy(t *testing.T) {
 		})
 	}
 }
+
+func TestTheFactsOfARequestShareOneTimeOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const refund = `{"name":"refund","arguments":{"order":"a1"}}`
+		r := newRig(t, ownersOnly, mcpmw.WithFactTimeout(5*time.Second), mcpmw.WithFact("owner", func(context.Context, policy.Call) (any, error) {
+			time.Sleep(3 * time.Second)
+			return "alice", nil
+		}))
+		r.runs(aliceCalls("batch", `{"calls":[`+refund+`]}`))
+		r.refuses(policy.Unavailable, aliceCalls("batch", `{"calls":[`+refund+`,`+refund+`]}`))
+		time.Sleep(time.Minute)
+	})
+}

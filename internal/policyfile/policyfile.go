@@ -1,5 +1,5 @@
-// Package policyfile reads policies and tool lists from files, with errors that
-// name the file.
+// Package policyfile reads policies, and the files that go with them, with errors
+// that name the file.
 package policyfile
 
 import (
@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/document/shape"
+	"github.com/toolbailiff/bailiff/internal/document/yamldoc"
 	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/policy/yamlpolicy"
 )
@@ -17,6 +19,24 @@ import (
 func IsYAML(path string) bool {
 	ext := strings.ToLower(filepath.Ext(path))
 	return ext == ".yaml" || ext == ".yml"
+}
+
+// ReadChecked reads a JSON or YAML file that is not a policy, and checks it against
+// its format. The root is nil if the text cannot be parsed. The error is for a
+// file that cannot be read.
+func ReadChecked(path string, format *shape.Shape) (root *document.Node, faults []document.Fault, err error) {
+	data, err := document.ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	parse := document.Parse
+	if IsYAML(path) {
+		parse = yamldoc.Parse
+	}
+	if root, faults = parse(data); root != nil {
+		faults = append(faults, format.Check(root)...)
+	}
+	return root, faults, nil
 }
 
 // Parser returns the parser for the policy file at path. Its errors wrap a

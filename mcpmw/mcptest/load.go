@@ -12,7 +12,6 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/document/shape"
-	"github.com/toolbailiff/bailiff/internal/document/yamldoc"
 	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 	"github.com/toolbailiff/bailiff/policy"
@@ -27,17 +26,9 @@ var fileShape = sync.OnceValue(func() *shape.Shape { return shape.MustCompile(sc
 // JSON otherwise. It is as strict as loading a policy, so that a typo cannot
 // turn a check off. If the file can be read, any error is a [*LoadError].
 func Load(path string) ([]*Test, error) {
-	data, err := document.ReadFile(path)
+	root, faults, err := policyfile.ReadChecked(path, fileShape())
 	if err != nil {
 		return nil, err
-	}
-	parse := document.Parse
-	if policyfile.IsYAML(path) {
-		parse = yamldoc.Parse
-	}
-	root, faults := parse(data)
-	if root != nil {
-		faults = append(faults, fileShape().Check(root)...)
 	}
 
 	l := loader{path: path, policies: map[string]*policy.Policy{}, faults: faults}

@@ -16,7 +16,6 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/document/shape"
-	"github.com/toolbailiff/bailiff/internal/document/yamldoc"
 	"github.com/toolbailiff/bailiff/internal/policyfile"
 )
 
@@ -42,17 +41,9 @@ type Entry struct {
 
 // Load reads a configuration file: YAML if its name says so, and otherwise JSON.
 func Load(path string) ([]Entry, error) {
-	text, err := document.ReadFile(path)
+	root, faults, err := policyfile.ReadChecked(path, fileShape())
 	if err != nil {
 		return nil, err
-	}
-	parse := document.Parse
-	if policyfile.IsYAML(path) {
-		parse = yamldoc.Parse
-	}
-	root, faults := parse(text)
-	if root != nil {
-		faults = append(faults, fileShape().Check(root)...)
 	}
 	file := fileReader{dir: filepath.Dir(path), faults: faults}
 	if len(faults) == 0 {
