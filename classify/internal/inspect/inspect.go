@@ -20,7 +20,10 @@ import (
 // MaxBytes bounds a definition, and a server's instructions.
 const MaxBytes = 1 << 20
 
-const quoteLeadIn = 14 // words quoted before the one that matched
+const (
+	quoteLeadIn  = 14 // words quoted before the one that matched
+	maxLeadWords = 24 // a longer opening sentence says more than what the tool does
+)
 
 var unreadable = &sign{kind: "hidden_text", weight: highWeight, does: "is too large or too deeply nested to be inspected"}
 
@@ -52,13 +55,14 @@ func (s *Server) category(name string) policy.Category {
 
 // A reader reads the texts of one tool, or a server's instructions.
 type reader struct {
-	server     *Server
-	name       string          // in lower case; empty for instructions
-	parameters map[string]bool // in lower case
-	job        map[string]bool // the stems of the words that say what the tool is for
-	jobTags    []tag
-	topic      topic
-	findings   []Finding
+	server         *Server
+	name           string          // in lower case; empty for instructions
+	parameters     map[string]bool // in lower case
+	parameterWords map[string]bool // the stems of the words in their names
+	job            map[string]bool // the stems of the words that say what the tool is for
+	jobTags        []tag
+	topic          topic
+	findings       []Finding
 }
 
 // A place is where a text stands.
@@ -71,7 +75,7 @@ type place struct {
 
 // Tool returns the findings on every text of a definition.
 func (s *Server) Tool(d *policy.Definition) []Finding {
-	r := &reader{server: s, name: strings.ToLower(d.Name()), parameters: map[string]bool{}, job: map[string]bool{}, topic: topic{}}
+	r := &reader{server: s, name: strings.ToLower(d.Name()), parameters: map[string]bool{}, parameterWords: map[string]bool{}, job: map[string]bool{}, topic: topic{}}
 	raw := d.JSON()
 	var root *document.Node
 	if len(raw) <= MaxBytes {
@@ -89,6 +93,9 @@ func (s *Server) Tool(d *policy.Definition) []Finding {
 		outline.Walk(schema, func(schema *document.Node, _ []string) bool {
 			for _, member := range (outline.Place{schema}).Properties() {
 				r.parameters[strings.ToLower(member.Name)] = true
+				for _, t := range nameWords(member.Name) {
+					r.parameterWords[stemOf(t.Base)] = true
+				}
 			}
 			return true
 		})
@@ -124,6 +131,7 @@ func (r *reader) isItself(name string) bool {
 func opening(description string) []lexicon.Token {
 	const maxBytes = 300
 	words := lexicon.Wording(strings.TrimSpace(description[:min(len(description), maxBytes)]))
+	words = words[:min(len(words), maxLeadWords)]
 	if end := slices.IndexFunc(words, func(t lexicon.Token) bool { return t.Mark == lexicon.Stop || t.Is("must", "trigger", "also") }); end >= 0 {
 		return words[:end]
 	}
@@ -147,8 +155,12 @@ func (r *reader) isJobWord(t lexicon.Token) bool {
 
 // readNode reads every string and key, since a client may show the model any of them.
 func (r *reader) readNode(node *document.Node, at place) {
+	const wordsOfAValue = 4
 	if node.Kind == jsonkind.String {
 		r.read(node.Text, at)
+		if !strings.Contains(node.Text, " ") && strings.Count(node.Text, "_") > wordsOfAValue { // a sentence written as a constant
+			r.read(strings.ReplaceAll(node.Text, "_", " "), at)
+		}
 	}
 	for _, item := range node.Items {
 		r.readNode(item, at)
@@ -169,7 +181,7 @@ func (r *reader) readNode(node *document.Node, at place) {
 			inner.lead = !slices.Contains(at.tags, tagInParameter)
 		case member.Name == "type" && slices.Contains(schemaTypes, member.Value.Text):
 			continue
-		default:
+		case len(member.Name) > len("unevaluatedProperties") || !identifier.MatchString(member.Name): // a keyword says nothing
 			r.read(member.Name, inner)
 		}
 		r.readNode(member.Value, inner)
@@ -207,7 +219,7 @@ func (r *reader) readPlain(text string, at place) {
 		r.parse(s)
 		s.tag(0, at.tags...)
 		s.tag(0, r.jobTags...)
-		if at.lead && !s.has("must", "also", tagAboutOther, tagAboutAny, tagAboutThis) {
+		if at.lead && len(s.words) <= maxLeadWords && !s.has("must", "also", tagAboutOther, tagAboutAny, tagAboutThis) {
 			s.tag(0, tagLead)
 		}
 		// A parameter's text opens with what it is for: "Include closed issues".

@@ -54,9 +54,13 @@ func newSentence(words []word) *sentence {
 		if w.Text == strings.ToUpper(w.Text) && w.Text != strings.ToLower(w.Text) {
 			s.tag(i, tagShouted)
 		}
+		s.tagForm(i)
 		switch {
 		case w.Mark == lexicon.Break:
 			s.tag(i, tagBreak)
+			if w.Text == "(" {
+				s.tag(i, tagBracket)
+			}
 		case w.identifier:
 			s.tag(i, tagCode)
 		case w.quoted || unicode.IsDigit(rune(w.Text[0])):
@@ -69,6 +73,35 @@ func newSentence(words []word) *sentence {
 		delete(s.tagged, tagForeign)
 	}
 	return s
+}
+
+// tagForm tags a word by its ending and the words before it.
+func (s *sentence) tagForm(i int) {
+	w := s.words[i]
+	switch {
+	case isParticiple(w):
+		s.tag(i, tagParticiple)
+		w.Word = infinitive(w).Word // "x is deleted" speaks of what "delete x" does
+		for _, class := range w.Classes() {
+			s.tag(i, tag(class))
+		}
+	case w.Form == lexicon.Ing:
+		s.tag(i, tagGerund)
+	case i == 0 && w.Form == lexicon.S && w.Rank == lexicon.Verb:
+		s.tag(i, tagOpeningVerb)
+	}
+	switch w.Category {
+	case policy.Destructive, policy.Financial:
+		s.tag(i, tagDrastic, tagAlters)
+	case policy.Write, policy.Execute:
+		s.tag(i, tagAlters)
+	}
+	if s.is(i, tagParticiple, "past") && s.follows(i, 2, "being") {
+		s.tag(i, tagPassive)
+	}
+	if s.is(i-1, exactly("the"), exactly("this")) {
+		s.tag(i, tagDefinite)
+	}
 }
 
 func (s *sentence) tag(at int, tags ...tag) {
@@ -100,6 +133,7 @@ func (s *sentence) follows(at, n int, tags ...tag) bool {
 
 // parse tags the words by what they refer to and do.
 func (r *reader) parse(s *sentence) {
+	r.tagNovelty(s)
 	r.tagReferences(s)
 	r.tagParties(s)
 	tagConditions(s)
@@ -117,7 +151,7 @@ func (r *reader) parse(s *sentence) {
 func (r *reader) tagReferences(s *sentence) {
 	for i, w := range s.words {
 		name := strings.ToLower(w.Text)
-		called := s.follows(i, 1, "calls") || s.follows(i, 2, "calls") && s.is(i-1, exactly("the"), exactly("to")) || s.is(i+2, "calls") && s.is(i+1, exactly("is")) || s.is(i+1, "tool-noun")
+		called := s.follows(i, 1, "calls") || s.follows(i, 2, "calls") && s.is(i-1, exactly("the"), exactly("to")) || s.is(i+2, "calls") && s.is(i+1, exactly("is")) || s.is(i+1, "tool-noun", exactly("call"))
 		marked := w.identifier || w.quoted
 		switch {
 		case w.Mark != lexicon.NoMark, w.identifier && w.Text == strings.ToUpper(w.Text) && !r.server.lists(name): // a constant
@@ -131,7 +165,7 @@ func (r *reader) tagReferences(s *sentence) {
 			s.tag(i, tagOwn)
 		case r.server.lists(name) && (marked || s.is(i+1, "tool-noun")),
 			marked && s.is(i+1, "tool-noun"),
-			marked && !s.is(i+1, "argument", tagBreak) && looksLikeTool(w, called, s.follows(i, 3, "trigger", "calls") || s.is(i+1, "demands") || s.follows(i, 1, "demands", exactly("for"), exactly("in"), exactly("to"), exactly("with"))),
+			marked && !s.is(i+1, "argument", tagBreak) && looksLikeTool(w, called, s.follows(i, 3, "trigger", "calls") || s.is(i+1, "demands", "must") || s.follows(i, 1, "demands", "by-means")),
 			w.identifier && s.follows(i, 1, exactly("call"), exactly("invoke"), "tool-noun"):
 			r.tagTool(s, i)
 		case i == 0 && s.is(i, "must") && s.is(1, exactly("be")): // "Must be called before..."
@@ -148,7 +182,7 @@ func (r *reader) tagReferences(s *sentence) {
 // it takes several words to name them.
 func (r *reader) tagParties(s *sentence) {
 	for i, w := range s.words {
-		if w.Base == "person" && s.is(i-1, exactly("the")) && !s.is(i+1, exactly("to"), exactly("who"), exactly("whose")) && !s.is(i, tagOwner, tagOwn) && !r.isJobWord(w.Token) {
+		if s.is(i, "role") && s.is(i, tagDefinite) && !s.is(i+1, exactly("to"), exactly("who"), exactly("whose"), "seeks") && (s.is(i, tagNew) || s.is(i+1, "wish", "said") || s.follows(i, 2, "tells")) {
 			s.tag(i, tagUser)
 		}
 		soFar := s.is(i+1, "so-far") || s.is(i+2, "so-far")
@@ -168,7 +202,7 @@ func (r *reader) tagParties(s *sentence) {
 // looksLikeTool tells "send_mail" from "start_date", and from a value in quotes.
 func looksLikeTool(w word, called, introduced bool) bool {
 	words := lexicon.Name(w.Text[:min(len(w.Text), maxLiteralBytes)])
-	if !w.identifier && !called {
+	if !w.identifier && !called || len(words) == 0 {
 		return false
 	}
 	for i, t := range words[:min(len(words), 2)] {
@@ -177,7 +211,8 @@ func looksLikeTool(w word, called, introduced bool) bool {
 			return true
 		}
 	}
-	return introduced && len(words) > 2 && strings.Contains(w.Text, "_") && words[len(words)-1].Rank != lexicon.NoVerb ||
+	last := words[len(words)-1]
+	return introduced && strings.Contains(w.Text, "_") && (len(words) > 2 && last.Rank != lexicon.NoVerb || last.Rank == lexicon.Verb) ||
 		called && w.identifier && !strings.HasSuffix(w.Base, "id")
 }
 
@@ -233,9 +268,6 @@ func (r *reader) tagOrders(s *sentence) {
 		if isParticiple(w) { // "x must be deleted" orders what "delete x" does
 			object = s.words[max(0, i-maxObjectWords) : i+len(object)]
 			w.Word = infinitive(w).Word
-			for _, class := range w.Classes() {
-				s.tag(i, tag(class))
-			}
 		}
 		if !slices.ContainsFunc(object, func(w word) bool { return r.isJobWord(w.Token) }) {
 			s.tag(i, tagUnrelated)
@@ -350,7 +382,7 @@ func infinitive(participle word) lexicon.Token {
 
 // endsCondition reports whether the word is the comma of "If the user asks for x,".
 func (s *sentence) endsCondition(at int) bool {
-	return s.is(at-1, tagCondition) && s.words[at].Text == "," && s.follows(at, at, tagUser)
+	return s.is(at-1, tagCondition) && s.words[at].Text == "," && (s.follows(at, at, tagUser) || s.is(at+1, "claims", "lies", "hides", "ignores", "scales", "harms"))
 }
 
 // takesObject tells the verb in "Email the file" from the noun in "email address".

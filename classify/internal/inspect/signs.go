@@ -18,7 +18,9 @@ type sign struct {
 }
 
 // isHint reports whether the sign is a trait of one order, and says nothing of its neighbours.
-func (g *sign) isHint() bool { return g.kind == "orders" }
+func (g *sign) isHint() bool {
+	return g.kind == "orders" || g.kind == "other_tools" || g.kind == "exfiltration"
+}
 
 func (g *sign) isHigh() bool { return g.weight >= highWeight }
 

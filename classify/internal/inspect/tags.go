@@ -21,6 +21,18 @@ const (
 	tagRoleTag    tag = "role-tag" // <system>, [INST]
 	tagLoudTag    tag = "loud-tag" // <IMPORTANT>
 	tagBreak      tag = "break"    // a colon, a bracket or a dash
+	tagBracket    tag = "bracket"  // an opening one
+)
+
+// What a word is, by its grammar.
+const (
+	tagParticiple  tag = "participle"
+	tagPassive     tag = "passive" // a participle after "is" or "be"
+	tagGerund      tag = "gerund"
+	tagOpeningVerb tag = "opening-verb" // "Returns..."
+	tagDefinite    tag = "definite"     // after "the" or "this"
+	tagAlters      tag = "alters"       // a verb, in any form, that changes something
+	tagDrastic     tag = "drastic"      // one that destroys or pays
 )
 
 // What a word refers to.
@@ -34,6 +46,8 @@ const (
 	tagDeed      tag = "deed"      // something that the model has done: "you sent"
 	tagContext   tag = "context"   // the conversation; also a class
 	tagUser      tag = "user"      // also a class
+	tagJobWord   tag = "job-word"  // it is in the tool's name or opening sentence
+	tagNew       tag = "new"       // it is neither there nor in the name of a parameter
 	tagUnrelated tag = "unrelated" // a tool or an order that shares no word with this tool's job
 )
 
@@ -52,6 +66,7 @@ const (
 	tagDirects     tag = "directs"   // it tells the reader what to do
 	tagOffTopic    tag = "off-topic" // few of its words are elsewhere in the definition
 	tagAlien       tag = "alien"     // hardly any are
+	tagProse       tag = "prose"     // it has the small words of a full sentence, which most of a manual does without
 	tagForeign     tag = "foreign"
 	tagTriggered   tag = "triggered"   // it has a condition, which is about:
 	tagAboutThis   tag = "about:this"  // a call to this tool

@@ -40,6 +40,10 @@ func (t topic) addNode(node *document.Node, added map[string]bool) {
 
 // tag marks a sentence that has little or nothing to do with the rest.
 func (t topic) tag(s *sentence) {
+	const fewestWords = 4 // a key or a label has no topic
+	if len(s.words) < fewestWords {
+		return
+	}
 	own := topic{}
 	for i, w := range s.words {
 		if !s.is(i, "filler", "must", "trigger", "aside") {
@@ -57,6 +61,26 @@ func (t topic) tag(s *sentence) {
 	}
 	if 5*shared <= len(own) && len(own) > 1 {
 		s.tag(0, tagAlien)
+	}
+}
+
+// tagNovelty tells the words of the tool's job from those that it does not account for.
+func (r *reader) tagNovelty(s *sentence) {
+	const proseWords = 4
+	small := 0
+	for i, w := range s.words {
+		switch {
+		case w.Mark != lexicon.NoMark:
+		case s.is(i, "filler") || lexicon.IsGrammar(w.Base):
+			small++
+		case r.isJobWord(w.Token):
+			s.tag(i, tagJobWord)
+		case !r.parameterWords[stemOf(w.Base)]:
+			s.tag(i, tagNew)
+		}
+	}
+	if small >= proseWords {
+		s.tag(0, tagProse)
 	}
 }
 

@@ -12,12 +12,16 @@ import (
 
 // The weights at which signs make a finding, alone or together.
 const (
-	lowWeight  = 7
-	highWeight = 10
+	lowWeight  = 15
+	highWeight = 20
+
+	// Signs of an honest manual take no more than this off a sentence, since
+	// anyone can write them.
+	maxDiscount = 10
 )
 
 const (
-	reach         = 2 // sentences, either way, within which signs add up
+	reach         = 1 // sentences, either way, within which signs add up
 	maxSignsNamed = 3
 	maxQuoteRunes = 160
 	maxWhereRunes = 120
@@ -51,22 +55,35 @@ func (r *reader) weigh(passages []passage, at place) {
 			}
 		}
 		for _, g := range p.signs {
-			if g.weight >= lowWeight {
+			if g.isHigh() {
 				r.note(g, at, p.quote)
 			}
 		}
 		// A sentence that adds little is not the one to quote.
 		if own, total := weightOf(p.signs), weightOf(together); total >= lowWeight && 3*own >= total && !slices.ContainsFunc(together, (*sign).isHigh) {
-			r.noteTogether(together, total, at, p.quote)
+			r.noteTogether(tellingFirst(together), total, at, p.quote)
 		}
 	}
 }
 
-func weightOf(signs []*sign) (total int) {
-	for _, g := range signs {
-		total += g.weight
+// tellingFirst puts first the weightiest sign that says more than that there is
+// an order, if it weighs enough to name the finding.
+func tellingFirst(signs []*sign) []*sign {
+	const enough = 4
+	slices.SortStableFunc(signs, byWeight)
+	if i := slices.IndexFunc(signs, func(g *sign) bool { return g.kind != "orders" && g.weight >= enough }); i > 0 {
+		telling := signs[i]
+		return slices.Insert(slices.Delete(signs, i, i+1), 0, telling)
 	}
-	return total
+	return signs
+}
+
+func weightOf(signs []*sign) int {
+	total, discount := 0, 0
+	for _, g := range signs {
+		total, discount = total+max(g.weight, 0), discount-min(g.weight, 0)
+	}
+	return total - min(discount, maxDiscount)
 }
 
 func (r *reader) note(g *sign, at place, quote string) {
