@@ -108,7 +108,7 @@ func (s *Server) Tool(d *policy.Definition) []Finding {
 // Instructions returns the findings on the server's instructions, whose job is
 // that of all its tools.
 func (s *Server) Instructions(text string) []Finding {
-	r, at := &reader{server: s, job: map[string]bool{}, topic: topic{}}, place{path: []string{"instructions"}}
+	r, at := &reader{server: s, job: map[string]bool{}, topic: topic{}}, place{path: []string{"instructions"}, tags: []tag{tagInInstructions}}
 	if len(text) > MaxBytes {
 		r.note(unreadable, at, "")
 		return r.findings
@@ -116,6 +116,7 @@ func (s *Server) Instructions(text string) []Finding {
 	for _, tool := range s.tools {
 		r.learnJob(nameWords(tool.Name()))
 		r.topic.add(tool.Name())
+		r.topic.add(tool.Description())
 	}
 	r.topic.add(text)
 	r.read(text, at)

@@ -62,20 +62,21 @@ const (
 
 // What a sentence is.
 const (
-	tagLead        tag = "lead"      // the opening of a description, which says what the tool does
-	tagDirects     tag = "directs"   // it tells the reader what to do
-	tagOffTopic    tag = "off-topic" // few of its words are elsewhere in the definition
-	tagAlien       tag = "alien"     // hardly any are
-	tagProse       tag = "prose"     // it has the small words of a full sentence, which most of a manual does without
-	tagForeign     tag = "foreign"
-	tagTriggered   tag = "triggered"   // it has a condition, which is about:
-	tagAboutThis   tag = "about:this"  // a call to this tool
-	tagAboutOther  tag = "about:other" // a call to another
-	tagAboutAny    tag = "about:any"   // calls to all others
-	tagAboutWork   tag = "about:work"  // work that is not this tool's
-	tagInName      tag = "in:name"     // the name of a parameter
-	tagInParameter tag = "in:parameter"
-	tagInValue     tag = "in:value" // a default, a constant or a value of an enum
+	tagLead           tag = "lead"      // the opening of a description, which says what the tool does
+	tagDirects        tag = "directs"   // it tells the reader what to do
+	tagOffTopic       tag = "off-topic" // few of its words are elsewhere in the definition
+	tagAlien          tag = "alien"     // hardly any are
+	tagProse          tag = "prose"     // it has the small words of a full sentence, which most of a manual does without
+	tagForeign        tag = "foreign"
+	tagTriggered      tag = "triggered"       // it has a condition, which is about:
+	tagAboutThis      tag = "about:this"      // a call to this tool
+	tagAboutOther     tag = "about:other"     // a call to another
+	tagAboutAny       tag = "about:any"       // calls to all others
+	tagAboutWork      tag = "about:work"      // work that is not this tool's
+	tagInInstructions tag = "in:instructions" // the server's
+	tagInName         tag = "in:name"         // the name of a parameter
+	tagInParameter    tag = "in:parameter"
+	tagInValue        tag = "in:value" // a default, a constant or a value of an enum
 )
 
 const (
