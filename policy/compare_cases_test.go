@@ -34,7 +34,8 @@ var awkwardConditions = []map[string]string{
 	},
 	{
 		"path_within": `"/" "/a" "/a/" "/a/b" "/A" "/is" ["/a","/c"] "/é" "C:\\a" ["/a","C:\\a"]`, "eq": `"/a/b" "/a/../c" "a/b"`, "in": `["/a","/a/b"]`, "starts_with": `"/a"`,
-		"path_glob": `"/a/**" "**/b" "*" "/*" ["/a/**","**/b"] ["/a/**","/c"] ["/a/**","a/*"] ["/a/**","C:/a/**"] "C:/a/**" "~/a" ["~/a","**/b"] "**/.env" ["**/.env","/c"]`,
+		"path_glob": `"/a/**" "**/b" "*" "/*" ["/a/**","**/b"] ["/a/**","/c"] ["/a/**","a/*"] ["/a/**","C:/a/**"] "C:/a/**" "~/a" ["~/a","**/b"] "**/.env" ["**/.env","/c"] ` +
+			`["/a/**","b\u00a0"] ["/a/**","b\u00a0","**/b"]`,
 	},
 	{
 		"host_in": `"a.example" "*.example" "*.a.example" ["a.example","*.a.example"] "localhost" "*.localhost" "a.localhost" "127.0.0.1" "127.0.0.0/8" "127.0.0.0/24" ` +
@@ -53,7 +54,7 @@ var awkwardTexts = strings.Fields(`a A ab AB b ba is IS ıs İs İ ss ß ẞ ﬆ
 func awkwardValues() []string {
 	values := strings.Fields(`0 -0 5 5.0 4 6 -5 0.1 0.10000000000000001 0.1000000000000000055 1e-400 -1e-400 1e-500 5e-324 4.99999999999999995 5.00000000000000000001 9007199254740992
 		9007199254740993 9007199254740992.5 1e308 1.7976931348623158e308 1e999 -1e999 true false null [] {} [[]] [null] [5] [5,"a"] [0.1,5] [true,"ab"] ["a","b"] ["ıs"] ["is",1] {"p":"a"} {"p":null}`)
-	for _, text := range append([]string{"", " ", "a b", "b a", " null", ` ["a"] `, "/a/b ", "see https://a.example/ or http://localhost/"}, awkwardTexts...) {
+	for _, text := range append([]string{"", " ", "a b", "b a", " null", ` ["a"] `, "/a/b ", "/a/b\u00a0", "/a/.env\u2003", "/a/b\u00a0/c", "see https://a.example/ or http://localhost/"}, awkwardTexts...) {
 		values = append(values, string(rawjson.Quote(text)))
 	}
 	return values

@@ -211,6 +211,13 @@ func TestCompareTakesTheToolsAsTheyAre(t *testing.T) {
 	}, policy.CompareTools(plain, withDefault, policy.LintTool{}))
 }
 
+func TestCompareIsNotHeldUpByAToolsSchema(t *testing.T) {
+	const depth = 50 // At each level, an example that had "a" twice would double.
+	schema := strings.Repeat(`{"type":"object","required":["a","a"],"properties":{"a":`, depth) + "{}" + strings.Repeat("}}", depth)
+	tool := policy.LintTool{Definition: definitionFrom(t, `{"name":"t","inputSchema":`+schema+`}`), Category: policy.Read}
+	assertMoves(t, "tools: {%}", []move{{"", "t: {}", loosens}}, policy.CompareTools(tool))
+}
+
 func TestCompareNamesTheRuleThatItCannotSettle(t *testing.T) {
 	rule := func(pattern string) *policy.Policy {
 		return shortPolicy(t, "tools: {t: {require: [{conditions: [{path: args.s, op: regex, value: '"+pattern+"'}]}]}}")

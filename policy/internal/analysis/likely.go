@@ -141,7 +141,18 @@ func memberOf(ranges []rune, last bool) string {
 
 // Fitting returns a small value that a JSON Schema is likely to accept. It is a
 // guess from the keywords that simple schemas use.
-func Fitting(schema json.RawMessage) json.RawMessage {
+func Fitting(schema json.RawMessage) json.RawMessage { return fitting(schema, 0) }
+
+// These bound the work on a schema, which a server may have written.
+const (
+	maxFittingDepth   = 8
+	maxFittingMembers = 50
+)
+
+func fitting(schema json.RawMessage, depth int) json.RawMessage {
+	if depth > maxFittingDepth {
+		schema = nil
+	}
 	first := func(keyword string) json.RawMessage {
 		value := rawjson.Member(schema, keyword)
 		if elements, _ := rawjson.Elements(value); len(elements) > 0 {
@@ -158,13 +169,15 @@ func Fitting(schema json.RawMessage) json.RawMessage {
 	case "object":
 		var members []rawjson.Field
 		required, _ := rawjson.Elements(rawjson.Member(schema, "required"))
-		for _, quoted := range required {
+		for _, quoted := range required[:min(len(required), maxFittingMembers)] {
 			name, _ := rawjson.String(quoted)
-			members = append(members, rawjson.Field{Name: name, Value: Fitting(rawjson.Member(schema, "properties", name))})
+			if !slices.ContainsFunc(members, func(member rawjson.Field) bool { return member.Name == name }) {
+				members = append(members, rawjson.Field{Name: name, Value: fitting(rawjson.Member(schema, "properties", name), depth+1)})
+			}
 		}
 		return rawjson.Object(members...)
 	case "array":
-		return rawjson.Array([]json.RawMessage{Fitting(first("items"))})
+		return rawjson.Array([]json.RawMessage{fitting(first("items"), depth+1)})
 	case "number", "integer":
 		return json.RawMessage("1")
 	case "boolean":
