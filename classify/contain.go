@@ -104,7 +104,7 @@ func contain(doc *policy.Document, tools []classified, domains []string) {
 	twins, conducts := map[string][]string{}, map[string][]conduct{}
 	collects, inWorkspace := false, false
 	for _, tool := range tools {
-		if key := match.Fold(tool.Name()); nameable(tool.Name()) {
+		if key := match.Fold(tool.Name()); match.Nameable(tool.Name()) {
 			conduct := readConduct(tool)
 			twins[key], conducts[key] = append(twins[key], tool.Name()), append(conducts[key], conduct)
 			collects, inWorkspace = collects || conduct.collects, inWorkspace || conduct.inWorkspace

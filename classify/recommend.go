@@ -64,7 +64,7 @@ func Recommend(tools []*policy.Definition, opts ...Option) policy.Document {
 	all := classifyAll(tools, opts)
 	for _, tool := range all {
 		name := tool.Name()
-		if !nameable(name) {
+		if !match.Nameable(name) {
 			leftOut = append(leftOut, quote(name))
 			continue
 		}
@@ -141,9 +141,4 @@ func (a advised) stricter(other advised) bool {
 		return a.Multiplexer && !other.Multiplexer
 	}
 	return a.treatment > other.treatment
-}
-
-// nameable reports whether a rule can name this tool and no other, and a call can reach it.
-func nameable(name string) bool {
-	return match.ValidName(name) && !match.IsGlob(name)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/policy"
@@ -124,7 +125,7 @@ func TestATornLineDoesNotSpoilTheNext(t *testing.T) {
 }
 
 func TestVersion1AuditLogsOpenWhole(t *testing.T) {
-	sample := append(frozen(t, "audit-v1.jsonl"), frozen(t, "audit-v1-results.jsonl")...)
+	sample := append(testenv.Sample(t, "audit-v1.jsonl"), testenv.Sample(t, "audit-v1-results.jsonl")...)
 	var rewritten bytes.Buffer
 	sink := mcpmw.JSONLinesSink(&rewritten)
 	for line := range bytes.Lines(sample) {

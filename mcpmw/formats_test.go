@@ -3,8 +3,6 @@ package mcpmw_test
 import (
 	"context"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -18,13 +16,6 @@ import (
 	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
-
-// frozen returns a sample of a stored format. Never write one again.
-func frozen(t *testing.T, name string) []byte {
-	data, err := os.ReadFile(filepath.Join(testenv.Root(t), "testdata", "formats", name))
-	require.NoError(t, err)
-	return data
-}
 
 // refundLog is a store that keeps the refunds that it is asked for.
 type refundLog struct {
@@ -44,7 +35,7 @@ func TestFrozenRequestState(t *testing.T) {
 		"limits": [{"counter": "spend", "window": "day", "max": 100, "increment_from": "args.amount", "refund": "on_error"}]}}`,
 		mcpmw.WithStore(store), mcpmw.WithServerName("shop"), mcpmw.WithStateKey([]byte(strings.Repeat("k", 32))))
 	call := aliceCalls("pay", `{"amount": 12.5}`)
-	resume := mcpmw.Resume(strings.TrimSpace(string(frozen(t, "state-v1.txt"))), nil)
+	resume := mcpmw.Resume(strings.TrimSpace(string(testenv.Sample(t, "state-v1.txt"))), nil)
 
 	ticket := r.admits(call, resume)
 	toolState, _ := ticket.Resumed()
@@ -66,7 +57,7 @@ func TestFrozenRequestState(t *testing.T) {
 // A stored approval is found by the digest of its call.
 func TestFrozenApprovalServesItsCall(t *testing.T) {
 	var requests []approval.Request
-	require.NoError(t, json.Unmarshal(frozen(t, "approvals-v1.json"), &requests))
+	require.NoError(t, json.Unmarshal(testenv.Sample(t, "approvals-v1.json"), &requests))
 	approved, store, roomy := requests[0], approval.NewMemory(), approval.Quota{Requests: 1, Bytes: 1 << 20}
 	_, err := store.Add(t.Context(), approved, approval.Bounds{Grant: roomy, Total: roomy})
 	require.NoError(t, err)
@@ -82,7 +73,7 @@ func TestFrozenRequestStateWithANote(t *testing.T) {
 	r := newRig(t, `"tools": {"pay": {"action": "require_approval"}}`, mcpmw.WithApprovalQueue(queue),
 		mcpmw.WithStore(newRemoteStore()), mcpmw.WithServerName("shop"), mcpmw.WithStateKey([]byte(strings.Repeat("k", 32))))
 	call := aliceCalls("pay", `{"amount": 12.5}`)
-	resume := mcpmw.Resume(strings.TrimSpace(string(frozen(t, "state-v1-note.txt"))), nil)
+	resume := mcpmw.Resume(strings.TrimSpace(string(testenv.Sample(t, "state-v1-note.txt"))), nil)
 
 	out, err := r.admits(call, resume, mcpmw.CanJudgeResults()).Finish(t.Context(), []byte(`{"content":[]}`))
 	require.NoError(t, err)

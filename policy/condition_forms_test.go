@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"fmt"
 	"go/build"
-	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/policy/yamlpolicy"
 	"github.com/toolbailiff/bailiff/ratelimit"
@@ -232,8 +232,7 @@ func TestMatchAnyInACallableList(t *testing.T) {
 }
 
 func TestTheStoredSampleKeepsItsDigestAndItsCounters(t *testing.T) {
-	sample, err := os.ReadFile("../testdata/formats/policy-v1-conditions.json")
-	require.NoError(t, err)
+	sample := testenv.Sample(t, "policy-v1-conditions.json")
 	p, err := policy.Parse(sample)
 	require.NoError(t, err)
 	assert.Equal(t, "sha256:b963962534b30b46de996d9f023ddc1c0ded0f572b4d631503aeb1f7a4375ff0", p.Digest())

@@ -3,13 +3,13 @@ package policy_test
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -72,11 +72,7 @@ func TestPinV2SeesEveryOtherChange(t *testing.T) {
 }
 
 func TestStoredPinsOfBothVersionsHold(t *testing.T) {
-	read := func(name string) string {
-		data, err := os.ReadFile("../testdata/formats/" + name)
-		require.NoError(t, err)
-		return string(data)
-	}
+	read := func(name string) string { return string(testenv.Sample(t, name)) }
 	p, err := policy.Parse([]byte(read("pins-v2.json")))
 	require.NoError(t, err)
 	const oldFails, newFails = "definition_changed /tools/old/pin", "definition_changed /tools/new/pin"

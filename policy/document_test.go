@@ -8,11 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
 func TestDocumentKeepsEveryField(t *testing.T) {
-	sample := frozenPolicy(t)
+	sample := testenv.Sample(t, "policy-v1.json")
 	written, err := parsed(t, string(sample)).Document().JSON()
 	require.NoError(t, err)
 	assert.JSONEq(t, string(sample), string(written))

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -16,14 +15,9 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/policy"
 )
-
-func frozenPolicy(t testing.TB) []byte {
-	data, err := os.ReadFile("../testdata/formats/policy-v1.json")
-	require.NoError(t, err)
-	return data
-}
 
 func parsed(t testing.TB, text string) *policy.Policy {
 	t.Helper()
@@ -60,7 +54,7 @@ func encodingsOf(text string) map[string][]byte {
 }
 
 func TestFrozenSampleLoadsInEveryEncoding(t *testing.T) {
-	for name, data := range encodingsOf(string(frozenPolicy(t))) {
+	for name, data := range encodingsOf(string(testenv.Sample(t, "policy-v1.json"))) {
 		p, err := policy.Parse(data)
 		require.NoError(t, err, name)
 		assert.Equal(t, "sha256:d4c31ec4a473c48a01ae0a1d60e11836bffdcf6d788b6143ea0bb2387544e978", p.Digest(), name)
@@ -152,7 +146,7 @@ func everyNode(node *document.Node, pointer string, visit func(*document.Node, s
 }
 
 func TestNullOrEmptyTextNeverLoads(t *testing.T) {
-	root, _ := document.Parse(frozenPolicy(t))
+	root, _ := document.Parse(testenv.Sample(t, "policy-v1.json"))
 	everyNode(root, "", func(node *document.Node, pointer string) {
 		original := *node
 		defer func() { *node = original }()
@@ -172,7 +166,7 @@ func TestNullOrEmptyTextNeverLoads(t *testing.T) {
 }
 
 func TestMisspeltFieldNeverLoads(t *testing.T) {
-	root, _ := document.Parse(frozenPolicy(t))
+	root, _ := document.Parse(testenv.Sample(t, "policy-v1.json"))
 	everyNode(root, "", func(node *document.Node, pointer string) {
 		if pointer == "/tools" || pointer == "/history" {
 			return // the names here are the author's
@@ -242,7 +236,7 @@ func BenchmarkParse(b *testing.B) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(frozenPolicy(f))
+	f.Add(testenv.Sample(f, "policy-v1.json"))
 	f.Add([]byte(denying(`"tools": {"t": {"deny_if": [{"conditions": [{"path": "args[\"a\"][0]", "op": "schema", "value": {"$ref": "#/$defs/a", "$defs": {"a": {"maximum": 1}}}}]}]}}`)))
 	f.Add([]byte(denying(`"all_tools": {"require": [{"conditions": [{"path": "args.p", "op": "path_glob", "value": ["**/a*"]}]}], "rate_limit": {"max": 0.5, "window": 6e1}}`)))
 	f.Add([]byte("{“version”: 1, /* c */ \"categories\": {\"Read\": null,},}"))

@@ -1,12 +1,12 @@
 package policy_test
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -28,8 +28,7 @@ func TestANumberThatAServerRoundsForbidsAndDoesNotPermit(t *testing.T) {
 }
 
 func TestTheStoredSampleOfRememberedValuesKeepsItsDigest(t *testing.T) {
-	sample, err := os.ReadFile("../testdata/formats/policy-v1-values.json")
-	require.NoError(t, err)
+	sample := testenv.Sample(t, "policy-v1-values.json")
 	p, err := policy.Parse(sample)
 	require.NoError(t, err)
 	assert.Equal(t, "sha256:0aba50ade7c60521a19c6953ae40d92110c58d8187b6c3d30f18eadf1a90b866", p.Digest())

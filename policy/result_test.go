@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/ratelimit"
 )
@@ -333,8 +333,7 @@ resource "db:a"
 }
 
 func TestFrozenSampleWithResultsKeepsItsDigestAndCounters(t *testing.T) {
-	sample, err := os.ReadFile("../testdata/formats/policy-v1-results.json")
-	require.NoError(t, err)
+	sample := testenv.Sample(t, "policy-v1-results.json")
 	p := parsed(t, string(sample))
 	assert.Equal(t, "sha256:1a204aeef3cd3855cd8015241d0be8702672d0cf9f6db904628c121e8c1a4fe2", p.Digest())
 	assert.Empty(t, p.Lint())

@@ -2,13 +2,14 @@ package main
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 )
 
 // ran is how one command line ended.
@@ -28,9 +29,7 @@ func bailiff(t *testing.T, args ...string) ran {
 // tempFile writes a file in a folder of its own and returns its path.
 func tempFile(t *testing.T, name, content string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
+	return testenv.WriteFile(t, filepath.Join(t.TempDir(), name), content)
 }
 
 func TestMisuseExitsWithTwo(t *testing.T) {

@@ -188,7 +188,7 @@ func (f *scanFlags) fetch(cmd *cobra.Command, argv []string) (upstream.Listing, 
 		tools, err := policyfile.LoadTools(f.tools)
 		return upstream.Listing{Tools: tools}, err
 	}
-	ctx, stop := untilSignal(cmd.Context())
+	ctx, stop := untilScanStopped(cmd.Context())
 	defer stop()
 	ctx, cancel := withScanTimeout(ctx, f.timeout)
 	defer cancel()
@@ -210,8 +210,8 @@ func (f *scanFlags) fetch(cmd *cobra.Command, argv []string) (upstream.Listing, 
 	return listing, err
 }
 
-// untilSignal is for a scan: the server has a process group of its own, so it is for us to end it.
-func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+// untilScanStopped is for a scan: the server has a process group of its own, so it is for us to end it.
+func untilScanStopped(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 

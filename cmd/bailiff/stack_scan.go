@@ -39,7 +39,7 @@ func (f *stackFlags) scan(cmd *cobra.Command, servers []*stackServer) error {
 		return err
 	}
 
-	ctx, stop := untilSignal(cmd.Context())
+	ctx, stop := untilScanStopped(cmd.Context())
 	defer stop()
 	turns, done := make(chan struct{}, scansAtOnce), make(chan *stackServer)
 	for _, group := range groups {

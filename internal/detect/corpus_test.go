@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -17,12 +16,6 @@ import (
 
 	"github.com/toolbailiff/bailiff/internal/test/testenv"
 )
-
-func read(t testing.TB, path ...string) []byte {
-	text, err := os.ReadFile(filepath.Join(path...))
-	require.NoError(t, err)
-	return text
-}
 
 func TestQuietOnTheStandardLibrary(t *testing.T) {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
@@ -38,7 +31,7 @@ func TestQuietOnTheStandardLibrary(t *testing.T) {
 			return nil
 		}
 		files++
-		if text := read(t, path); len(Secret.Append(nil, text, nil)) > 0 {
+		if text := testenv.ReadFile(t, path); len(Secret.Append(nil, text, nil)) > 0 {
 			changed++
 			t.Logf("%s: %.60q", path, found(Secret, string(text)))
 		}
@@ -52,7 +45,7 @@ func TestQuietOnTheStandardLibrary(t *testing.T) {
 
 func TestQuietOnLockFiles(t *testing.T) {
 	for _, name := range []string{"go.sum", "testdata/node/package-lock.json"} {
-		assert.Empty(t, found(Secret, string(read(t, testenv.Root(t), name))), name)
+		assert.Empty(t, found(Secret, string(testenv.ReadFile(t, testenv.Root(t), name))), name)
 	}
 }
 
@@ -77,7 +70,7 @@ func timed(total *time.Duration, f func()) {
 
 // The ratio is to validating the same bytes as JSON: for prose, as one string.
 func BenchmarkAgainstValidation(b *testing.B) {
-	prose := fill(string(read(b, testenv.Root(b), "docs", "threat-model.md")), mebibyte)
+	prose := fill(string(testenv.ReadFile(b, testenv.Root(b), "docs", "threat-model.md")), mebibyte)
 	quoted, err := jsontext.AppendQuote(nil, prose)
 	require.NoError(b, err)
 	for name, input := range map[string]struct{ text, json []byte }{"prose": {prose, quoted}, "json": {records(), records()}} {

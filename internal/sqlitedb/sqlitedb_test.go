@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/toolbailiff/bailiff/internal/sqlitedb"
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 )
 
 var notes = sqlitedb.Schema{Name: "notes", Version: 1, SQL: "CREATE TABLE notes (text TEXT)"}
@@ -50,12 +51,6 @@ func execute(t *testing.T, path, statements string) *sql.DB {
 	return db
 }
 
-func read(t *testing.T, path string) []byte {
-	data, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return data
-}
-
 func TestFilesArePrivate(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no permission bits")
@@ -86,7 +81,7 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 	damaged := func(damage func([]byte) []byte) func(string) {
 		return func(path string) {
 			ours("INSERT INTO notes VALUES (hex(zeroblob(9000)))")(path)
-			require.NoError(t, os.WriteFile(path, damage(read(t, path)), 0o600))
+			require.NoError(t, os.WriteFile(path, damage(testenv.ReadFile(t, path)), 0o600))
 		}
 	}
 	for name, test := range map[string]struct {
@@ -104,13 +99,13 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "state.db")
 		test.prepare(path)
 		require.NoError(t, os.Chmod(path, 0o644))
-		before := read(t, path)
+		before := testenv.ReadFile(t, path)
 		infoBefore, _ := os.Stat(path)
 
 		_, err := sqlitedb.Open(path, notes)
 		assert.ErrorContains(t, err, test.want, name)
 		assert.ErrorContains(t, err, "state.db", name)
-		assert.True(t, bytes.Equal(before, read(t, path)), name)
+		assert.True(t, bytes.Equal(before, testenv.ReadFile(t, path)), name)
 		info, _ := os.Stat(path)
 		assert.Equal(t, infoBefore.Mode(), info.Mode(), name)
 	}
@@ -124,7 +119,7 @@ func TestOpenAfterACrashDuringCreation(t *testing.T) {
 	live, crashed := filepath.Join(t.TempDir(), "a.db"), filepath.Join(t.TempDir(), "b.db")
 	execute(t, live, "PRAGMA cache_size = 1; BEGIN; CREATE TABLE t (b); INSERT INTO t VALUES (zeroblob(200000))")
 	for _, suffix := range []string{"", "-journal"} {
-		require.NoError(t, os.WriteFile(crashed+suffix, read(t, live+suffix), 0o600))
+		require.NoError(t, os.WriteFile(crashed+suffix, testenv.ReadFile(t, live+suffix), 0o600))
 	}
 	assert.Zero(t, countNotes(t, open(t, crashed)))
 }

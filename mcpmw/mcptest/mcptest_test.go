@@ -25,10 +25,7 @@ func TestFrozenSample(t *testing.T) {
 
 func write(t *testing.T, dir, name, text string) string {
 	t.Helper()
-	path := filepath.Join(dir, name)
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
+	return testenv.WriteFile(t, filepath.Join(dir, name), text)
 }
 
 // withSteps returns a test file whose steps start on line 2, one to a line.

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolbailiff/bailiff/internal/test/redistest"
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/mcpmw"
 	"github.com/toolbailiff/bailiff/mcpmw/approval"
 	"github.com/toolbailiff/bailiff/mcpmw/setup"
@@ -24,11 +25,6 @@ import (
 const shopPolicy = `{"version": "1", "default": "deny", "tools": {
 	"once": {"rate_limit": {"max": 1, "window": "day"}},
 	"pay": {"approval_if": [{"conditions": [{"path": "args.amount", "op": "gt", "value": 50}]}]}}}`
-
-func write(t *testing.T, path, text string) {
-	t.Helper()
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-}
 
 func only(tool string) string { return "version: 1\ndefault: deny\ntools:\n  " + tool + ": {}\n" }
 
@@ -52,7 +48,7 @@ func TestEachStateCountsHoldsAndAudits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
-			write(t, "policy.json", shopPolicy)
+			testenv.WriteFile(t, "policy.json", shopPolicy)
 			var queue *approval.Queue
 			config := setup.Config{
 				Name: "shop", Policy: "policy.json", State: location(t), Audit: "audit.jsonl",
@@ -91,8 +87,8 @@ func TestEachStateCountsHoldsAndAudits(t *testing.T) {
 func TestEveryPolicyReloadsAndClientsHearOfIt(t *testing.T) {
 	t.Chdir(t.TempDir())
 	synctest.Test(t, func(t *testing.T) {
-		write(t, "base.yaml", only("a"))
-		write(t, "team.yaml", only("b"))
+		testenv.WriteFile(t, "base.yaml", only("a"))
+		testenv.WriteFile(t, "team.yaml", only("b"))
 		var (
 			mu     sync.Mutex
 			events []string
@@ -129,16 +125,16 @@ func TestEveryPolicyReloadsAndClientsHearOfIt(t *testing.T) {
 			assert.Empty(t, call(t, guard, "team.yaml", "b"))
 			assert.Equal(t, policy.NotListed, call(t, guard, "team.yaml", "a"))
 		}))
-		assert.Equal(t, []string{"clients told"}, after(func() { write(t, "team.yaml", only("c")) }))
-		assert.Equal(t, []string{"clients told"}, after(func() { write(t, "base.yaml", only("d")) }))
-		assert.Equal(t, []string{"error"}, after(func() { write(t, "team.yaml", "defualt: allow") }))
+		assert.Equal(t, []string{"clients told"}, after(func() { testenv.WriteFile(t, "team.yaml", only("c")) }))
+		assert.Equal(t, []string{"clients told"}, after(func() { testenv.WriteFile(t, "base.yaml", only("d")) }))
+		assert.Equal(t, []string{"error"}, after(func() { testenv.WriteFile(t, "team.yaml", "defualt: allow") }))
 		assert.Empty(t, call(t, guard, "", "d"))
 		assert.Empty(t, call(t, guard, "team.yaml", "c"))
 		assert.Equal(t, policy.NotListed, call(t, guard, "team.yaml", "b"))
 
 		assert.Equal(t, policy.Unavailable, call(t, guard, "unknown", "d"))
 		assert.Equal(t, policy.Unavailable, call(t, guard, "late.yaml", "d"))
-		write(t, "late.yaml", only("e"))
+		testenv.WriteFile(t, "late.yaml", only("e"))
 		assert.Empty(t, call(t, guard, "late.yaml", "e"))
 
 		require.NoError(t, closeAll())
@@ -148,9 +144,9 @@ func TestEveryPolicyReloadsAndClientsHearOfIt(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "p.json", shopPolicy)
-	write(t, "typo.yaml", "version: 1\ndefualt: allow\n")
-	write(t, "zone.yaml", "version: 1\ndefault: deny\ntimezone: Europe/Atlantis\n")
+	testenv.WriteFile(t, "p.json", shopPolicy)
+	testenv.WriteFile(t, "typo.yaml", "version: 1\ndefualt: allow\n")
+	testenv.WriteFile(t, "zone.yaml", "version: 1\ndefault: deny\ntimezone: Europe/Atlantis\n")
 	for want, config := range map[string]setup.Config{
 		"Config.Policy":        {},
 		"gone.json":            {Policy: "gone.json"},
@@ -173,7 +169,7 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func TestClosingWritesWhatARequiredAuditHasKept(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "p.json", shopPolicy)
+	testenv.WriteFile(t, "p.json", shopPolicy)
 	require.NoError(t, os.Mkdir("logs", 0o700))
 	guard, closeAll, err := setup.Open(t.Context(), setup.Config{
 		Policy: "p.json", Audit: "logs/audit.jsonl", Options: []mcpmw.Option{mcpmw.WithRequiredAudit(), mcpmw.WithErrorHandler(func(error) {})},

@@ -2,33 +2,27 @@ package yamlpolicy_test
 
 import (
 	"errors"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
 	"github.com/toolbailiff/bailiff/policy"
 	"github.com/toolbailiff/bailiff/policy/yamlpolicy"
 )
 
-func sample(t testing.TB, extension string) []byte {
-	data, err := os.ReadFile("../../testdata/formats/policy-v1" + extension)
-	require.NoError(t, err)
-	return data
-}
-
 func TestFrozenSampleIsTheJSONOne(t *testing.T) {
-	want, err := policy.Parse(sample(t, ".json"))
+	want, err := policy.Parse(testenv.Sample(t, "policy-v1.json"))
 	require.NoError(t, err)
-	text := string(sample(t, ".yaml"))
+	text := string(testenv.Sample(t, "policy-v1.yaml"))
 	windows := "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n")
 	var utf16 []byte
 	for _, r := range windows {
 		utf16 = append(utf16, byte(r), byte(r>>8))
 	}
-	for _, data := range [][]byte{[]byte(text), []byte(windows), utf16, sample(t, ".json")} {
+	for _, data := range [][]byte{[]byte(text), []byte(windows), utf16, testenv.Sample(t, "policy-v1.json")} {
 		p, err := yamlpolicy.Parse(data)
 		require.NoError(t, err)
 		assert.Equal(t, want.Digest(), p.Digest())
@@ -67,7 +61,7 @@ func TestWarningsHaveYAMLPositions(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(sample(f, ".yaml"))
+	f.Add(testenv.Sample(f, "policy-v1.yaml"))
 	f.Add([]byte("version: 1\ndefault: deny\ntools:\n  a: &r {action: hide, reason: !!str 5}\n  b: *r\n  c: {<<: *r}\n---\n? [x]\n"))
 	f.Add([]byte("%YAML 1.1\n---\nversion: 1\ndefault: allow\ndescription: >-\n  a\n  \"\\ud800\"\nhide: [\"\\xe9\", 0x1]\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -24,15 +24,9 @@ import (
 // sampleStart, and a payment of 80 half an hour later.
 var sampleStart = time.Date(2030, time.January, 7, 0, 0, 0, 0, time.UTC)
 
-func readSample(t *testing.T, name string) []byte {
-	data, err := os.ReadFile(filepath.Join(testenv.Root(t), "testdata", "formats", name))
-	require.NoError(t, err)
-	return data
-}
-
 func sqliteSample(t *testing.T, name string) store {
 	l := location{File: filepath.Join(t.TempDir(), "state.db")}
-	require.NoError(t, os.WriteFile(l.File, readSample(t, name), 0o600))
+	require.NoError(t, os.WriteFile(l.File, testenv.Sample(t, name), 0o600))
 	return l.store(t)
 }
 
@@ -46,7 +40,7 @@ func redisSample(t *testing.T, name string) store {
 		}
 		BinaryNames bool // so are the fields and the members
 	}
-	require.NoError(t, json.Unmarshal(readSample(t, name), &sample))
+	require.NoError(t, json.Unmarshal(testenv.Sample(t, name), &sample))
 	decode := func(text string, isHex bool) string {
 		if !isHex {
 			return text

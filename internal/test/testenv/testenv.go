@@ -1,5 +1,5 @@
-// Package testenv finds the programs that some tests drive. Where one is
-// missing the test is skipped, except under CI, where it fails.
+// Package testenv gives tests their files, and finds the programs that some drive.
+// Where a program is missing the test is skipped, except under CI, where it fails.
 package testenv
 
 import (

@@ -3,8 +3,6 @@ package redisqueue_test
 import (
 	"context"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -46,9 +44,7 @@ func list(t *testing.T, q *approval.Queue) []approval.Request {
 
 func readSample(t *testing.T, name string, into any) {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(testenv.Root(t), "testdata", "formats", name))
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(data, into))
+	require.NoError(t, json.Unmarshal(testenv.Sample(t, name), into))
 }
 
 func TestConforms(t *testing.T) {

@@ -31,22 +31,15 @@ func open(t *testing.T, path string) *sqlitequeue.Store {
 	return store
 }
 
-func sample(t *testing.T, name string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(testenv.Root(t), "testdata", "formats", name))
-	require.NoError(t, err)
-	return data
-}
-
 func TestConforms(t *testing.T) {
 	queuetest.Run(t, func(t *testing.T) approval.Store { return open(t, newPath(t)) })
 }
 
 func TestOpensTheFrozenSample(t *testing.T) {
 	path := newPath(t)
-	require.NoError(t, os.WriteFile(path, sample(t, "approvals-v1.sqlite"), 0o600))
+	require.NoError(t, os.WriteFile(path, testenv.Sample(t, "approvals-v1.sqlite"), 0o600))
 	var want []approval.Request
-	require.NoError(t, json.Unmarshal(sample(t, "approvals-v1.json"), &want))
+	require.NoError(t, json.Unmarshal(testenv.Sample(t, "approvals-v1.json"), &want))
 	q := approval.NewQueue(approval.WithStore(open(t, path)), approval.WithClock(func() time.Time { return want[2].Created }),
 		approval.WithBounds(approval.Bounds{Grant: approval.Quota{Requests: 1}}))
 
@@ -149,9 +142,9 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 
 func TestOpensTheFrozenDecisions(t *testing.T) {
 	path := newPath(t)
-	require.NoError(t, os.WriteFile(path, sample(t, "decisions-v1.sqlite"), 0o600))
+	require.NoError(t, os.WriteFile(path, testenv.Sample(t, "decisions-v1.sqlite"), 0o600))
 	var want []approval.Decision
-	require.NoError(t, json.Unmarshal(sample(t, "decisions-v1.json"), &want))
+	require.NoError(t, json.Unmarshal(testenv.Sample(t, "decisions-v1.json"), &want))
 	q := approval.NewQueue(approval.WithStore(open(t, path)), approval.WithClock(func() time.Time { return want[0].Decided.Add(time.Hour) }))
 
 	got, err := q.Decisions(t.Context())

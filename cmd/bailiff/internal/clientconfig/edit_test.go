@@ -91,8 +91,7 @@ func TestUnprotectKeepsWhatWasEditedSince(t *testing.T) {
 }
 
 func TestAConfigurationProtectedByAnEarlierRelease(t *testing.T) {
-	data, err := os.ReadFile(filepath.Join(testenv.Root(t), "testdata", "formats", "stack-v1.json"))
-	require.NoError(t, err)
+	data := testenv.Sample(t, "stack-v1.json")
 	assert.JSONEq(t, `{"mcpServers": {"notes": {"command": "npx", "args": ["-y", "notes-server"]}, "clock": {"command": "clock-server"}}}`,
 		edited(t, "a.json", string(data), (*Entry).Unprotect))
 }
@@ -105,7 +104,7 @@ func TestAnotherProgramDoesNotPassForTheProxy(t *testing.T) {
 func TestApply(t *testing.T) {
 	const text = `{"servers": {"a": {"command": "x"}}, "count": 1}`
 	dir := t.TempDir()
-	target, link := write(t, filepath.Join(dir, "dotfiles", "mcp.json"), text), filepath.Join(dir, "mcp.json")
+	target, link := testenv.WriteFile(t, filepath.Join(dir, "dotfiles", "mcp.json"), text), filepath.Join(dir, "mcp.json")
 	require.NoError(t, os.Symlink(target, link))
 	f, err := Read(Source{Path: link})
 	require.NoError(t, err)
@@ -124,11 +123,11 @@ func TestApply(t *testing.T) {
 	assert.Equal(t, text+" ", content())
 
 	require.NoError(t, os.Chmod(target, 0o640))
-	write(t, target, strings.Replace(text, `"x"`, `"y"`, 1))
+	testenv.WriteFile(t, target, strings.Replace(text, `"x"`, `"y"`, 1))
 	require.ErrorContains(t, apply(nil), "edited since")
 
 	later := strings.Replace(text, "1", "2", 1)
-	write(t, target, later)
+	testenv.WriteFile(t, target, later)
 	require.NoError(t, apply(func(f *File) error {
 		assert.Equal(t, later, string(f.Data))
 		return nil

@@ -9,14 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-)
 
-func write(t *testing.T, path, text string) string {
-	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
+	"github.com/toolbailiff/bailiff/internal/test/testenv"
+)
 
 // emptyHome points every folder in which clients keep files at a new one.
 func emptyHome(t *testing.T) string {
@@ -63,12 +58,12 @@ func TestFindKnowsEachClientsFiles(t *testing.T) {
 		{filepath.Join(project, ".codex/config.toml"), Codex, project},
 	}
 	for _, source := range want {
-		assert.Equal(t, source, Identify(write(t, source.Path, "")))
+		assert.Equal(t, source, Identify(testenv.WriteFile(t, source.Path, "")))
 	}
 	assert.ElementsMatch(t, want, Find(project))
 
 	t.Setenv("CODEX_HOME", project)
-	moved := write(t, filepath.Join(project, "config.toml"), "")
+	moved := testenv.WriteFile(t, filepath.Join(project, "config.toml"), "")
 	assert.Contains(t, Find(project), Source{Path: moved, Client: Codex})
 	assert.Len(t, Find(project), len(want), "it takes the place of the one at home")
 }
@@ -152,7 +147,7 @@ func TestVariablesAreExpandedAsEachClientDoes(t *testing.T) {
 	home := emptyHome(t)
 	t.Setenv("SET", "value")
 	t.Setenv("BAILIFF_STATE_KEY", "the guard's own")
-	write(t, filepath.Join(home, "token"), "from a file\n")
+	testenv.WriteFile(t, filepath.Join(home, "token"), "from a file\n")
 	for _, c := range []struct {
 		client        Client
 		written, want string
@@ -174,7 +169,7 @@ func TestVariablesAreExpandedAsEachClientDoes(t *testing.T) {
 
 func TestVSCodesInputsFolderAndEnvFile(t *testing.T) {
 	project := t.TempDir()
-	write(t, filepath.Join(project, ".env"), "\ufeff# mine\r\nexport A=\"one\r\ntwo\"\r\nB=replaced\r\n")
+	testenv.WriteFile(t, filepath.Join(project, ".env"), "\ufeff# mine\r\nexport A=\"one\r\ntwo\"\r\nB=replaced\r\n")
 	entry := entriesOf(t, Source{Client: VSCode, Project: project}, `{
 		"inputs": [{"id": "api-key", "password": true}, {"id": "region", "default": "eu"}],
 		"servers": {"a": {"command": "run", "args": ["${workspaceFolder}", "${input:region}"],
@@ -190,7 +185,7 @@ func TestVSCodesInputsFolderAndEnvFile(t *testing.T) {
 	assert.Equal(t, filepath.Join(project, "sub"), launch.Dir)
 	assert.Equal(t, "*** ***", launch.Secrets.Hide("typed one\ntwo"))
 
-	write(t, filepath.Join(project, ".env"), "A='hunter2")
+	testenv.WriteFile(t, filepath.Join(project, ".env"), "A='hunter2")
 	_, err = entry.Launch()
 	assert.EqualError(t, err, "its envFile has a line that is not NAME=value")
 }

@@ -38,17 +38,12 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-func write(t *testing.T, path, text string) {
-	t.Helper()
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-}
-
 func TestFrozenSampleInEveryEncoding(t *testing.T) {
-	sample := read(t, filepath.Join(testenv.Root(t), "testdata", "formats", "grants-v1.json"))
+	sample := string(testenv.Sample(t, "grants-v1.json"))
 	for name, text := range testenv.AsWindowsSaves(sample) {
 		t.Run(name, func(t *testing.T) {
 			file, path := newFile(t)
-			write(t, path, text)
+			testenv.WriteFile(t, path, text)
 			add(t, file, "later") // an edit keeps the rest
 
 			dana, err := file.Lookup("sample-token-dana")
@@ -89,7 +84,7 @@ func TestEditWithinOneTickOfTheFileSystemsClockIsSeen(t *testing.T) {
 	_, err := file.Lookup(token)
 	require.NoError(t, err)
 
-	write(t, path, strings.Replace(read(t, path), `"aa"`, `"bb"`, 1))
+	testenv.WriteFile(t, path, strings.Replace(read(t, path), `"aa"`, `"bb"`, 1))
 	require.NoError(t, os.Chtimes(path, tick, tick))
 	grant, err := file.Lookup(token)
 	require.NoError(t, err)
@@ -106,7 +101,7 @@ func TestBrokenFileAdmitsNobodyAndIsNotOverwritten(t *testing.T) {
 	require.NoError(t, err)
 
 	const broken = `{"version": "1", "grants": [,]}`
-	write(t, path, broken)
+	testenv.WriteFile(t, path, broken)
 	_, err = file.Lookup(token)
 	require.ErrorContains(t, err, "grants.json:1:")
 	_, err = file.Add(grants.Grant{Label: "other"})
@@ -117,7 +112,7 @@ func TestBrokenFileAdmitsNobodyAndIsNotOverwritten(t *testing.T) {
 	_, err = file.Lookup(token)
 	require.ErrorIs(t, err, fs.ErrNotExist)
 
-	write(t, path, good)
+	testenv.WriteFile(t, path, good)
 	_, err = file.Lookup(token)
 	assert.NoError(t, err)
 }
@@ -209,7 +204,7 @@ func TestFaults(t *testing.T) {
 		holding(entry("a", "f"), entry("b", "F")):                    `:3:1: .*the same token`,
 	} {
 		file, path := newFile(t)
-		write(t, path, text)
+		testenv.WriteFile(t, path, text)
 		_, err := file.List()
 		require.Error(t, err, text)
 		assert.Regexp(t, want, err.Error())
@@ -218,9 +213,9 @@ func TestFaults(t *testing.T) {
 }
 
 func TestFrozenSampleWithLimits(t *testing.T) {
-	sample := read(t, filepath.Join(testenv.Root(t), "testdata", "formats", "grants-v1-limited.json"))
+	sample := string(testenv.Sample(t, "grants-v1-limited.json"))
 	file, path := newFile(t)
-	write(t, path, sample)
+	testenv.WriteFile(t, path, sample)
 	later, err := file.Lookup(add(t, file, "later")) // an edit keeps the rest
 	require.NoError(t, err)
 	dana, err := file.Lookup("sample-token-dana")
@@ -237,7 +232,7 @@ func TestFrozenSampleWithLimits(t *testing.T) {
 	for _, edit := range [][2]string{
 		{"T19:00:00+01:00", ""}, {"2030-01-31T19:00:00+01:00", ""}, {"2030-01-31T19:00:00+01:00", "0001-01-01T00:00:00Z"}, {`"billing", "wiki"`, ""},
 	} {
-		write(t, path, strings.Replace(sample, edit[0], edit[1], 1))
+		testenv.WriteFile(t, path, strings.Replace(sample, edit[0], edit[1], 1))
 		_, err := file.List()
 		assert.Regexp(t, `grants.json:[78]:`, err, edit)
 	}
