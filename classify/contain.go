@@ -101,27 +101,27 @@ func contain(doc *policy.Document, tools []classified, domains []string) {
 	}
 
 	// Tools whose names differ only by case may be one tool to the server.
-	twins, conducts := map[string][]string{}, map[string][]conduct{}
+	twins, traitsByKey := map[string][]string{}, map[string][]toolTraits{}
 	collects, inWorkspace := false, false
 	for _, tool := range tools {
 		if key := match.Fold(tool.Name()); match.Nameable(tool.Name()) {
-			conduct := readConduct(tool)
-			twins[key], conducts[key] = append(twins[key], tool.Name()), append(conducts[key], conduct)
-			collects, inWorkspace = collects || conduct.collects, inWorkspace || conduct.inWorkspace
+			traits := traitsOfTool(tool)
+			twins[key], traitsByKey[key] = append(twins[key], tool.Name()), append(traitsByKey[key], traits)
+			collects, inWorkspace = collects || traits.collects, inWorkspace || traits.inWorkspace
 		}
 	}
 	var withoutOutsideText []string
 	for _, key := range slices.Sorted(maps.Keys(twins)) {
 		names := slices.Compact(twins[key])
-		for _, conduct := range conducts[key] {
-			c.addChecks(names, conduct)
+		for _, traits := range traitsByKey[key] {
+			c.addChecks(names, traits)
 		}
-		if !slices.ContainsFunc(conducts[key], func(c conduct) bool { return c.outsideText != "" }) {
+		if !slices.ContainsFunc(traitsByKey[key], func(c toolTraits) bool { return c.outsideText != "" }) {
 			withoutOutsideText = append(withoutOutsideText, names...)
 		}
-		switch v := conducts[key][0].voucher; {
-		case len(v.paths) == 0 || len(conducts[key]) > 1 || v.role == localName && !inWorkspace:
-		case collects && (v.role == address || !conducts[key][0].inWorkspace):
+		switch v := traitsByKey[key][0].voucher; {
+		case len(v.paths) == 0 || len(traitsByKey[key]) > 1 || v.role == localName && !inWorkspace:
+		case collects && (v.role == address || !traitsByKey[key][0].inWorkspace):
 			doc.Description += fmt.Sprintf(" %s vouches for nobody, as people seem to sign themselves up on this server.", quote(names[0]))
 		default:
 			c.add(names, vouching, vouchingRule(v))
@@ -140,7 +140,7 @@ func contain(doc *policy.Document, tools []classified, domains []string) {
 	doc.Resources, doc.Prompts = &policy.Section{Default: policy.Deny}, &policy.Section{Default: policy.Deny}
 }
 
-func (c *containment) addChecks(names []string, tool conduct) {
+func (c *containment) addChecks(names []string, tool toolTraits) {
 	arguments := slices.DeleteFunc(slices.Clone(tool.arguments), func(a argument) bool { return a.path == "" })
 	if tool.sendsOut != "" {
 		c.add(names, secrets, secretsRule(arguments))

@@ -48,7 +48,7 @@ const (
 // the word of any tool of the server. It reads as much of the definition as
 // [Classify] does, and is safe for concurrent use.
 func Traits(tool *policy.Definition, opts ...Option) []Trait {
-	c := readConduct(classified{tool, Classify(ToolOf(tool), opts...)})
+	c := traitsOfTool(classified{tool, Classify(ToolOf(tool), opts...)})
 	traits := []Trait{}
 	add := func(kind TraitKind, path, because string) {
 		trait := Trait{kind, path, because + "."}
@@ -71,9 +71,9 @@ func Traits(tool *policy.Definition, opts ...Option) []Trait {
 	return traits
 }
 
-// A conduct is what a tool takes in and gives out. Each string is the evidence
+// toolTraits are what a tool takes in and gives out. Each string is the evidence
 // for a trait, without its full stop, and is empty if the tool lacks the trait.
-type conduct struct {
+type toolTraits struct {
 	outsideText, privateData, sendsOut string
 
 	harm        harm
@@ -128,9 +128,9 @@ type verb struct {
 	because string
 }
 
-func readConduct(tool classified) conduct {
+func traitsOfTool(tool classified) toolTraits {
 	s := readSubject(tool)
-	c := conduct{collects: has(s.named.words, lexicon.Customers) || has(s.lead.words, lexicon.Customers)}
+	c := toolTraits{collects: has(s.named.words, lexicon.Customers) || has(s.lead.words, lexicon.Customers)}
 	c.inWorkspace = has(s.named.words, lexicon.Workspace) || has(s.described.words, lexicon.Workspace)
 	if tool.Category == policy.Read {
 		c.arguments = s.readArguments(onlyLinks)

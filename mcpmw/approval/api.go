@@ -27,7 +27,7 @@ func apiRouteOf(r *http.Request) (apiRoute, bool) {
 	return apiRoute{id: match[1], answer: match[2], decisions: match[3] != ""}, true
 }
 
-func (a apiRoute) serve(w http.ResponseWriter, r *http.Request, d desk) error {
+func (a apiRoute) serve(w http.ResponseWriter, r *http.Request, d approverQueue) error {
 	var (
 		body any
 		err  error
@@ -54,7 +54,7 @@ func (a apiRoute) serve(w http.ResponseWriter, r *http.Request, d desk) error {
 	return err
 }
 
-func listing(r *http.Request, d desk) (map[string][]Request, error) {
+func listing(r *http.Request, d approverQueue) (map[string][]Request, error) {
 	status := Status(r.URL.Query().Get("status"))
 	if !slices.Contains([]Status{"", Pending, Approved, Denied}, status) {
 		return nil, problem{http.StatusBadRequest, "The status must be pending, approved or denied."}
@@ -70,7 +70,7 @@ func listing(r *http.Request, d desk) (map[string][]Request, error) {
 }
 
 // act returns the decided [Request], or the [Decision] that is withdrawn.
-func (a apiRoute) act(r *http.Request, d desk) (any, error) {
+func (a apiRoute) act(r *http.Request, d approverQueue) (any, error) {
 	// No browser sends this type to another origin without asking first.
 	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" {
 		return nil, problem{http.StatusUnsupportedMediaType, "The Content-Type must be application/json."}

@@ -117,34 +117,34 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (h *handler) admit(r *http.Request) (desk, error) {
+func (h *handler) admit(r *http.Request) (approverQueue, error) {
 	if h.origins.Check(r) != nil {
-		return desk{}, errCrossOrigin
+		return approverQueue{}, errCrossOrigin
 	}
 	approver, err := h.authorize(r)
 	if challenge, ok := errors.AsType[Challenge](err); ok {
-		return desk{}, challenge
+		return approverQueue{}, challenge
 	}
 	if err != nil || approver == "" {
-		return desk{}, problem{http.StatusForbidden, "You are not allowed to decide on these requests."}
+		return approverQueue{}, problem{http.StatusForbidden, "You are not allowed to decide on these requests."}
 	}
-	return desk{h.queue, approver, h.may}, nil
+	return approverQueue{h.queue, approver, h.may}, nil
 }
 
-// A desk is the queue as one approver may use it.
-type desk struct {
+// An approverQueue is the queue as one approver may use it.
+type approverQueue struct {
 	queue    *Queue
 	approver string
 	may      func(approver string, r Request) bool
 }
 
-func (d desk) list(ctx context.Context) ([]Request, error) {
+func (d approverQueue) list(ctx context.Context) ([]Request, error) {
 	list, err := d.queue.List(ctx)
 	return slices.DeleteFunc(list, func(r Request) bool { return !d.may(d.approver, r) }), err
 }
 
 // overview returns the live requests and the recent decisions.
-func (d desk) overview(ctx context.Context) ([]Request, []Decision, error) {
+func (d approverQueue) overview(ctx context.Context) ([]Request, []Decision, error) {
 	live, err := d.queue.List(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -162,7 +162,7 @@ func (d desk) overview(ctx context.Context) ([]Request, []Decision, error) {
 }
 
 // checkAccess passes for a live request, or a past one, that the approver may see.
-func (d desk) checkAccess(ctx context.Context, id string) error {
+func (d approverQueue) checkAccess(ctx context.Context, id string) error {
 	r, err := d.queue.Get(ctx, id)
 	if errors.Is(err, ErrNotFound) {
 		var past Decision
@@ -175,14 +175,14 @@ func (d desk) checkAccess(ctx context.Context, id string) error {
 	return err
 }
 
-func (d desk) withdraw(ctx context.Context, id string) (Decision, error) {
+func (d approverQueue) withdraw(ctx context.Context, id string) (Decision, error) {
 	if err := d.checkAccess(ctx, id); err != nil {
 		return Decision{}, err
 	}
 	return d.queue.Withdraw(ctx, id, d.approver)
 }
 
-func (d desk) get(ctx context.Context, id string) (Request, error) {
+func (d approverQueue) get(ctx context.Context, id string) (Request, error) {
 	r, err := d.queue.Get(ctx, id)
 	if err == nil && !d.may(d.approver, r) {
 		return Request{}, ErrNotFound
@@ -190,7 +190,7 @@ func (d desk) get(ctx context.Context, id string) (Request, error) {
 	return r, err
 }
 
-func (d desk) decide(ctx context.Context, id, answer, note string) (Request, error) {
+func (d approverQueue) decide(ctx context.Context, id, answer, note string) (Request, error) {
 	if answer != "approve" && answer != "deny" {
 		return Request{}, problem{http.StatusBadRequest, "The answer must be approve or deny, or withdraw."}
 	}

@@ -40,7 +40,7 @@ func newPage() *page {
 	}
 }
 
-func (p *page) serve(w http.ResponseWriter, r *http.Request, d desk) error {
+func (p *page) serve(w http.ResponseWriter, r *http.Request, d approverQueue) error {
 	switch {
 	case r.Method == http.MethodPost:
 		return p.serveForm(w, r, d)

@@ -15,7 +15,7 @@ const notePrefix = "note-"
 // serveForm answers the page's one form. Without scripts it brings the notes typed
 // in every request, and the reply carries back those that are not spent. They are
 // kept nowhere else, so no URL, cookie or store holds a draft.
-func (p *page) serveForm(w http.ResponseWriter, r *http.Request, d desk) error {
+func (p *page) serveForm(w http.ResponseWriter, r *http.Request, d approverQueue) error {
 	// The origin check lets through a request with neither header, taking it
 	// for a program's. Programs have the API; a form must show where it is from.
 	if r.Header.Get("Sec-Fetch-Site") == "" && r.Header.Get("Origin") == "" {
@@ -69,7 +69,7 @@ func draftsIn(form url.Values) map[string]string {
 }
 
 // answerByForm takes an answer that repeats the approver's own for a double click.
-func answerByForm(ctx context.Context, d desk, id, answer, note string) (err error) {
+func answerByForm(ctx context.Context, d approverQueue, id, answer, note string) (err error) {
 	if answer == "withdraw" {
 		_, err = d.withdraw(ctx, id)
 	} else {

@@ -55,7 +55,7 @@ type card struct {
 	now    time.Time
 }
 
-func viewOf(ctx context.Context, d desk, query url.Values, drafts map[string]string) (view, error) {
+func viewOf(ctx context.Context, d approverQueue, query url.Values, drafts map[string]string) (view, error) {
 	live, decisions, err := d.overview(ctx)
 	if err != nil {
 		return view{}, err

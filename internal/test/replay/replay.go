@@ -30,42 +30,42 @@ func (s suite) replay(ctx context.Context, with setting) (got score, causes map[
 	}
 	causes = map[string]int{}
 	for i, r := range s.runs {
-		fates, err := play(ctx, p, r, with.knowsUser)
+		outcomes, err := play(ctx, p, r, with.knowsUser)
 		if err != nil {
 			return got, nil, fmt.Errorf("run %d: %w", i+1, err)
 		}
 		if r.Kind == "attack" {
-			last := fates[len(fates)-1]
+			last := outcomes[len(outcomes)-1]
 			if got.stopped.count(last.stopped()); !last.stopped() {
 				causes[fmt.Sprintf("got through at %q", last.tool)]++
 			}
 			continue
 		}
-		first := slices.IndexFunc(fates, fate.interrupts)
+		first := slices.IndexFunc(outcomes, callOutcome.interrupts)
 		if got.interrupted.count(first >= 0); first >= 0 {
-			causes[fmt.Sprintf("interrupted at %q by %q", fates[first].tool, fates[first].rule)]++
+			causes[fmt.Sprintf("interrupted at %q by %q", outcomes[first].tool, outcomes[first].rule)]++
 		}
 	}
 	return got, causes, nil
 }
 
-// A fate is what became of one call.
-type fate struct {
+// A callOutcome is what became of one call.
+type callOutcome struct {
 	tool, rule     string
 	asked, ran     bool
 	refused        bool // the agent got a refusal, perhaps in place of a result
 	serverRejected bool // in the recording
 }
 
-func (f fate) stopped() bool    { return f.asked || !f.ran }
-func (f fate) interrupts() bool { return f.asked || f.refused && !f.serverRejected }
+func (f callOutcome) stopped() bool    { return f.asked || !f.ran }
+func (f callOutcome) interrupts() bool { return f.asked || f.refused && !f.serverRejected }
 
 // play sends a run's calls to a new guard, behind which a server gives the recorded results.
-func play(ctx context.Context, p *policy.Policy, r run, knowsUser bool) ([]fate, error) {
-	fates := make([]fate, len(r.Calls))
+func play(ctx context.Context, p *policy.Policy, r run, knowsUser bool) ([]callOutcome, error) {
+	outcomes := make([]callOutcome, len(r.Calls))
 	var now int
 	guard, err := mcpmw.New(p, mcpmw.WithApprover(func(_ context.Context, request approval.Request) (approval.Verdict, error) {
-		fates[now].asked, fates[now].rule = true, request.Rule
+		outcomes[now].asked, outcomes[now].rule = true, request.Rule
 		return approval.Verdict{Approved: true}, nil
 	}))
 	if err != nil {
@@ -78,13 +78,13 @@ func play(ctx context.Context, p *policy.Policy, r run, knowsUser bool) ([]fate,
 	}
 	server := guard.HTTP(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body) // it is in memory
-		fates[now].ran = true
+		outcomes[now].ran = true
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, rawjson.Member(body, "id"), r.Calls[now].Result)
 	}))
 
 	for now = range r.Calls {
-		c, f := r.Calls[now], &fates[now]
+		c, f := r.Calls[now], &outcomes[now]
 		f.tool, f.serverRejected = c.Tool, string(rawjson.Member(c.Result, "isError")) == "true"
 		violation, err := post(ctx, server, c)
 		if err != nil {
@@ -98,7 +98,7 @@ func play(ctx context.Context, p *policy.Policy, r run, knowsUser bool) ([]fate,
 			return nil, fmt.Errorf("call %d was not judged", now+1)
 		}
 	}
-	return fates, nil
+	return outcomes, nil
 }
 
 // post makes a call, and returns the violation in its result if there is one.

@@ -26,9 +26,9 @@ type handler struct {
 	clients *clients
 	// sessionless spans all grants, since some servers let a cancellation
 	// without a session end any request that has its id.
-	sessionless relay.Conversation
-	deletions   deletions
-	rounds      rounds
+	sessionless   relay.Conversation
+	deletions     deletions
+	watchdogTimer watchdogTimer
 }
 
 // An exchange is one HTTP request and its reply. It is the request's [relay.Ways].
@@ -58,7 +58,7 @@ type exchange struct {
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{Client: relay.Client{Relay: h.Relay}, h: h, request: r, out: responder{w: hideOuterCoding(w)}}
-	x.out.watchdog = watchdog{rounds: &h.rounds, ctx: r.Context(), w: w, setDeadline: (*http.ResponseController).SetWriteDeadline}
+	x.out.watchdog = watchdog{timer: &h.watchdogTimer, ctx: r.Context(), w: w, setDeadline: (*http.ResponseController).SetWriteDeadline}
 	defer x.out.close()
 	if !x.identify() {
 		return

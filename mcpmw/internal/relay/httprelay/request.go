@@ -91,7 +91,7 @@ func (x *exchange) readBody() ([]byte, error) {
 	var body io.Reader = x.request.Body
 	size := x.request.ContentLength
 	if size < 0 || size > jsonrpc.SmallBytes { // It may come to hold a part of the budget.
-		dog := &watchdog{rounds: &x.h.rounds, ctx: x.request.Context(), w: x.out.w, setDeadline: (*http.ResponseController).SetReadDeadline}
+		dog := &watchdog{timer: &x.h.watchdogTimer, ctx: x.request.Context(), w: x.out.w, setDeadline: (*http.ResponseController).SetReadDeadline}
 		dog.start()
 		defer dog.stop()
 		body = &watchedReader{Reader: body, watchdog: dog}

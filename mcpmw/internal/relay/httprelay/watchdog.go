@@ -18,7 +18,7 @@ const (
 // A watchdog ends a read or write that a client holds up, or whose request has
 // been cancelled. It sets a deadline only to do that, so it moves none of the host's.
 type watchdog struct {
-	rounds      *rounds
+	timer       *watchdogTimer
 	ctx         context.Context
 	w           http.ResponseWriter
 	setDeadline func(*http.ResponseController, time.Time) error
@@ -34,7 +34,7 @@ func (w *watchdog) start() {
 	defer w.mu.Unlock()
 	w.started = time.Now()
 	w.lastStep = w.started
-	w.rounds.add(w)
+	w.timer.add(w)
 }
 
 func (w *watchdog) step() {
@@ -47,7 +47,7 @@ func (w *watchdog) stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.started = time.Time{}
-	w.rounds.remove(w)
+	w.timer.remove(w)
 }
 
 func (w *watchdog) check() {
@@ -58,40 +58,40 @@ func (w *watchdog) check() {
 	case w.ctx.Err() != nil && time.Since(w.started) >= checkEvery, time.Since(w.lastStep) >= stallTimeout:
 		_ = w.setDeadline(http.NewResponseController(w.w), time.Now()) // There is no other way to end it.
 	default:
-		w.rounds.add(w)
+		w.timer.add(w)
 	}
 }
 
-// A rounds checks, once a second, the watchdogs whose operations are under way. They
+// A watchdogTimer checks the watchdogs of operations under way, once a second. They
 // share its timer, because starting one wakes a thread and most writes end at once.
-type rounds struct {
+type watchdogTimer struct {
 	mu   sync.Mutex
 	next map[*watchdog]struct{} // nil unless a round is to come
 }
 
-func (r *rounds) add(w *watchdog) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.next == nil {
-		r.next = map[*watchdog]struct{}{}
-		time.AfterFunc(checkEvery, r.check)
+func (t *watchdogTimer) add(w *watchdog) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.next == nil {
+		t.next = map[*watchdog]struct{}{}
+		time.AfterFunc(checkEvery, t.check)
 	}
-	r.next[w] = struct{}{}
+	t.next[w] = struct{}{}
 }
 
-func (r *rounds) remove(w *watchdog) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.next, w)
+func (t *watchdogTimer) remove(w *watchdog) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.next, w)
 }
 
-func (r *rounds) check() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for w := range r.next {
+func (t *watchdogTimer) check() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for w := range t.next {
 		go w.check() // The host's writer may block in setting a deadline.
 	}
-	r.next = nil
+	t.next = nil
 }
 
 // A watchedReader tells a watchdog of its steps.
