@@ -60,17 +60,18 @@ func (s schedule) measure(jobs ...job) ([]cost, error) {
 	return medians, nil
 }
 
-// calibrate warms a job up, and returns how much of its work fills a turn.
+// calibrate warms a job up, and returns how much of its work fills a turn. It goes
+// by the fastest sample, since any one of them may be interrupted.
 func (s schedule) calibrate(j job) (int, error) {
-	if err := j(1); err != nil {
-		return 0, err
-	}
-	for n := 1; ; n *= 4 {
+	fills := 1
+	for n, samples := 1, 0; samples < 3 || 2*n < fills; n, samples = min(4*n, fills), samples+1 {
 		c, err := sample(j, n)
-		if fills := int(float64(s.turn) / max(c.nanoseconds, 1)); err != nil || fills <= 2*n {
-			return max(fills, 1), err
+		if err != nil {
+			return 0, err
 		}
+		fills = max(fills, int(float64(s.turn)/max(c.nanoseconds, 1)))
 	}
+	return fills, nil
 }
 
 func sample(j job, n int) (cost, error) {
