@@ -21,7 +21,7 @@
 //   - Lists: pass each page to [Guard.FilterPage], and mark it "private". Send
 //     list_changed from [Guard.OnPolicyChange].
 //   - Rules on results: pass [CanJudgeResults], and do what [Ticket.JudgesResult]
-//     asks.
+//     asks. If a result cannot be encoded or redacted, call [Ticket.Withhold].
 //   - Resources and prompts: if [Guard.Governs] their kind, admit them with that
 //     Kind, and subscriptions and completions with CheckOnly too.
 //   - Rules on definitions: keep a [Catalogue] for each server, and pass
