@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/toolbailiff/bailiff/mcpmw/internal/relay"
 )
 
 // A view is what one caller has been shown.
@@ -31,12 +33,14 @@ func newView(c *Catalogue) *view {
 	return &view{catalogue: c, fetching: make(chan struct{}, 1), tools: map[string]cachedTool{}}
 }
 
-// find returns those of the named tools that the server lists. It calls fetch
+// find returns those of the named tools that the server lists. It fetches the list
 // unless it has recently seen all that there is to know of them.
-func (v *view) find(ctx context.Context, g *Guard, names []string, fetch func() (toolSet, error)) (toolSet, error) {
+func (v *view) find(ctx context.Context, g *Guard, names []string, list ListFunc) (toolSet, error) {
 	if tools, _ := v.fresh(g, names); tools != nil {
 		return tools, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, relay.ListTimeout)
+	defer cancel()
 	select {
 	case v.fetching <- struct{}{}:
 		defer func() { <-v.fetching }()
@@ -49,7 +53,7 @@ func (v *view) find(ctx context.Context, g *Guard, names []string, fetch func() 
 	}
 
 	started := g.now()
-	all, err := fetch()
+	all, err := g.fetchTools(ctx, list)
 	if err != nil {
 		return nil, err
 	}

@@ -21,16 +21,13 @@ const (
 // findTools looks up the named tools. The set lacks those that the server does
 // not have, and may hold others.
 func (g *Guard) findTools(ctx context.Context, caller policy.Caller, via *adapter, names []string) (tools toolSet, err error) {
-	ctx, cancel := context.WithTimeout(ctx, relay.ListTimeout)
-	defer cancel()
-
-	switch list := via.list; {
+	switch {
 	case g.hostDefinitions != nil:
 		return g.findHostTools(ctx, caller, names)
-	case list == nil:
+	case via.list == nil:
 		return nil, errors.New("the policy needs tool definitions and there is no way to list them: supply them with WithDefinitions")
 	default:
-		tools, err = via.catalogue.viewOf(caller).find(ctx, g, names, func() (toolSet, error) { return g.fetchTools(ctx, list) })
+		tools, err = via.catalogue.viewOf(caller).find(ctx, g, names, via.list)
 	}
 	if err == nil {
 		g.addInnerTools(tools, names)
@@ -41,6 +38,8 @@ func (g *Guard) findTools(ctx context.Context, caller policy.Caller, via *adapte
 // findHostTools has an entry for every name, since the host's list need not be
 // all that the server has.
 func (g *Guard) findHostTools(ctx context.Context, caller policy.Caller, names []string) (toolSet, error) {
+	ctx, cancel := context.WithTimeout(ctx, relay.ListTimeout)
+	defer cancel()
 	definitions, err := g.hostDefinitions(ctx, caller)
 	if err != nil {
 		return nil, fmt.Errorf("getting tool definitions from the host: %w", err)

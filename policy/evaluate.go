@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/match"
@@ -45,12 +46,12 @@ func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer, d *Decision) 
 func (e *evaluation) giveUp(call *Call, d *Decision) {
 	if e.facts.Quick && e.policy.hasThrottles {
 		e.meter, e.throttlesOnly = work.Meter{Done: e.facts.Done}, true
-		e.throttles, e.inner, e.refusal, e.tracer = e.throttles[:0], nil, verdict{}, nil
+		e.throttles, e.inner, e.refusal, e.tracer = nil, nil, verdict{}, nil
 		e.begin(0, call.Tool).judge(argumentsOf(call))
 	}
 	*d = Decision{
 		Code: Unavailable, Reason: "The call could not be checked in time.", Tool: call.Tool,
-		Unfinished: true, Throttles: append([]Bucket(nil), e.throttles...),
+		Unfinished: true, Throttles: e.throttles,
 	}
 }
 
@@ -220,5 +221,5 @@ func (c *judgement) missTool() bool {
 	if !slices.Contains(c.e.missingTools, c.tool) {
 		c.e.missingTools = append(c.e.missingTools, c.tool)
 	}
-	return c.refuse(Unavailable, "", fmt.Sprintf("The policy needs the definition of the tool %q, which is not available.", c.tool))
+	return c.refuse(Unavailable, "", "The policy needs the definition of the tool "+strconv.Quote(c.tool)+", which is not available.")
 }

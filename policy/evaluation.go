@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/toolbailiff/bailiff/internal/schema"
@@ -15,10 +14,9 @@ import (
 // that it keeps for reuse may end up in a Decision.
 type evaluation struct {
 	request
-	ledger    ledger
-	throttles []Bucket
-	reads     []historyRead
-	recorded  []*history // the on: call records so far, one for each call that made it
+	ledger   ledger
+	reads    []historyRead
+	recorded []*history // the on: call records so far, one for each call that made it
 
 	calls            [maxForwardDepth + 1]judgement // those under way, outermost first
 	scratch          operator.Scratch
@@ -47,6 +45,7 @@ type request struct {
 	missingFacts      []MissingFact
 	missesTime        bool
 	inner             []string
+	throttles         []Bucket
 	onSuccess         []ratelimit.Charge
 	values            usedValues
 	deepest           int
@@ -102,7 +101,7 @@ func (e *evaluation) release() {
 	}
 	e.request, e.scratch.Detectors = request{}, nil
 	e.scratch.DropChecker()
-	e.throttles, e.reads, e.recorded = e.throttles[:0], e.reads[:0], e.recorded[:0]
+	e.reads, e.recorded = e.reads[:0], e.recorded[:0]
 	if e.ledger.reset(); size <= maxPooledBytes {
 		evaluations.Put(e)
 	}
@@ -129,10 +128,7 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 	if passed && e.doubt.code != "" {
 		passed, e.refusal = false, e.doubt
 	}
-	d.Inner, d.MissingTools = e.inner, e.missingTools
-	if len(e.throttles) > 0 {
-		d.Throttles = slices.Clone(e.throttles)
-	}
+	d.Inner, d.MissingTools, d.Throttles = e.inner, e.missingTools, e.throttles
 	usesHistory := len(e.reads)+len(e.recorded) > 0
 	if usesHistory && !e.facts.Reserves {
 		d.MissingHistory = e.missingHistory()
@@ -164,6 +160,6 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 		e.chargeHistory(passed)
 	}
 	if len(e.ledger.charges) > 0 {
-		d.Charges = slices.Clone(e.ledger.charges)
+		d.Charges = e.ledger.charges
 	}
 }

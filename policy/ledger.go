@@ -19,13 +19,10 @@ type share struct {
 
 const fewCharges = 16
 
+// reset leaves the charges to the decision.
 func (l *ledger) reset() {
-	if len(l.charges) == 0 {
-		return
-	}
-	clear(l.charges)
-	if *l = (ledger{charges: l.charges[:0], shares: l.shares[:0]}); cap(l.charges) > 16*fewCharges {
-		*l = ledger{}
+	if *l = (ledger{shares: l.shares[:0]}); cap(l.shares) > 16*fewCharges {
+		l.shares = nil
 	}
 }
 
