@@ -46,12 +46,12 @@ func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer, d *Decision) 
 func (e *evaluation) giveUp(call *Call, d *Decision) {
 	if e.facts.Quick && e.policy.hasThrottles {
 		e.meter, e.throttlesOnly = work.Meter{Done: e.facts.Done}, true
-		e.throttles, e.inner, e.refusal, e.tracer = nil, nil, verdict{}, nil
+		e.throttles, e.inner, e.refusal, e.tracer = e.throttles[:0], nil, verdict{}, nil
 		e.begin(0, call.Tool).judge(argumentsOf(call))
 	}
 	*d = Decision{
 		Code: Unavailable, Reason: "The call could not be checked in time.", Tool: call.Tool,
-		Unfinished: true, Throttles: e.throttles,
+		Unfinished: true, Throttles: append([]Bucket(nil), e.throttles...),
 	}
 }
 

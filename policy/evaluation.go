@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/toolbailiff/bailiff/internal/schema"
@@ -14,9 +15,10 @@ import (
 // that it keeps for reuse may end up in a Decision.
 type evaluation struct {
 	request
-	ledger   ledger
-	reads    []historyRead
-	recorded []*history // the on: call records so far, one for each call that made it
+	ledger    ledger
+	throttles []Bucket
+	reads     []historyRead
+	recorded  []*history // the on: call records so far, one for each call that made it
 
 	calls            [maxForwardDepth + 1]judgement // those under way, outermost first
 	scratch          operator.Scratch
@@ -45,7 +47,6 @@ type request struct {
 	missingFacts      []MissingFact
 	missesTime        bool
 	inner             []string
-	throttles         []Bucket
 	onSuccess         []ratelimit.Charge
 	values            usedValues
 	deepest           int
@@ -101,7 +102,7 @@ func (e *evaluation) release() {
 	}
 	e.request, e.scratch.Detectors = request{}, nil
 	e.scratch.DropChecker()
-	e.reads, e.recorded = e.reads[:0], e.recorded[:0]
+	e.throttles, e.reads, e.recorded = e.throttles[:0], e.reads[:0], e.recorded[:0]
 	if e.ledger.reset(); size <= maxPooledBytes {
 		evaluations.Put(e)
 	}
@@ -128,7 +129,10 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 	if passed && e.doubt.code != "" {
 		passed, e.refusal = false, e.doubt
 	}
-	d.Inner, d.MissingTools, d.Throttles = e.inner, e.missingTools, e.throttles
+	d.Inner, d.MissingTools = e.inner, e.missingTools
+	if len(e.throttles) > 0 {
+		d.Throttles = slices.Clone(e.throttles)
+	}
 	usesHistory := len(e.reads)+len(e.recorded) > 0
 	if usesHistory && !e.facts.Reserves {
 		d.MissingHistory = e.missingHistory()
