@@ -137,7 +137,7 @@ func (t *Ticket) finishRaw(ctx context.Context, reply policy.Response, outcome O
 // [Ticket.Redact], or else says why the result cannot be read.
 func (t *Ticket) Withhold(ctx context.Context, cause error) *Violation {
 	refusal, judged := errors.AsType[*Violation](cause)
-	if !judged {
+	if !judged || refusal.Code != policy.Withheld {
 		refusal = t.withheld(t.guard.unavailable("It cannot be read.", fmt.Errorf("reading a result of %q: %w", t.tool, cause)))
 	}
 	t.settle(ctx, Unknown, 0, refusal)

@@ -52,10 +52,14 @@ func rpcError(err error) error { return sdkError(adapt.ErrorOf(adapt.Reply(err))
 
 // forClient turns the error of [adapt.Results.End] into the SDK's.
 func forClient(err error) error {
-	if own, ok := errors.AsType[*adapt.RPCError](adapt.AsRPCError(err)); ok {
-		return sdkError(own)
+	own, ok := errors.AsType[*adapt.RPCError](adapt.AsRPCError(err))
+	switch {
+	case !ok:
+		return err
+	case own.Code == 0 && own.Data == nil: // The code of a plain error depends on the SDK's version.
+		return errors.New(own.Message)
 	}
-	return err
+	return sdkError(own)
 }
 
 // sdkError must be returned bare: the SDK drops the data of a wrapped one.

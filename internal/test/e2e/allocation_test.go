@@ -48,7 +48,7 @@ func TestACallWithNoResultRuleAllocatesLittleInEachAdapter(t *testing.T) {
 		most float64
 	}{
 		"gosdk": {trivialOfficial, 1},
-		"mcpgo": {trivialMCPGo, 4},
+		"mcpgo": {trivialMCPGo, 5}, // With what mcp-go spends on having hooks, which grows with its version.
 		"http":  {trivialHTTP, 18},
 		"stdio": {trivialStdio, 14},
 	} {

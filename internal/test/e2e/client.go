@@ -34,6 +34,8 @@ type ClientConfig struct {
 	Progress func(string)
 	// Updated is called with the URI of each resource that is said to have changed.
 	Updated func(string)
+	// Logged is called with the data of each log message.
+	Logged func(any)
 }
 
 // As describes a plain client of the given grant.
@@ -78,6 +80,9 @@ func (s *Server) Connect(config ClientConfig) *Client {
 	}
 	if config.Updated != nil {
 		options.ResourceUpdatedHandler = func(_ context.Context, r *mcp.ResourceUpdatedNotificationRequest) { config.Updated(r.Params.URI) }
+	}
+	if config.Logged != nil {
+		options.LoggingMessageHandler = func(_ context.Context, r *mcp.LoggingMessageRequest) { config.Logged(r.Params.Data) }
 	}
 	var transport mcp.Transport
 	if s.Transport == HTTP {

@@ -131,6 +131,40 @@ var resourceScenarios = []scenario{
 		},
 	},
 	{
+		name: "a prompt can need approval, and has its limit and its history",
+		policy: `"default":"allow","history":{"briefed":{"window":"day"}},
+			"tools":{"echo":{"require":[{"conditions":[{"path":"history.briefed","op":"gt","value":0}]}]}},
+			"prompts":{"default":"deny","rules":{"report":{"action":"require_approval","records":["briefed"],"rate_limit":{"max":1,"window":"day"}}}}`,
+		options: []mcpmw.Option{mcpmw.WithClientApproval()},
+		library: true,
+		run: func(w *world) {
+			assert.Equal(w, policy.ApprovalRequired, w.prompt("report", "ops").code)
+			w.refused("echo", `{}`, policy.ConditionFailed, "/tools/echo/require/0")
+			w.connect(ClientConfig{Caller: policy.Caller{Grant: "alice"}, Elicit: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+				return approvalAnswer(true), nil
+			}})
+			assert.Equal(w, answer{text: leak()}, w.prompt("report", "ops"))
+			assert.Equal(w, policy.RateLimited, w.prompt("report", "ops").code)
+			assert.EqualValues(w, 1, w.library.served.Load())
+			w.allowed("echo", `{}`)
+		},
+	},
+	{
+		name: "a resource and a prompt can be withheld",
+		policy: `"default":"deny","resources":{"default":"deny","rules":{"*":{"result":{"max_bytes":20}}}},
+			"prompts":{"default":"deny","rules":{"report":{"result":{"withhold_if":[{"conditions":[{"path":"result.text","op":"detects","value":["secret"]}]}]}}}}`,
+		library: true,
+		run: func(w *world) {
+			assert.Equal(w, answer{code: policy.Withheld, rule: "/resources/rules/*/result/max_bytes"}, w.read("repo://acme/readme"))
+			assert.Equal(w, answer{code: policy.Withheld, rule: "/prompts/rules/report/result/withhold_if/0"}, w.prompt("report", "ops"))
+			records := w.audit.Records()
+			require.Len(w, records, 2)
+			for i, kind := range []policy.Kind{policy.KindResource, policy.KindPrompt} {
+				assert.Equal(w, []any{kind, true, mcpmw.Succeeded}, []any{records[i].Kind, records[i].Withheld, records[i].Outcome})
+			}
+		},
+	},
+	{
 		name:    "without a section, resources and prompts pass",
 		policy:  `"default":"deny","all_tools":{` + redactSecrets + `}`,
 		library: true,
