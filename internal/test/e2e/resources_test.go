@@ -151,11 +151,11 @@ var resourceScenarios = []scenario{
 	},
 	{
 		name: "a resource and a prompt can be withheld",
-		policy: `"default":"deny","resources":{"default":"deny","rules":{"*":{"result":{"max_bytes":20}}}},
+		policy: `"default":"deny","resources":{"default":"deny","rules":{"repo:*":{"result":{"max_bytes":20}}}},
 			"prompts":{"default":"deny","rules":{"report":{"result":{"withhold_if":[{"conditions":[{"path":"result.text","op":"detects","value":["secret"]}]}]}}}}`,
 		library: true,
 		run: func(w *world) {
-			assert.Equal(w, answer{code: policy.Withheld, rule: "/resources/rules/*/result/max_bytes"}, w.read("repo://acme/readme"))
+			assert.Equal(w, answer{code: policy.Withheld, rule: "/resources/rules/repo:*/result/max_bytes"}, w.read("repo://acme/readme"))
 			assert.Equal(w, answer{code: policy.Withheld, rule: "/prompts/rules/report/result/withhold_if/0"}, w.prompt("report", "ops"))
 			records := w.audit.Records()
 			require.Len(w, records, 2)
