@@ -35,8 +35,8 @@ func (c *Client) AsksForList(ctx context.Context, req *PendingRequest) bool {
 
 // listsIn returns the methods whose lists a result may hold, if they are filtered.
 func (c *Client) listsIn(ctx context.Context, m *jsonrpc.Message, req *PendingRequest) (methods []string) {
-	for i, list := range listRows {
-		if m.Result != nil && (req.Is(listMethods[i]) || mayHold(m, list, req != nil)) && c.Governs(ctx, list.Kind) {
+	for i := range listRows {
+		if list := &listRows[i]; m.Result != nil && (req.Is(listMethods[i]) || m.MayHave(list.Member) && mayHold(m, *list, req != nil)) && c.Governs(ctx, list.Kind) {
 			methods = append(methods, listMethods[i])
 		}
 	}

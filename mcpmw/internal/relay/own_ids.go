@@ -41,6 +41,9 @@ func (o *ownIDs) IDLike(clients jsonrpc.ID) jsonrpc.ID {
 
 // Owns reports whether id is reserved for the relay.
 func (o *ownIDs) Owns(id jsonrpc.ID) bool {
+	if len(id.Key()) < len("1073741824") { // Too short for either kind.
+		return false
+	}
 	if n, ok := id.Number(); ok {
 		return o.first <= n && n < o.first+reservedIntegers
 	}

@@ -69,7 +69,7 @@ func (d *replyDecoder) start(status int) {
 		d.fault = fmt.Errorf("the content coding %.40q cannot be read", coding)
 		return
 	}
-	if media, _, _ := strings.Cut(d.header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(media), wire.MediaEvents) {
+	if media, _, _ := strings.Cut(firstValue(d.header, "Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(media), wire.MediaEvents) {
 		return
 	}
 
@@ -126,7 +126,7 @@ func (d *replyDecoder) Write(p []byte) (int, error) {
 		return d.stream.Write(p)
 	}
 	if held, _ := d.held.Bytes(); len(held) == 0 && d.header["Content-Length"] != nil {
-		size, _ := strconv.Atoi(d.header.Get("Content-Length")) // none, if it is not a number
+		size, _ := strconv.Atoi(firstValue(d.header, "Content-Length")) // none, if it is not a number
 		d.held.Expect(size)
 	}
 	_, _ = d.held.Write(p)

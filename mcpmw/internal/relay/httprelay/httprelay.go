@@ -254,7 +254,7 @@ func (x *exchange) Source() (own *relay.PendingRequest, anyCall bool) {
 }
 
 func (x *exchange) inUnknownSession() bool {
-	return x.session == nil && x.request.Header.Get(wire.HeaderSession) != ""
+	return x.session == nil && firstValue(x.request.Header, wire.HeaderSession) != ""
 }
 
 func (x *exchange) onOldTransport() bool { return x.session != nil && x.session.stream != nil }

@@ -75,8 +75,19 @@ func isPlainJSON(header http.Header) bool {
 	return err == nil && media == wire.MediaJSON && (!named || strings.EqualFold(charset, "utf-8") || strings.EqualFold(charset, "utf8"))
 }
 
+// firstValue is [http.Header.Get] for a name that is known to be canonical.
+func firstValue(header http.Header, name string) string {
+	if values := header[name]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
 // contentCoding returns "" for a body that is not encoded.
 func contentCoding(header http.Header) string {
+	if header["Content-Encoding"] == nil {
+		return ""
+	}
 	coding := strings.ToLower(strings.TrimSpace(strings.Join(header["Content-Encoding"], ",")))
 	if coding == "identity" {
 		return ""

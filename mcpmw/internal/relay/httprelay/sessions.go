@@ -100,7 +100,7 @@ func (c *clients) session(g *grantState, r *http.Request) (*session, bool) {
 	if s == nil || s.grant != g {
 		return nil, s == nil
 	}
-	if r.Header.Get(wire.HeaderVersion) >= wire.FirstModernRevision {
+	if firstValue(r.Header, wire.HeaderVersion) >= wire.FirstModernRevision {
 		// One server ignores the session of such a request, another its version.
 		s.denyRefunds()
 		return nil, true
