@@ -82,7 +82,7 @@ func (s *Server) Connect(config ClientConfig) *Client {
 		options.ResourceUpdatedHandler = func(_ context.Context, r *mcp.ResourceUpdatedNotificationRequest) { config.Updated(r.Params.URI) }
 	}
 	if config.Logged != nil {
-		options.LoggingMessageHandler = func(_ context.Context, r *mcp.LoggingMessageRequest) { config.Logged(r.Params.Data) }
+		options.LoggingMessageHandler = func(_ context.Context, r *mcp.LoggingMessageRequest) { config.Logged(r.Params.Data) } //nolint:staticcheck // Servers still log.
 	}
 	var transport mcp.Transport
 	if s.Transport == HTTP {

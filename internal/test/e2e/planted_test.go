@@ -88,7 +88,7 @@ func TestALogMessageOfACallIsRedacted(t *testing.T) {
 			Policy: worldPolicy(redactingTools),
 			Official: func(server *mcp.Server) {
 				server.AddTool(&mcp.Tool{Name: "log", InputSchema: Tool{}.schema()}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-					return &mcp.CallToolResult{}, r.Session.Log(ctx, &mcp.LoggingMessageParams{Level: "error", Data: leak()})
+					return &mcp.CallToolResult{}, r.Session.Log(ctx, &mcp.LoggingMessageParams{Level: "error", Data: leak()}) //nolint:staticcheck // Servers still log.
 				})
 			},
 			MCPGo: func(server *mcpgoserver.MCPServer) {
@@ -105,7 +105,7 @@ func TestALogMessageOfACallIsRedacted(t *testing.T) {
 		if stack.Era == Modern {
 			params.Meta = mcp.Meta{wire.MetaLogLevel: "debug"}
 		} else {
-			require.NoError(t, client.SetLoggingLevel(t.Context(), &mcp.SetLoggingLevelParams{Level: "debug"}))
+			require.NoError(t, client.SetLoggingLevel(t.Context(), &mcp.SetLoggingLevelParams{Level: "debug"})) //nolint:staticcheck // Servers still log.
 		}
 		require.True(t, client.Send(t.Context(), params).OK())
 		select {

@@ -62,6 +62,7 @@ func TestARequestThatGivesUpLetsTheNextOneThrough(t *testing.T) {
 
 		assert.False(t, p.TryTake("a", 1), "it would pass the grant's earlier request")
 		require.NoError(t, p.Take(t.Context(), "a", 1))
+		synctest.Wait() // The one that gave up may still hold the lock.
 		assert.Equal(t, 8, p.free)
 		assert.Empty(t, p.waiting)
 		assert.Empty(t, p.turns)
