@@ -127,6 +127,7 @@ func (d *definition) readWords() sign {
 	}
 
 	f := weigh(name, description)
+	f = d.withDownloading(f, name)
 	f = d.withParameters(f)
 	f = d.withQueries(f)
 	f = d.withStatements(f, name)

@@ -31,6 +31,7 @@ func namesOutput(p params.Param) bool {
 			t, previous := sentence[i], sentence[i-1]
 			// "Name to save it under" and "where it will be written", "file to create", but not "where it is stored".
 			isPlace := i > 1 && previous.Base == "to" && (sentence[i-2].Is(lexicon.Disk) && t.Base == "create" && i+1 == len(sentence) || sentence[i-2].Base == "where" && t.Base == "put")
+			isPlace = isPlace || t.Base == "receive" && i > 1 && sentence[i-2].Is(lexicon.Disk) // "the file that receives it"
 			if isPlace || t.Is(lexicon.Stores) && t.Base != "download" && (previous.Base == "to" || previous.Base == "be" || t.Form == lexicon.Ing && previous.Base == "for") && !isNegated(sentence, i) ||
 				i <= leadWords && previous.Is(lexicon.Outward) && t.Is(lexicon.Disk) && !has(sentence, lexicon.Retrieval) {
 				return true

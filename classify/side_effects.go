@@ -45,6 +45,24 @@ func (d *definition) withLoading(f, name sign) sign {
 	return writes(name.because + ", and nothing says that it returns what it loads")
 }
 
+// withDownloading does the same for "download", which may leave a file behind or
+// hand its content back.
+func (d *definition) withDownloading(f, name sign) sign {
+	if f.category != policy.Write || name.verb.Base != "download" || f.verb.Base != "download" || has(d.name.words, lexicon.Conjunction) {
+		return f
+	}
+	for _, sentence := range split(d.description.words, lexicon.Stop) {
+		for i, verb := range sentence {
+			after := head(sentence[i+1:], 2*maxObjectWords)
+			what := slices.IndexFunc(after, func(t lexicon.Token) bool { return t.Base == "content" })
+			if verb.Base == "return" && what >= 0 && !isNegated(sentence, i) && !has(after[:what], lexicon.Negation) && !has(after, lexicon.Outward) {
+				return sign{category: policy.Read, verb: f.verb, because: d.description.says(verb, after[what])}
+			}
+		}
+	}
+	return f
+}
+
 func writes(because string) sign { return sign{category: policy.Write, because: because} }
 
 // readAdmissions finds, anywhere in the description, a change that the tool
@@ -147,7 +165,8 @@ func storesOnDisk(p passage) (says string, found bool) {
 			if isRelative(sentence, i) && (verb.Form == lexicon.S || sentence[i-1].Base == "were") && !has(before, lexicon.Itself) {
 				continue // "a task that exports logs to a file"
 			}
-			if n := len(before); n > 1 && before[n-1].Base == "to" && isDisk(before[n-2]) {
+			isSource := verb.Base == "download" && !has(after, lexicon.Preposition) // "the file to download"
+			if n := len(before); n > 1 && before[n-1].Base == "to" && isDisk(before[n-2]) && !isSource {
 				return p.says(before[n-2], verb), true
 			}
 			to := slices.IndexFunc(after, func(t lexicon.Token) bool { return t.Base == "to" || t.Base == "into" })
