@@ -46,12 +46,13 @@ func vouchersOf(r role) []string {
 }
 
 // afterOutsideText returns an entry that holds a call if the caller has seen
-// outside text and the conditions are true. Agent and approver read the same message.
+// outside text and the conditions are true. Agent and approver read the same
+// message, so it gives neither an order.
 func afterOutsideText(problem, advice string, conditions ...policy.Condition) policy.Entry {
 	seen := policy.Condition{Path: "history." + outsideTextHistory, Op: "gt", Value: jsonOf(0)}
 	return policy.Entry{
 		Conditions: append([]policy.Condition{seen}, conditions...),
-		OnDeny:     fmt.Sprintf("Outside text has been read, and %s. Wait for approval, or %s.", problem, advice),
+		OnDeny:     fmt.Sprintf("Outside text has been read, and %s. The agent can wait for approval, or %s.", problem, advice),
 	}
 }
 
