@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"iter"
 	"math"
@@ -9,9 +10,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/toolbailiff/bailiff/internal/document"
+	"github.com/toolbailiff/bailiff/internal/jsonstring"
 )
 
 var errDepth = fmt.Errorf("it is nested more than %d deep", document.MaxDepth)
@@ -45,9 +45,9 @@ func readText(raw []byte) (*text, error) {
 	return t, t.read(raw, mostSpans(raw))
 }
 
-// read finds where each value starts and ends, of which raw has most at most. It
-// fails on a number that is not safe. Whoever got raw has parsed it, so its
-// syntax is not checked again.
+// read finds where each value starts and ends, given the [mostSpans] of raw. It
+// fails on a number that is not safe. The caller has parsed raw, so its syntax is
+// not checked again.
 func (t *text) read(raw []byte, most int) error {
 	if len(raw) > math.MaxInt32 {
 		return ErrTooComplex
@@ -69,7 +69,7 @@ func (t *text) read(raw []byte, most int) error {
 			}
 			open[depth], depth = int32(len(t.spans)), depth+1
 		case '"':
-			end = stringEnd(raw, end)
+			end = jsonstring.End(raw, start)
 		case 't', 'n':
 			end = start + len("true")
 		case 'f':
@@ -87,20 +87,6 @@ func (t *text) read(raw []byte, most int) error {
 		t.spans = append(t.spans, span{int32(start), int32(end), int32(len(t.spans)) + 1})
 	}
 	return nil
-}
-
-// stringEnd returns the place after the first quote from at on that is not escaped.
-func stringEnd(raw []byte, at int) int {
-	for {
-		quote := at + bytes.IndexByte(raw[at:], '"')
-		escapes := quote
-		for raw[escapes-1] == '\\' {
-			escapes--
-		}
-		if at = quote + 1; (quote-escapes)%2 == 0 {
-			return at
-		}
-	}
 }
 
 // A value is one of a text's.
@@ -143,7 +129,7 @@ func kindsNamed(names []string) (kinds kind) {
 func (k kind) String() string { return kindNames[bits.TrailingZeros8(uint8(k))] }
 
 func (v value) kind() kind {
-	return max(kindByFirstByte[v.text.raw[v.text.spans[v.at].start]], kindNumber)
+	return cmp.Or(kindByFirstByte[v.text.raw[v.text.spans[v.at].start]], kindNumber)
 }
 
 // size returns how many values and names are inside v, at any depth.
@@ -175,14 +161,7 @@ func (v value) count() (children int) {
 func (v value) name() value { return value{v.text, v.at - 1} }
 
 // unquote returns what a string holds. If it has escapes, the result is in *buffer.
-func (v value) unquote(buffer *[]byte) []byte {
-	quoted := v.raw()
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], quoted) // it is well-formed
-	return *buffer
-}
+func (v value) unquote(buffer *[]byte) []byte { return jsonstring.Text(v.raw(), buffer) }
 
 // pointer returns the JSON Pointer of a value, or of the member that it names.
 func (v value) pointer() (pointer string) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonstring"
 )
 
 // MayHoldJSON reports whether v is a string that starts as an array, an object
@@ -57,19 +58,11 @@ func (v Value) Strings(buffer *[]byte) iter.Seq[[]byte] {
 			if start < 0 {
 				return
 			}
-			end, escaped := start+1, false
-			for ; raw[end] != '"'; end++ {
-				if raw[end] == '\\' {
-					end, escaped = end+1, true
-				}
-			}
-			text := raw[start+1 : end]
-			if escaped {
-				text = unquote(raw[start:end+1], buffer)
-			}
-			if raw = raw[end+1:]; !yield(text) {
+			end := jsonstring.End(raw, start)
+			if !yield(jsonstring.Text(raw[start:end], buffer)) {
 				return
 			}
+			raw = raw[end:]
 		}
 	}
 }

@@ -1,6 +1,10 @@
 package arguments
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/toolbailiff/bailiff/internal/jsonstring"
+)
 
 // longText is the length past which an array is skipped element by element.
 // Each is then usually too short to be too deep, which saves a second look.
@@ -51,11 +55,7 @@ func bracketsExceed(limit int, raw []byte) bool {
 	for i := 0; i < len(raw); i++ {
 		switch raw[i] {
 		case '"':
-			for i++; raw[i] != '"'; i++ {
-				if raw[i] == '\\' {
-					i++
-				}
-			}
+			i = jsonstring.End(raw, i) - 1
 		case '{', '[':
 			if limit--; limit < 0 {
 				return true

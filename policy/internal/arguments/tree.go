@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonstring"
 	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/work"
 )
@@ -208,7 +209,7 @@ func (t *Tree) member(start int32, shapes []*Shape, depth int) error {
 	name := quoted[1 : len(quoted)-1]
 	folded, plain := name, isPlain(name)
 	if !plain {
-		name = unquote(quoted, &t.unescaped)
+		name = jsonstring.Text(quoted, &t.unescaped)
 		t.folded = match.AppendFold(t.folded[:0], name)
 		folded = t.folded
 	}

@@ -1,12 +1,10 @@
 package arguments
 
 import (
-	"bytes"
 	"iter"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/jsonstring"
 )
 
 var kindByFirstByte = [256]jsonkind.Kind{
@@ -41,18 +39,7 @@ func (v Value) Raw() []byte {
 func (v Value) True() bool { return v.Raw()[0] == 't' }
 
 // Text returns what a string holds. If it has escapes, the result is in *buffer.
-func (v Value) Text(buffer *[]byte) []byte {
-	quoted := v.Raw()
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	return unquote(quoted, buffer)
-}
-
-func unquote(quoted []byte, buffer *[]byte) []byte {
-	*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], quoted) // the decoder has found it valid
-	return *buffer
-}
+func (v Value) Text(buffer *[]byte) []byte { return jsonstring.Text(v.Raw(), buffer) }
 
 // Member returns an object's member. Only those that the tree was asked to read
 // are there.

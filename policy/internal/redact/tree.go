@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbailiff/bailiff/internal/jsonstring"
 )
 
 // A tree holds the place of every value in a JSON text. It keeps repeated keys
@@ -188,15 +190,12 @@ func (v value) member(name string) (member value, found, sure bool) {
 	return member, found, true
 }
 
+// unquote returns what a string holds, and any other value as it is written.
 func unquote(raw []byte) []byte {
-	switch {
-	case len(raw) == 0 || raw[0] != '"':
+	if len(raw) == 0 || raw[0] != '"' {
 		return raw
-	case bytes.IndexByte(raw, '\\') < 0:
-		return raw[1 : len(raw)-1]
 	}
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw) // what is not Unicode has become U+FFFD
-	return text
+	return jsonstring.Text(raw, new([]byte))
 }
 
 func quote(text []byte) []byte {
