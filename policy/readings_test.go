@@ -88,6 +88,10 @@ func TestPathWithinInEveryFormThatAServerResolves(t *testing.T) {
 	readings{falseInDoubt: `D:/etc | /mnt/c/windows/a | C:\WINDOW~1\a`, isFalse: `C:\Users`}.assert(t, `"op": "path_within", "value": ["/etc", "C:/Windows"]`)
 }
 
+func TestAStoredRootThatEndsInANoBreakSpaceStillLoads(t *testing.T) {
+	readings{isTrue: "C:/Data/a", isFalse: "C:/Other/a"}.assert(t, `"op": "path_within", "value": ["C:/Data", "C:/Notes\u00a0"]`)
+}
+
 func TestJSONInAString(t *testing.T) {
 	for condition, r := range map[string]readings{
 		`"op": "contains", "value": "admin"`: {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/toolbailiff/bailiff/internal/jsonkind"
 	"github.com/toolbailiff/bailiff/policy/internal/arguments"
@@ -26,7 +27,7 @@ func compileWithin(operand arguments.Value, o Options) (Operator, error) {
 	var roots []place
 	var globs []pathGlob
 	for _, text := range texts {
-		root, ok := new(buffers).place([]byte(text), o.IgnoreCase)
+		root, ok := rootOf(text, o.IgnoreCase)
 		if !ok {
 			return Operator{}, fmt.Errorf(`must be an absolute directory such as "/srv/data" or "C:/Data", and %q is not`, text)
 		}
@@ -164,12 +165,33 @@ func under(root, path []byte) bool {
 	return ok && (len(rest) == 0 || rest[0] == '/')
 }
 
+// rootOf reads a directory that a policy names. Unlike a path in a call, it may have
+// a name that ends in a no-break space or the like, as stored policies may.
+func rootOf(text string, ignoreCase bool) (root place, ok bool) {
+	masked := strings.Map(func(r rune) rune {
+		if r != ' ' && unicode.IsSpace(r) {
+			return '_'
+		}
+		return r
+	}, text)
+	root, ok = new(buffers).placeAsWritten([]byte(text), ignoreCase)
+	return root, ok && (root.drive == 0 || plainOnWindows([]byte(masked[2:])))
+}
+
 // place reads an absolute path. The result is in b.cleaned.
 func (b *buffers) place(text []byte, ignoreCase bool) (p place, ok bool) {
+	if hasDrive(text) && !plainOnWindows(text[2:]) {
+		return place{}, false
+	}
+	return b.placeAsWritten(text, ignoreCase)
+}
+
+// placeAsWritten is [buffers.place] for a path whose names all mean themselves.
+func (b *buffers) placeAsWritten(text []byte, ignoreCase bool) (p place, ok bool) {
 	switch {
 	case bytes.IndexByte(text, 0) >= 0:
 		return place{}, false
-	case hasDrive(text) && plainOnWindows(text[2:]):
+	case hasDrive(text):
 		p.drive, text = text[0]|0x20, b.fold(text[2:])
 		for i, c := range text {
 			if c == '\\' {
