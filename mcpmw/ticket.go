@@ -47,7 +47,8 @@ type Ticket struct {
 	*followUp
 }
 
-// A followUp is the part of a ticket that few calls need.
+// A followUp is the part of a ticket that few calls need. It is apart to keep the
+// other calls' tickets small.
 type followUp struct {
 	awaited *awaitedResult // nil unless a rule reads the result
 
@@ -60,7 +61,8 @@ type followUp struct {
 	note      string // the approver's, to be added to the result
 }
 
-// noFollowUp is never written to.
+// noFollowUp is shared by all the tickets that need none, so a followUp must not
+// be written to once its ticket is made.
 var noFollowUp followUp
 
 // ticket returns the call's ticket. One that is not admitted runs in shadow

@@ -68,8 +68,6 @@ type Facts struct {
 
 	// Seen holds the store's answers to earlier lookups. For any other value the
 	// decision assumes an answer, which [Decision.Values] asks the store to confirm.
-
-	// Seen holds what the store has answered so far about remembered values.
 	Seen map[ratelimit.Key]map[ratelimit.Hash]ratelimit.Presence
 
 	// Definitions and Categories describe the server's tools, by name.

@@ -101,7 +101,7 @@ func (e *evaluation) release() {
 		size += c.tree.Size() + cap(c.text)
 	}
 	e.request, e.scratch.Detectors = request{}, nil
-	e.scratch.DropChecker()
+	e.scratch.ResetChecker()
 	e.throttles, e.reads, e.recorded = e.throttles[:0], e.reads[:0], e.recorded[:0]
 	if e.ledger.reset(); size <= maxPooledBytes {
 		evaluations.Put(e)

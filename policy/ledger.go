@@ -19,7 +19,7 @@ type share struct {
 
 const fewCharges = 16
 
-// reset leaves the charges to the decision.
+// reset does not reuse the charges, since a [Decision] may have them.
 func (l *ledger) reset() {
 	if *l = (ledger{shares: l.shares[:0]}); cap(l.shares) > 16*fewCharges {
 		l.shares = nil

@@ -5,6 +5,8 @@ import "strings"
 // A stop is a place where a recogniser may have work. It is told by four bytes:
 // the one before it, its own and the next two. Each sort of stop has a bit, which
 // stopBytes sets for the bytes that it may have in each of those places.
+//
+// A recogniser that [scanner.word] gains must be added here, or it is never asked.
 var stopBytes = func() (table [4][256]uint32) {
 	const number, account, punctuation = 1 << 26, 1 << 27, 1 << 28 // after a bit for each first letter
 	for b := range 256 {

@@ -70,7 +70,7 @@ func (c *Checker) apply(s *subschema, v value, evaluated marks) bool {
 	c.nesting++
 	fits := c.applyToAny(s, v) && c.applyKeywords(s, v, evaluated)
 	c.nesting, c.scope = c.nesting-1, c.scope[:scope]
-	if remember && c.spent-spent-(c.saved-saved) >= stepsWorthRemembering {
+	if stepsToRepeat := (c.spent - spent) - (c.saved - saved); remember && stepsToRepeat >= stepsWorthRemembering {
 		c.remember(application{s, v}, fits)
 		c.saved = saved + c.spent - spent
 	}
@@ -91,8 +91,10 @@ func (c *Checker) remember(a application, fits bool) {
 
 // applyToAny applies the keywords that hold for a value of any type.
 func (c *Checker) applyToAny(s *subschema, v value) bool {
-	if kind := v.kind(); s.kinds != 0 && s.kinds&kind == 0 && (kind != kindNumber || s.kinds&kindInteger == 0 || !c.isInteger(v)) {
-		return c.fail(s, "type", v)
+	if kind := v.kind(); s.kinds != 0 && s.kinds&kind == 0 {
+		if isWantedInteger := kind == kindNumber && s.kinds&kindInteger != 0 && c.isInteger(v); !isWantedInteger {
+			return c.fail(s, "type", v)
+		}
 	}
 	for i := range s.sets {
 		if !c.isIn(&s.sets[i], v) {

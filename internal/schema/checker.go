@@ -71,13 +71,13 @@ type check struct {
 	schema   *Schema
 	err      error   // why there can be no answer; all results are then void
 	failure  failure // the latest
-	due      int     // the steps spent at which to pay
+	due      int     // what spent may reach before the meter is told again
 	nesting  int
 	rounding bool
 	inString bool        // the value is JSON that was inside a string
 	scope    []*resource // those entered, for dynamic references
 	results  map[application]failure
-	saved    int // of the steps spent, those that results would spare
+	saved    int // the steps that went into results, and need not be taken again
 }
 
 // Validate returns nil if the JSON value raw fits the schema, a *[Mismatch] if

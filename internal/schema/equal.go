@@ -92,7 +92,10 @@ func (c *Checker) pushSortedMembers(object value) []int32 {
 
 // isUnique reports whether no two elements of an array are equal.
 func (c *Checker) isUnique(array value, count int) bool {
-	if len(array.raw()) < 3*count-9 { // More than ten are of one character, and there are only ten digits.
+	// Only the ten digits are one character long, so a shorter array repeats one. That
+	// keeps the entries below from taking four times the memory of its text.
+	const digits = 10
+	if shortest := len("[") + count*len("10,") - digits; len(array.raw()) < shortest {
 		return false
 	}
 	if count < 2 || !c.spend(2*count*bits.Len(uint(count))) {

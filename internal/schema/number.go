@@ -37,7 +37,7 @@ func SafeNumber(text string) bool {
 // isShort reports whether a number has so few digits that no other short number
 // has the same float64.
 func isShort(number []byte) bool {
-	return len(number) <= 15 && !slices.ContainsFunc(number, func(c byte) bool { return c|0x20 == 'e' })
+	return len(number) <= 15 && !slices.ContainsFunc(number, func(c byte) bool { return c == 'e' || c == 'E' })
 }
 
 // appendDigits appends the sign and the significant digits of a safe number, and

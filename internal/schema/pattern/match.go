@@ -20,8 +20,8 @@ type Matcher struct {
 	Spend func(steps int) bool
 
 	programs map[*Pattern]*program
-	written  int // the instructions of all the programs
-	resets   uint64
+	written  int    // the instructions of all the programs
+	request  uint64 // counts the calls of Reset
 
 	*program // the one being run
 	text     []byte
@@ -35,7 +35,7 @@ type program struct {
 	instructions []instruction
 	start        int32
 	codeUnits    bool
-	paidIn       uint64 // the matcher's resets when it last ran
+	paidIn       uint64 // the last request that paid for writing it
 }
 
 type instruction struct {
@@ -49,7 +49,7 @@ var accept, fork = &node{op: opAccept}, &node{op: opChoice}
 // Reset drops the last text. Short programs are kept, but are paid for again, so
 // that the steps of a match do not depend on what came before.
 func (m *Matcher) Reset() {
-	if m.text, m.resets = nil, m.resets+1; m.written > maxKept {
+	if m.text, m.request = nil, m.request+1; m.written > maxKept {
 		*m = Matcher{Spend: m.Spend}
 	}
 }
@@ -57,7 +57,7 @@ func (m *Matcher) Reset() {
 // Match reports whether the pattern matches anywhere in text, which is UTF-8.
 func (m *Matcher) Match(p *Pattern, text []byte) bool {
 	m.program = m.programs[p]
-	if (m.program == nil || m.paidIn != m.resets) && !m.Spend(p.size*stepsPerInstruction) {
+	if (m.program == nil || m.paidIn != m.request) && !m.Spend(p.size*stepsPerInstruction) {
 		return false
 	}
 	if m.program == nil {
@@ -68,7 +68,7 @@ func (m *Matcher) Match(p *Pattern, text []byte) bool {
 		m.start = m.write(p.root, m.add(accept, 0, 0), false)
 		m.programs[p] = m.program
 	}
-	m.text, m.stopped, m.paidIn = text, false, m.resets
+	m.text, m.stopped, m.paidIn = text, false, m.request
 	matched := m.run(m.start, 0, false, !p.root.anchored())
 	m.pay()
 	return matched

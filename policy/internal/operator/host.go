@@ -146,7 +146,7 @@ func cutHTTP(url []byte) (rest []byte, ok bool) {
 	if len(url) < len("http://") || !bytes.EqualFold(url[:4], []byte("http")) {
 		return nil, false
 	}
-	if rest = url[4:]; rest[0]|0x20 == 's' {
+	if rest = url[4:]; rest[0] == 's' || rest[0] == 'S' {
 		rest = rest[1:]
 	}
 	return bytes.CutPrefix(rest, []byte("://"))
@@ -205,9 +205,6 @@ func isHostName(text []byte) bool {
 // isNumeric reports whether a last label makes resolvers read the whole host as
 // an IPv4 address, as in 127.1 and 0x7f000001.
 func isNumeric(label []byte) bool {
-	if label[0] > '9' {
-		return false
-	}
 	if digits, hex := bytes.CutPrefix(label, []byte("0x")); hex {
 		return len(bytes.Trim(digits, "0123456789abcdef")) == 0
 	}

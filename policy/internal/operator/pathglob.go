@@ -51,7 +51,8 @@ func farFrom(globs []pathGlob, text []byte, s *Scratch) bool {
 	}
 	names := s.value.namesOf(s.value.fold(text))
 	for i := range globs {
-		if g := &globs[i]; text[0] != '/' && !g.open() || g.ending.MatchBytes(names) {
+		g := &globs[i]
+		if baseMayMatch := text[0] != '/' && !g.open(); baseMayMatch || g.ending.MatchBytes(names) {
 			return false
 		}
 	}

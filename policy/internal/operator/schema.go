@@ -31,11 +31,11 @@ func compileSchema(operand arguments.Value, o Options) (Operator, error) {
 }
 
 // Checker returns what checks values against schemas. All its checks share one
-// bound on their work, until [Scratch.DropChecker].
+// bound on their work, until [Scratch.ResetChecker].
 func (s *Scratch) Checker() *schema.Checker {
 	s.checker.Meter = s.Meter
 	return &s.checker
 }
 
-// DropChecker ends a request, so that the next has a bound of its own.
-func (s *Scratch) DropChecker() { s.checker.Reset() }
+// ResetChecker ends a request, so that the next has a bound of its own.
+func (s *Scratch) ResetChecker() { s.checker.Reset() }
