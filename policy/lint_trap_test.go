@@ -41,6 +41,17 @@ func TestLintTraps(t *testing.T) {
 	})
 }
 
+func TestLintKnowsAHistoryThatKeepsNoValues(t *testing.T) {
+	afterTesting := func(rule string) string {
+		return `"history": {"tested": {"window": "hour"}}, "tools": {"test": {` + rule + `}, "deploy": {` +
+			entryOf("require", `"path": "args.sha", "op": "seen_in", "value": "tested"`) + `}}`
+	}
+	assertWarnings(t, nil, map[string][]string{
+		afterTesting(`"records": ["tested"]`):                                     {"no-effect /tools/deploy/require/0/conditions/0/value"},
+		afterTesting(`"remembers": [{"history": "tested", "value": "args.sha"}]`): nil,
+	})
+}
+
 func TestLintKnowsAPolicyThatAllowsEverything(t *testing.T) {
 	const categories = `"categories": {"read": {}, "write": {}, "execute": {}, "destructive": {}, "financial": {}}`
 	warns := func(byDefault, members string) bool {
