@@ -90,7 +90,7 @@ func (a *admission) reasonForApprover(ctx context.Context) string {
 	}
 	for i, set := range sets {
 		if set.LastSource != "" {
-			reason = sentences(reason, fmt.Sprintf("The latest %s came from %s, at %s.", names[i], set.LastSource, set.LastKept.UTC().Format("2006-01-02 15:04:05 UTC")))
+			reason = sentences(reason, fmt.Sprintf("The latest record in %q came from %s, at %s.", names[i], set.LastSource, set.LastKept.UTC().Format("2006-01-02 15:04:05 UTC")))
 		}
 	}
 	return reason

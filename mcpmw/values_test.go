@@ -110,7 +110,7 @@ func TestAnApproverHearsEveryReasonAndWhatLedToIt(t *testing.T) {
 	r.runs(aliceCalls("read", ""))
 	r.clock.Advance(time.Hour)
 	r.refuses(policy.ApprovalDenied, to("mail", `"a"`))
-	assert.Equal(t, "Outside text was read. The address is new. The latest outside came from read on office, at 2030-01-07 00:00:00 UTC.", reason)
+	assert.Equal(t, `Outside text was read. The address is new. The latest record in "outside" came from read on office, at 2030-01-07 00:00:00 UTC.`, reason)
 }
 
 func TestARuleOnAResultSeesWhatIsRememberedByThen(t *testing.T) {

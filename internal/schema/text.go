@@ -52,7 +52,10 @@ func (t *text) read(raw []byte, most int) error {
 	if len(raw) > math.MaxInt32 {
 		return ErrTooComplex
 	}
-	*t = text{raw: raw, spans: slices.Grow(t.spans[:0], most)}
+	if cap(t.spans) < most {
+		t.spans = make([]span, 0, most)
+	}
+	*t = text{raw: raw, spans: t.spans[:0]}
 	var open [document.MaxDepth]int32
 	for start, end, depth := 0, 0, 0; start < len(raw); start = end {
 		switch end = start + 1; raw[start] {
