@@ -16,11 +16,18 @@ func (v Value) MayHoldJSON() bool {
 	if v.kind != jsonkind.String {
 		return false
 	}
-	switch v.tree.data[v.tree.nodes[v.at].value.start+1] {
-	case '[', '{', 'n', ' ', '\\':
-		return true
+	const longestIndent = 64 // past it, the string is left to HeldKind
+	raw := v.Raw()
+	for at := 1; at < longestIndent; at++ {
+		switch c := raw[at]; {
+		case c == ' ':
+		case c == '\\' && (raw[at+1] == 't' || raw[at+1] == 'n' || raw[at+1] == 'r'):
+			at++
+		default:
+			return c == '[' || c == '{' || c == 'n' || c == '\\'
+		}
 	}
-	return false
+	return true
 }
 
 // Plain reports whether v is a short string, number or boolean with no JSON in
