@@ -21,19 +21,22 @@ const maxRounds = 32
 // The error is always a [*Violation]. Admit blocks only for the store, the tool
 // catalogue and an approver, each for a bounded time.
 func (g *Guard) Admit(ctx context.Context, call policy.Call, opts ...CallOption) (*Ticket, error) {
-	ticket, refusal := g.admit(ctx, call, adapterOf(opts))
+	via := adapterOf(opts)
+	ticket, refusal := g.admit(ctx, &call, &via)
 	if refusal != nil {
 		return nil, refusal
 	}
 	return ticket, nil
 }
 
-func (g *Guard) admit(ctx context.Context, call policy.Call, via adapter) (*Ticket, *Violation) {
+// admit and what it calls pass large values by pointer. A server gives each call
+// a new goroutine, and to grow its stack once more costs several decisions.
+func (g *Guard) admit(ctx context.Context, call *policy.Call, via *adapter) (*Ticket, *Violation) {
 	if g.backlog.flush(ctx) != nil {
 		return nil, g.refuse(ctx, call, via.requestID, policy.Unavailable, unrecordedReason)
 	}
 	var a admission // A literal would be built elsewhere and copied, and it is large.
-	a.guard, a.call, a.adapter, a.record = g, call, via, g.newRecord(&call, via.requestID)
+	a.guard, a.call, a.adapter, a.record = g, *call, *via, g.newRecord(call, via.requestID)
 	refusal := a.judge(ctx)
 	if refusal != nil {
 		refusal = g.address(refusal, call.Kind, call.Tool)
@@ -52,12 +55,12 @@ func (g *Guard) admit(ctx context.Context, call policy.Call, via adapter) (*Tick
 // read a message or tell who sent it. call holds as much as is known. The
 // reason goes to the agent.
 func (g *Guard) Refuse(ctx context.Context, call policy.Call, code policy.Code, reason string) *Violation {
-	return g.refuse(ctx, call, "", code, reason)
+	return g.refuse(ctx, &call, "", code, reason)
 }
 
-func (g *Guard) refuse(ctx context.Context, call policy.Call, requestID string, code policy.Code, reason string) *Violation {
+func (g *Guard) refuse(ctx context.Context, call *policy.Call, requestID string, code policy.Code, reason string) *Violation {
 	refusal := g.address(&Violation{Code: code, Reason: reason}, call.Kind, call.Tool)
-	if record := g.newRecord(&call, requestID); record != nil {
+	if record := g.newRecord(call, requestID); record != nil {
 		record.refuse(refusal)
 		g.audit(ctx, record)
 	}
@@ -88,9 +91,10 @@ type admission struct {
 	waitUntil       time.Time // for a verdict from the queue, over all rounds
 	polls           int
 
-	chargedAt  time.Time         // zero unless this request charged the store
-	reserved   ratelimit.Request // what it charged
-	failedOpen bool
+	chargedAt      time.Time // zero unless this request charged the store
+	reserved       []ratelimit.Charge
+	reservedValues []ratelimit.ValueSet
+	failedOpen     bool
 }
 
 // judge returns nil if the call may run, and has then been charged.
@@ -167,7 +171,7 @@ func (a *admission) decide(ctx context.Context) *Violation {
 func (a *admission) ask(done <-chan struct{}) {
 	a.facts.Quick, a.facts.Done = done == nil, done
 	if a.held != nil {
-		a.decision = a.held.judge(a.call, a.facts)
+		a.judgeHeld()
 	} else {
 		a.decision = a.policy.Evaluate(a.call, a.facts)
 	}

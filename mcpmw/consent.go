@@ -157,7 +157,7 @@ func (a *admission) pending(status string) *Violation {
 
 // useQueuedConsent tells the queue that the call is about to run. If the approval
 // has been withdrawn meanwhile, it gives back what the call has reserved.
-func (a *admission) useQueuedConsent(ctx context.Context, reserved ratelimit.Request) (refusal *Violation, again bool) {
+func (a *admission) useQueuedConsent(ctx context.Context, reserved *ratelimit.Request) (refusal *Violation, again bool) {
 	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.guard.storeTimeout)
 	defer cancel()
 	err := a.guard.queue.Use(bounded, *a.consent.queued)

@@ -20,7 +20,7 @@ func (g *Guard) Ready(ctx context.Context) error {
 		return errors.New("there is no policy")
 	}
 	probe := ratelimit.Charge{Key: ratelimit.Key{Kind: "probe", Window: ratelimit.Sliding(time.Minute)}}
-	if _, err := g.reserve(ctx, ratelimit.Request{Now: g.now(), DryRun: true, Charges: []ratelimit.Charge{probe}}, g.storeTimeout); err != nil {
+	if _, err := g.reserve(ctx, &ratelimit.Request{Now: g.now(), DryRun: true, Charges: []ratelimit.Charge{probe}}, g.storeTimeout); err != nil {
 		return fmt.Errorf("the store: %w", err)
 	}
 	return nil

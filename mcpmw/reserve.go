@@ -22,52 +22,68 @@ func (a *admission) reserve(ctx context.Context, dryRun bool) (refusal *Violatio
 		return nil, false
 	}
 	now := a.guard.now()
-	charges := a.storeCharges(now)
-	values := a.storeValues()
+	charges, values := a.storeCharges(now), a.decision.Values
+	if a.state.continues() {
+		values = a.valuesToRecheck()
+	}
 	if len(charges)+len(values) == 0 {
 		return nil, false
 	}
 
-	request := ratelimit.Request{Now: now, Owner: a.call.Caller.Grant, DryRun: dryRun, Charges: charges, Values: values}
-	ok, err := a.guard.reserve(ctx, request, a.guard.storeTimeout)
-	if err != nil {
+	request := &ratelimit.Request{Now: now, Owner: a.call.Caller.Grant, DryRun: dryRun, Charges: charges, Values: values}
+	switch ok, err := a.guard.reserve(ctx, request, a.guard.storeTimeout); {
+	case err != nil:
 		return a.storeFailed(ctx, request, err), false
+	case !ok:
+		return a.explainRejection(ctx, request, now)
+	case dryRun:
+		return nil, false
 	}
-	if !ok && a.correctValues(values) {
-		a.correctHistory(charges, now)
-		return nil, true
-	}
-	if !ok {
-		return a.explainRejection(ctx, charges, now)
-	}
-	if !dryRun && ctx.Err() != nil && !a.guard.storeIsLocal {
-		a.guard.undo(ctx, request)
+	return a.keepReservation(ctx, request, now)
+}
+
+// keepReservation gives the charges back if the call turns out not to run.
+func (a *admission) keepReservation(ctx context.Context, made *ratelimit.Request, now time.Time) (refusal *Violation, again bool) {
+	if !a.guard.storeIsLocal && ctx.Err() != nil {
+		a.guard.undo(ctx, made)
 		return &Violation{Code: policy.Unavailable, Reason: "The call was cancelled.", cause: ctx.Err()}, false
 	}
-	if !dryRun && a.consent != nil && a.consent.queued != nil {
-		if refusal, again := a.useQueuedConsent(ctx, request); refusal != nil || again {
+	if a.consent != nil && a.consent.queued != nil {
+		if refusal, again := a.useQueuedConsent(ctx, made); refusal != nil || again {
 			return refusal, again
 		}
 	}
-	if !dryRun {
-		a.chargedAt, a.reserved = now, request
-		a.copyAnswers(charges)
-	}
+	a.chargedAt, a.reserved, a.reservedValues = now, made.Charges, made.Values
+	a.copyAnswers(made.Charges)
 	return nil, false
 }
 
 // storeCharges lists the decision's charges, and then the single-use ones.
 func (a *admission) storeCharges(now time.Time) []ratelimit.Charge {
-	charges := make([]ratelimit.Charge, 0, len(a.decision.Charges))
+	if a.state.continues() {
+		return a.appendSingleUse(a.historiesToRecheck(now))
+	}
+	charges := make([]ratelimit.Charge, len(a.decision.Charges))
+	for i := range charges {
+		charges[i] = a.decision.Charges[i].Charge
+	}
+	if a.consent == nil {
+		return charges
+	}
+	return a.appendSingleUse(charges)
+}
+
+// historiesToRecheck is for a continued call, which has paid its limits.
+func (a *admission) historiesToRecheck(now time.Time) (checks []ratelimit.Charge) {
 	for i := range a.decision.Charges {
-		charge := &a.decision.Charges[i]
-		switch {
-		case !a.state.continues():
-			charges = append(charges, charge.Charge)
-		case charge.History != "":
-			charges = append(charges, a.state.recheck(charge, now))
+		if charge := &a.decision.Charges[i]; charge.History != "" {
+			checks = append(checks, a.state.recheck(charge, now))
 		}
 	}
+	return checks
+}
+
+func (a *admission) appendSingleUse(charges []ratelimit.Charge) []ratelimit.Charge {
 	if a.spendsState() {
 		charges = append(charges, a.once(a.state.ID, a.state.Expires.Sub(a.state.Issued)))
 	}
@@ -105,8 +121,9 @@ func (a *admission) copyAnswers(charges []ratelimit.Charge) {
 }
 
 // explainRejection works out why the store turned a reservation down.
-func (a *admission) explainRejection(ctx context.Context, charges []ratelimit.Charge, now time.Time) (refusal *Violation, again bool) {
-	if a.correctHistory(charges, now) {
+func (a *admission) explainRejection(ctx context.Context, request *ratelimit.Request, now time.Time) (refusal *Violation, again bool) {
+	charges := request.Charges
+	if staleValues := a.correctValues(request.Values); a.correctHistory(charges, now) || staleValues {
 		return nil, true
 	}
 	for _, charge := range charges {
@@ -160,7 +177,7 @@ func timeToFit(charges []ratelimit.Charge) (wait time.Duration) {
 // storeFailed refuses the call, unless it may fail open. A full store, a lack
 // of turns, an oversized key and a cancellation are in the caller's hands, so
 // they never do.
-func (a *admission) storeFailed(ctx context.Context, request ratelimit.Request, err error) *Violation {
+func (a *admission) storeFailed(ctx context.Context, request *ratelimit.Request, err error) *Violation {
 	if errors.Is(err, errNoTurn) {
 		return &Violation{Code: policy.RateLimited, Reason: "Too many calls are waiting to be counted. Send fewer at once.", cause: err}
 	}

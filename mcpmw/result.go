@@ -57,16 +57,17 @@ type heldMessage struct {
 	delivery policy.Delivery
 }
 
-func (m *heldMessage) judge(call policy.Call, facts policy.Facts) policy.Decision {
+func (a *admission) judgeHeld() {
+	m := a.held
 	switch r := m.awaited; {
 	case r.ofAnyCall:
-		m.delivery = r.policy.Redact(facts, m.reply.Result)
+		m.delivery = r.policy.Redact(a.facts, m.reply.Result)
 	case m.interim:
-		m.delivery = r.decision.Redact(facts, m.reply.Result)
+		m.delivery = r.decision.Redact(a.facts, m.reply.Result)
 	default:
-		m.delivery = r.decision.JudgeResult(call, facts, m.reply)
+		m.delivery = r.decision.JudgeResult(a.call, a.facts, m.reply)
 	}
-	return m.delivery.Decision
+	a.decision = m.delivery.Decision
 }
 
 // JudgesResult reports whether a rule reads the call's result, or an approver's

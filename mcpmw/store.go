@@ -19,29 +19,33 @@ var errNoTurn = errors.New("the grant's turn at the store did not come in time")
 const untilServed time.Duration = math.MaxInt64
 
 // reserve waits for the grant's turn as long as patience.
-func (g *Guard) reserve(ctx context.Context, request ratelimit.Request, patience time.Duration) (ok bool, err error) {
+func (g *Guard) reserve(ctx context.Context, request *ratelimit.Request, patience time.Duration) (ok bool, err error) {
 	err = g.useStore(ctx, request.Owner, weightOf(request), patience, func(ctx context.Context) (err error) {
 		if !g.storeIsLocal {
 			request.Now, request.Clock = g.now(), g.now // The turn, and the store, may be long in coming.
 		}
-		ok, err = ratelimit.Reserve(ctx, g.store, request)
+		if len(request.Values) == 0 {
+			ok, err = g.store.Reserve(ctx, *request)
+		} else {
+			ok, err = ratelimit.Reserve(ctx, g.store, *request)
+		}
 		return err
 	})
 	return ok, err
 }
 
 // weightOf returns how much of the store's time a request takes, in charges.
-func weightOf(request ratelimit.Request) int {
+func weightOf(request *ratelimit.Request) int {
 	weight := len(request.Charges)
-	for _, set := range request.Values {
-		weight += 1 + len(set.Lookups) + len(set.Keep)
+	for i := range request.Values {
+		weight += 1 + len(request.Values[i].Lookups) + len(request.Values[i].Keep)
 	}
 	return weight
 }
 
 // record adds to histories outside a call's own reservation.
 func (g *Guard) record(ctx context.Context, grant string, counts []ratelimit.Charge, values []ratelimit.ValueSet) error {
-	ok, err := g.reserve(ctx, ratelimit.Request{Now: g.now(), Owner: grant, Charges: counts, Values: values}, untilServed)
+	ok, err := g.reserve(ctx, &ratelimit.Request{Now: g.now(), Owner: grant, Charges: counts, Values: values}, untilServed)
 	if err == nil && !ok {
 		err = errors.New("the history is full")
 	}
@@ -49,7 +53,7 @@ func (g *Guard) record(ctx context.Context, grant string, counts []ratelimit.Cha
 }
 
 // undo gives back all that a reservation took. It works even if ctx has ended.
-func (g *Guard) undo(ctx context.Context, made ratelimit.Request) {
+func (g *Guard) undo(ctx context.Context, made *ratelimit.Request) {
 	store, keepsValues := g.store.(ratelimit.ValueStore)
 	if !keepsValues || len(made.Values) == 0 {
 		g.refund(ctx, made.Owner, slices.DeleteFunc(made.Charges, func(c ratelimit.Charge) bool { return c.Amount == 0 }))
@@ -57,7 +61,7 @@ func (g *Guard) undo(ctx context.Context, made ratelimit.Request) {
 	}
 	g.giveBack(ctx, made.Owner, weightOf(made), func(ctx context.Context) error {
 		made.Now = g.now()
-		return store.Undo(ctx, made)
+		return store.Undo(ctx, *made)
 	})
 }
 

@@ -74,7 +74,7 @@ func (a *admission) ticket(admitted bool) *Ticket {
 	}
 	d := &a.decision
 	if admitted && !a.chargedAt.IsZero() {
-		t.charges, t.reserved, t.chargedAt = d.Charges, a.reserved.Charges, a.chargedAt
+		t.charges, t.reserved, t.chargedAt = d.Charges, a.reserved, a.chargedAt
 	}
 	if a.adapter.requestState != "" || a.consent != nil || len(d.OnSuccess)+len(d.Values)+len(d.ValuesOnSuccess) > 0 || d.JudgesResult() {
 		t.followUp = a.followUp(admitted)
@@ -85,7 +85,7 @@ func (a *admission) ticket(admitted bool) *Ticket {
 func (a *admission) followUp(admitted bool) *followUp {
 	f := &followUp{state: a.state, consent: a.consent, note: a.note()}
 	if admitted {
-		f.onSuccess, f.values, f.valuesOnSuccess = a.decision.OnSuccess, a.reserved.Values, a.decision.ValuesOnSuccess
+		f.onSuccess, f.values, f.valuesOnSuccess = a.decision.OnSuccess, a.reservedValues, a.decision.ValuesOnSuccess
 		if a.decision.JudgesResult() {
 			f.awaited = a.awaitResult()
 		}
@@ -131,7 +131,7 @@ func (t *Ticket) settle(ctx context.Context, outcome Outcome, resultBytes int, w
 		}
 	case NotRun:
 		t.releaseConsent(ctx) // before another call can spend it
-		t.guard.undo(ctx, ratelimit.Request{Owner: t.grant, Charges: t.reserved, Values: t.values})
+		t.guard.undo(ctx, &ratelimit.Request{Owner: t.grant, Charges: t.reserved, Values: t.values})
 	default:
 		outcome = Unknown
 	}

@@ -34,12 +34,9 @@ func (g *Guard) Remember(ctx context.Context, caller policy.Caller, history stri
 	return nil
 }
 
-// storeValues returns what the call's reservation asks of the remembered values.
-// A continued call has kept its values already, and is not part of its own past.
-func (a *admission) storeValues() []ratelimit.ValueSet {
-	if !a.state.continues() {
-		return a.decision.Values
-	}
+// valuesToRecheck returns what a continued call asks of the remembered values.
+// It has kept its own already, and is not part of its own past.
+func (a *admission) valuesToRecheck() []ratelimit.ValueSet {
 	var checks []ratelimit.ValueSet
 	for _, set := range a.decision.Values {
 		own := map[ratelimit.Hash]bool{}
@@ -84,7 +81,7 @@ func (a *admission) reasonForApprover(ctx context.Context) string {
 	if sets == nil {
 		return reason
 	}
-	request := ratelimit.Request{Now: a.guard.now(), Owner: a.call.Caller.Grant, DryRun: true, Values: sets}
+	request := &ratelimit.Request{Now: a.guard.now(), Owner: a.call.Caller.Grant, DryRun: true, Values: sets}
 	if _, err := a.guard.reserve(ctx, request, a.guard.storeTimeout); err != nil {
 		return reason // The approver can decide without it.
 	}

@@ -138,7 +138,7 @@ type relayGuard struct {
 }
 
 func (g *relayGuard) Admit(ctx context.Context, r relay.Request) (relay.Ticket, *relay.Refusal) {
-	ticket, refusal := g.admit(ctx, r.Call, adapter{
+	ticket, refusal := g.admit(ctx, &r.Call, &adapter{
 		requestID: r.ID.Key(), catalogue: &g.catalogue, list: r.List, elicit: r.Elicit, roundTrip: r.RoundTrip,
 		waitSlots: r.WaitSlots, progress: r.Progress, requestState: r.State, inputResponses: r.InputResponses, judgesResults: true,
 	})
@@ -146,7 +146,7 @@ func (g *relayGuard) Admit(ctx context.Context, r relay.Request) (relay.Ticket, 
 }
 
 func (g *relayGuard) Refuse(ctx context.Context, call policy.Call, id jsonrpc.ID, code policy.Code, reason string) *relay.Refusal {
-	return g.refuse(ctx, call, id.Key(), code, reason).forRelay()
+	return g.refuse(ctx, &call, id.Key(), code, reason).forRelay()
 }
 
 func (g *relayGuard) Violation(code policy.Code, reason string) *relay.Refusal {

@@ -123,7 +123,7 @@ func (e *evaluation) chargeHistory(passed bool) {
 }
 
 func (e *evaluation) historyCharge(h *history) *Charge {
-	charge, _ := e.ledger.open(h.key(e))
+	charge, _ := e.ledger.open(new(h.key(e)))
 	charge.History = h.declared
 	return charge
 }

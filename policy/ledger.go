@@ -28,7 +28,7 @@ func (l *ledger) reset() {
 
 // add charges a limit for a call. Within a call the largest amount for a counter
 // counts, and over the calls of a request the amounts add up.
-func (l *ledger) add(c *judgement, met ceiling, key ratelimit.Key, amount ratelimit.Amount) {
+func (l *ledger) add(c *judgement, met ceiling, key *ratelimit.Key, amount ratelimit.Amount) {
 	charge, own := l.open(key)
 	if own.call != c.number {
 		*own = share{call: c.number}
@@ -54,20 +54,20 @@ func (l *ledger) add(c *judgement, met ceiling, key ratelimit.Key, amount rateli
 }
 
 // open returns the charge for a counter, and adds an empty one if there is none.
-func (l *ledger) open(key ratelimit.Key) (*Charge, *share) {
+func (l *ledger) open(key *ratelimit.Key) (*Charge, *share) {
 	i, found := l.find(key)
 	if !found {
 		i = len(l.charges)
 		l.charges, l.shares = append(l.charges, Charge{}), append(l.shares, share{})
-		l.charges[i].Key, l.charges[i].Max = key, ratelimit.MaxAmount
+		l.charges[i].Key, l.charges[i].Max = *key, ratelimit.MaxAmount
 	}
 	return &l.charges[i], &l.shares[i]
 }
 
-func (l *ledger) find(key ratelimit.Key) (i int, found bool) {
+func (l *ledger) find(key *ratelimit.Key) (i int, found bool) {
 	if len(l.charges) <= fewCharges {
 		for i := range l.charges {
-			if l.charges[i].Key == key {
+			if l.charges[i].Key == *key {
 				return i, true
 			}
 		}
@@ -79,6 +79,6 @@ func (l *ledger) find(key ratelimit.Key) (i int, found bool) {
 	for i := len(l.index); i < len(l.charges); i++ {
 		l.index[l.charges[i].Key] = i
 	}
-	i, found = l.index[key]
+	i, found = l.index[*key]
 	return i, found
 }

@@ -110,10 +110,10 @@ func (c *judgement) charge(l *limit) bool {
 	if l.maxFrom != nil && !c.readMax(&met) {
 		return c.refuse(InvalidCall, l.pointer, fmt.Sprintf("The call cannot be counted: %v must be a number from 0 up.", l.maxFrom))
 	}
-	c.chargeCounter(met, key, amount)
+	c.chargeCounter(met, &key, amount)
 	if alias != "" {
 		key.Partition = alias
-		c.chargeCounter(met, key, amount)
+		c.chargeCounter(met, &key, amount)
 	}
 	c.trace.note(l.pointer, "", resultApplies)
 	return true
@@ -135,10 +135,10 @@ func (c *judgement) readMax(met *ceiling) bool {
 	return n.Sign() >= 0
 }
 
-func (c *judgement) chargeCounter(met ceiling, key ratelimit.Key, amount ratelimit.Amount) {
+func (c *judgement) chargeCounter(met ceiling, key *ratelimit.Key, amount ratelimit.Amount) {
 	if l := met.limit; l.waits() {
 		pending := c.e.pendingResult()
-		pending.costs = append(pending.costs, pendingCost{l, key})
+		pending.costs = append(pending.costs, pendingCost{l, *key})
 	}
 	c.e.ledger.add(c, met, key, amount)
 }

@@ -37,18 +37,21 @@ func asking(needsInput bool, requests mcp.InputRequestMap, state *string) *strin
 }
 
 func (p *protector) call(ctx context.Context, request *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
-	params, sender := request.Params, p.sender(ctx, request)
-	call := policy.Call{Tool: params.Name, Arguments: params.Arguments, Caller: sender.Caller}
-	var ticket *mcpmw.Ticket
-	err := sender.Check(ctx, call)
-	if err == nil {
-		ticket, err = p.guard.Admit(ctx, call, mcpmw.CanJudgeResults(), mcpmw.RequestID(p.requestIDs.of(ctx)), mcpmw.ListWith(&p.catalogue, lister(request, next)),
-			asker(request.Session, params.Meta), progress(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
-	}
+	ticket, err := p.admit(ctx, request, next)
 	if err != nil {
 		return refusal[mcp.CallToolResult](request.ProtocolVersion(), adapt.Reply(err))
 	}
 	return run(ctx, p, toolResults, ticket, wire.CallTool, forTool(request, ticket), next)
+}
+
+func (p *protector) admit(ctx context.Context, request *mcp.CallToolRequest, next mcp.MethodHandler) (*mcpmw.Ticket, error) {
+	params, sender := request.Params, p.sender(ctx, request)
+	call := policy.Call{Tool: params.Name, Arguments: params.Arguments, Caller: sender.Caller}
+	if err := sender.Check(ctx, call); err != nil {
+		return nil, err
+	}
+	return p.guard.Admit(ctx, call, mcpmw.CanJudgeResults(), mcpmw.RequestID(p.requestIDs.of(ctx)), mcpmw.ListWith(&p.catalogue, lister(request, next)),
+		asker(request.Session, params.Meta), progress(request.Session, params.Meta), adapt.Resume(params.RequestState, params.InputResponses))
 }
 
 // A sessionRequest is any request that a server receives.
