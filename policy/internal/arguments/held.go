@@ -12,12 +12,10 @@ import (
 
 // MayHoldJSON reports whether v is a string that starts as an array, an object
 // or null could. It is a quick look, for [HeldKind] to settle.
-func (v Value) MayHoldJSON() bool {
-	if v.kind != jsonkind.String {
-		return false
-	}
+func (v Value) MayHoldJSON() bool { return v.kind == jsonkind.String && mayHoldJSON(v.Raw()) }
+
+func mayHoldJSON(raw []byte) bool {
 	const longestIndent = 64 // past it, the string is left to HeldKind
-	raw := v.Raw()
 	for at := 1; at < longestIndent; at++ {
 		switch c := raw[at]; {
 		case c == ' ':
@@ -34,7 +32,11 @@ func (v Value) MayHoldJSON() bool {
 // it. Such a value has one reading, and costs too little to count.
 func (v Value) Plain() bool {
 	const short = 256
-	return v.kind != jsonkind.Null && v.kind < jsonkind.Array && len(v.Raw()) <= short && !v.MayHoldJSON()
+	if v.kind == jsonkind.Null || v.kind >= jsonkind.Array {
+		return false
+	}
+	raw := v.Raw()
+	return len(raw) <= short && (v.kind != jsonkind.String || !mayHoldJSON(raw))
 }
 
 // constants has the words that Python reads as numbers.
