@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/toolbailiff/bailiff/internal/wire/jsonrpc"
 )
@@ -37,11 +38,21 @@ func (r *lineReader) handOverIfSlow() readerID {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.due = time.Now().Add(patience); r.timer == nil {
-		r.timer, r.firesAt = time.AfterFunc(patience, r.takeOverIfDue), r.due
+		r.timer, r.firesAt = r.newTimer(patience), r.due
 	} else if r.firesAt.IsZero() || r.due.Before(r.firesAt) {
 		r.checkWhenDue()
 	}
 	return r.reader
+}
+
+// newTimer returns one that does not keep a closed connection's buffers in memory.
+func (r *lineReader) newTimer(after time.Duration) *time.Timer {
+	reader := weak.Make(r)
+	return time.AfterFunc(after, func() {
+		if r := reader.Value(); r != nil {
+			r.takeOverIfDue()
+		}
+	})
 }
 
 func (r *lineReader) guardHasAnswered() { r.waiting.Add(-1) }
