@@ -175,6 +175,7 @@ func (a *admission) ask(done <-chan struct{}) {
 	} else {
 		a.decision = a.policy.Evaluate(a.call, a.facts)
 	}
+	a.facts.Quick, a.facts.Done = false, nil
 }
 
 // checkAdapter refuses a call whose result would reach the agent unjudged.

@@ -139,3 +139,10 @@ func TestAChargeIsDatedAfterTheStoresStall(t *testing.T) {
 	store.stall = func() {}
 	r.refuses(policy.RateLimited, aliceCalls("echo", ""))
 }
+
+func TestACostlyCallIsExplainedToItsEnd(t *testing.T) {
+	guard, err := mcpmw.New(denyingPolicy(t, `"tools": {"t": {"require": [{"conditions": [{"path": "args.n[*]", "op": "lte", "value": 5}]}]}}`))
+	require.NoError(t, err)
+	explanation := guard.Explain(t.Context(), aliceCalls("t", `{"n": [`+strings.Repeat("1,", 200_000)+`1]}`))
+	assert.True(t, explanation.Decision.Allowed(), explanation.Decision.Reason)
+}

@@ -45,7 +45,7 @@ type resultNotes struct {
 func (a *admission) awaitResult() *awaitedResult {
 	r := &awaitedResult{policy: a.policy, call: a.call, decision: a.decision, facts: a.facts, hostFacts: a.facts.Host}
 	r.call.Arguments = bytes.Clone(a.call.Arguments) // A task's result may come long after.
-	r.facts.History, r.facts.Seen, r.facts.Host, r.facts.Done = nil, nil, nil, nil
+	r.facts.History, r.facts.Seen, r.facts.Host = nil, nil, nil
 	return r
 }
 
