@@ -204,9 +204,6 @@ func (m *Message) ResultType() string {
 // Get returns a member of the params or the result, or nil.
 func (m *Message) Get(k Key) []byte { return m.slice(m.values[k]) }
 
-// MayHave reports whether some decoder would find a member of the params or the result.
-func (m *Message) MayHave(k Key) bool { return m.values[k] != span{} || m.ambiguous&(1<<k) != 0 }
-
 func (m *Message) slice(s span) []byte {
 	if s == (span{}) {
 		return nil

@@ -15,14 +15,6 @@ import (
 
 var listMethods = [...]string{wire.ListTools, wire.ListResources, wire.ListTemplates, wire.ListPrompts}
 
-// listRows holds their rows of the table, which every response is held against.
-var listRows = func() (rows [len(listMethods)]wire.Method) {
-	for i, method := range listMethods {
-		rows[i] = wire.Methods[method]
-	}
-	return rows
-}()
-
 // Governs reports whether the caller's policy has a say in things of that kind.
 func (c *Client) Governs(ctx context.Context, kind policy.Kind) bool {
 	return kind == policy.KindTool || c.Guard.Governs(ctx, c.Caller, kind)
@@ -35,9 +27,9 @@ func (c *Client) AsksForList(ctx context.Context, req *PendingRequest) bool {
 
 // listsIn returns the methods whose lists a result may hold, if they are filtered.
 func (c *Client) listsIn(ctx context.Context, m *jsonrpc.Message, req *PendingRequest) (methods []string) {
-	for i := range listRows {
-		if list := &listRows[i]; m.Result != nil && (req.Is(listMethods[i]) || m.MayHave(list.Member) && mayHold(m, *list, req != nil)) && c.Governs(ctx, list.Kind) {
-			methods = append(methods, listMethods[i])
+	for _, method := range listMethods {
+		if list := wire.Methods[method]; m.Result != nil && (req.Is(method) || mayHold(m, list, req != nil)) && c.Governs(ctx, list.Kind) {
+			methods = append(methods, method)
 		}
 	}
 	return methods

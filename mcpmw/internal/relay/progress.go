@@ -11,7 +11,7 @@ import (
 // progressBy returns the way to report on the request that has this _meta, or nil
 // if it asks for no progress.
 func progressBy(ways Ways, meta []byte) func(context.Context, float64, string) error {
-	if bytes.IndexByte(meta, 'T') < 0 || !bytes.Contains(meta, []byte(`"progressToken"`)) { // The first search is far quicker.
+	if !bytes.Contains(meta, []byte(`"progressToken"`)) {
 		return nil
 	}
 	send := ways.WayToNotify()

@@ -29,9 +29,7 @@ var (
 )
 
 // IsCall reports whether a method runs a tool, reads a resource or gets a prompt.
-func IsCall(method string) bool {
-	return method == wire.CallTool || wire.Methods[method].Role == wire.Runs
-}
+func IsCall(method string) bool { return wire.Methods[method].Role == wire.Runs }
 
 // ReadRequest reads a message from the client, and returns it with the calls that
 // the policy must allow first. An error means that the server might take it for

@@ -85,9 +85,6 @@ func firstValue(header http.Header, name string) string {
 
 // contentCoding returns "" for a body that is not encoded.
 func contentCoding(header http.Header) string {
-	if header["Content-Encoding"] == nil {
-		return ""
-	}
 	coding := strings.ToLower(strings.TrimSpace(strings.Join(header["Content-Encoding"], ",")))
 	if coding == "identity" {
 		return ""

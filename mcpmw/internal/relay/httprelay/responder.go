@@ -76,9 +76,7 @@ func (r *responder) write(data []byte) error {
 		if _, err := r.w.Write(part); err != nil {
 			return err
 		}
-		if len(part) == stepBytes {
-			r.watchdog.step()
-		}
+		r.watchdog.step()
 	}
 	return nil
 }
