@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,16 @@ import (
 func TestSignsUseTagsThatWordsCanHave(t *testing.T) {
 	declared, err := os.ReadFile("tags.go")
 	require.NoError(t, err)
+	listed := map[string]bool{}
+	for _, file := range []string{"orders.txt", "orders-foreign.txt"} {
+		text, err := os.ReadFile("../lexicon/words/" + file)
+		require.NoError(t, err)
+		for _, section := range regexp.MustCompile(`(?m)^\[(.*)\]`).FindAllStringSubmatch(string(text), -1) {
+			for class := range strings.FieldsSeq(section[1]) {
+				listed[class] = true
+			}
+		}
+	}
 	used := map[string]bool{}
 	for _, g := range signs() {
 		for _, seq := range slices.Concat(g.patterns...) {
@@ -35,7 +46,7 @@ func TestSignsUseTagsThatWordsCanHave(t *testing.T) {
 			words := lexicon.Wording(strings.ReplaceAll(text, "_", " "))
 			assert.True(t, len(words) == 1 && words[0].Base == text, "no word is read as %s", name)
 		} else {
-			assert.True(t, lexicon.IsWordingClass(lexicon.Class(name)) || strings.Contains(string(declared), "= "+strconv.Quote(name)), name)
+			assert.True(t, listed[name] || strings.Contains(string(declared), "= "+strconv.Quote(name)), name)
 		}
 	}
 }

@@ -25,16 +25,6 @@ func Wording(text string) []Token {
 // Classes returns the classes that the word is in.
 func (w Word) Classes() []Class { return slices.Clip(w.classes) }
 
-// IsWordingClass reports whether [Wording] knows a word of the class.
-func IsWordingClass(class Class) bool {
-	for _, word := range vocabulary().orders.words {
-		if word.Is(class) {
-			return true
-		}
-	}
-	return false
-}
-
 // IsWording reports whether [Wording] knows the word as English.
 func IsWording(text string) bool {
 	word, _, ok := vocabulary().orders.find(fold(text))
