@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,8 +50,12 @@ type definition struct {
 	schemaErr error
 }
 
+// quotedExamples matches the sample inputs in `e.g. "how to delete a file"`, which
+// say nothing of what the tool does.
+var quotedExamples = regexp.MustCompile(`([Ee]xamples?:|e\.g\.)(?:[\s,*-]*(?:or )?"[^"\n]* [^"\n]*")+`)
+
 func readDefinition(tool Tool) *definition {
-	text := clip(strings.TrimSpace(tool.Description), maxDescriptionBytes)
+	text := quotedExamples.ReplaceAllString(clip(strings.TrimSpace(tool.Description), maxDescriptionBytes), "$1")
 	d := &definition{
 		name:        namePassage("name", tool.Name),
 		title:       namePassage("title", tool.Title),
@@ -73,10 +78,20 @@ func (d *definition) act(p passage, verb lexicon.Token, object []lexicon.Token) 
 		}
 		return f
 	}
+	if bringsAbout(verb, object) {
+		return sign{category: policy.Write, verb: verb, because: p.says(verb, object[len(object)-1]), paired: true, firm: true}
+	}
 	if verb.Is(lexicon.Homonym) && len(d.description.words) > 0 && !d.mentionsMoney(verb) {
 		f.category = policy.Write
 	}
 	return f
+}
+
+// bringsAbout spots a verb that may read, with an object that did not exist before
+// the call: "Obtain a new token", "Returns a new key", but not "Get new mail".
+func bringsAbout(verb lexicon.Token, object []lexicon.Token) bool {
+	mayRead := verb.Is(lexicon.Weak) || verb.Is(lexicon.Retrieval) && verb.Rank == lexicon.Verb || verb.Is(lexicon.Soft) && verb.Category == policy.Write
+	return mayRead && len(object) > 2 && object[0].Base == "a" && object[1].Base == "new" && !object[len(object)-1].Is(lexicon.Information)
 }
 
 func (d *definition) nameHas(word lexicon.Token) bool {

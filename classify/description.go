@@ -115,10 +115,12 @@ func (d *definition) readVerb(words []lexicon.Token, i int) sign {
 	}
 	mayBeNoun := verb.Rank < lexicon.Verb && !beforeDeterminer(words, i)
 	switch noun := lastNoun(words, i); {
-	case verb.Base == "test" && d.nameHas(verb) && i+1 < len(words) && words[i+1].Base == "whether":
+	case (verb.Base == "test" || verb.Base == "evaluate") && d.nameHas(verb) && i+1 < len(words) && (words[i+1].Base == "whether" || words[i+1].Base == "if"):
 		f.category, f.firm = policy.Read, true
 	case (verb.Base == "start" || verb.Base == "begin") && len(object) > 0 && object[0].Form == lexicon.Ing && d.nameHas(object[0]):
 		f.firm, f.soft = true, false // "Start watching" goes on after the call
+	case verb.Is(lexicon.Weak) && d.opensName(verb) && len(object) > 1 && (object[0].Base == "a" || object[0].Base == "an") && !namesRecords(noun):
+		f.category, f.firm = policy.Write, true // "return_item", described as "Returns an item to the seller"
 	case verb.Is(lexicon.Weak, lexicon.Broad):
 		f.reports = (has(object, lexicon.Report) || isPlural(noun)) && !has(object, lexicon.Outcome)
 	case verb.Is(lexicon.Yields) && (noun.Is(lexicon.Report) || noun.Category == policy.Read || noun.Is(lexicon.Information) && verb.Category == policy.Write):

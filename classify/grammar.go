@@ -14,7 +14,8 @@ func mainVerb(words []lexicon.Token) int {
 	for i, t := range words {
 		switch {
 		case t.Mark != lexicon.NoMark || t.Is(lexicon.Filler) || isAdverb(t):
-		case t.Is(lexicon.Preamble), t.Is(lexicon.Itself) && i > 0 && words[i-1].Base == "this", t.Is(lexicon.Weak) && offersMeans(words[i+1:]):
+		case t.Is(lexicon.Preamble), t.Is(lexicon.Weak) && offersMeans(words[i+1:]),
+			t.Is(lexicon.Itself) && (i > 0 && words[i-1].Base == "this" || i+1 < len(words) && isInfinitive(words, i+1)): // "The operation to get"
 			preamble = true
 		case t.Is(lexicon.Negation):
 			return -1
@@ -248,9 +249,12 @@ func isRelative(words []lexicon.Token, i int) bool {
 }
 
 // isBackground reports whether words[i] tells what happens whether or not the tool
-// is called: "when you close the account", "after 30 days", "This API will be removed".
+// is called: "when you close the account", "after 30 days", "daily", "This API will be removed".
 func isBackground(words []lexicon.Token, i int) bool {
 	if words[i].Base == "will_be_removed" && (i == 0 || words[i-1].Is(lexicon.Itself, lexicon.Preamble)) {
+		return true
+	}
+	if i+1 < len(words) && slices.Contains([]string{"hourly", "daily", "weekly", "monthly", "periodically"}, words[i+1].Base) {
 		return true
 	}
 	for j := 0; j+2 < len(words); j++ {

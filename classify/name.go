@@ -23,8 +23,10 @@ func (d *definition) readName(p passage) sign {
 		f = worse(f, unknownAction(p.says(words[i], words[i+2]))) // check_and_mend
 	}
 	for j := i + 1; j < len(words); j++ {
-		joined := words[j-1].Is(lexicon.Conjunction) && (words[j].Rank == lexicon.Verb || j == i+2 && words[j].Rank != lexicon.NoVerb)
-		if joined && words[j].Form == lexicon.Plain { // get_or_create
+		t := words[j]
+		isVerb := t.Rank == lexicon.Verb || j == i+2 && t.Rank != lexicon.NoVerb ||
+			j == len(words)-1 && t.Rank == lexicon.Either && t.Is(lexicon.Disturbs, lexicon.Ends)
+		if isVerb && t.Form == lexicon.Plain && words[j-1].Is(lexicon.Conjunction) { // get_or_create, get_job_and_lock
 			if also := d.readNameVerb(p, j); also.exceeds(f) {
 				f, f.firm, f.rivals = also, true, nil
 			}
@@ -40,7 +42,7 @@ func governingVerb(words []lexicon.Token) int {
 		if best >= 0 && words[best].Rank >= lexicon.Either && t.Is(lexicon.Preposition) {
 			break // "search_by_tag"
 		}
-		if isNameVerb(t, i) && (best < 0 || outranks(t, words[best])) {
+		if isNameVerb(t, i) && (best < 0 || outranks(t, words[best], i == len(words)-1)) {
 			best = i
 		}
 	}
@@ -55,7 +57,12 @@ func isNameVerb(t lexicon.Token, i int) bool {
 	return t.Form == lexicon.Plain || t.Form == lexicon.S && i == 0 && t.Rank == lexicon.Verb
 }
 
-func outranks(later, earlier lexicon.Token) bool {
+func outranks(later, earlier lexicon.Token, isLast bool) bool {
+	// A word for reading may name a product or a thing: "translate_create_job", "search_index_sync".
+	isPlainRead := earlier.Rank == lexicon.Verb && earlier.Is(lexicon.Retrieval)
+	if earlier.Category == policy.Read && !isPlainRead && (isClearAction(later) || isLast && later.Is(lexicon.Ends)) {
+		return true
+	}
 	if later.Rank == lexicon.MostlyNoun && earlier.Rank == lexicon.MostlyNoun {
 		return danger(later.Category) > danger(earlier.Category)
 	}
@@ -76,7 +83,7 @@ func (d *definition) readNameVerb(p passage, i int) sign {
 		f.rivals = append(f.rivals, policy.Read) // "workflow_run" may be a noun
 	}
 	for _, earlier := range words[:i] {
-		if earlier.Rank == lexicon.Either && earlier.Form == lexicon.Plain {
+		if earlier.Form == lexicon.Plain && (earlier.Rank == lexicon.Either || earlier.Rank == lexicon.Verb && earlier.Category == policy.Read) {
 			f.rivals = append(f.rivals, earlier.Category) // "list_delete_markers"
 		}
 	}
@@ -110,30 +117,35 @@ func (d *definition) readNameVerb(p passage, i int) sign {
 			f.rivals = append(f.rivals, policy.Write)
 		}
 	}
-	if verb.Rank == lexicon.Either && (len(words) == 1 || verb.Is(lexicon.Paperwork, lexicon.Payment) || d.usesAsNoun(verb)) {
+	mayQualify := verb.Rank == lexicon.Verb && !isGraveVerb(verb) && (i > 0 || namesRecords(last)) // "login_history"
+	if mayQualify && d.usesAsNoun(verb) ||
+		verb.Rank == lexicon.Either && (len(words) == 1 || verb.Is(lexicon.Paperwork, lexicon.Payment) || d.usesAsNoun(verb)) {
 		f.rivals = append(f.rivals, policy.Read)
 	}
 	return f
 }
 
-// usesAsNoun reports whether the description puts an article or a "list" before a word
-// of the name: "Get the test report", "List export jobs", but not "Get a copy of the file".
+// usesAsNoun reports whether the description has a word of the name in the thing that
+// it gets: "Get the test report", "List restore points", but not "Get a copy of the file".
 func (d *definition) usesAsNoun(word lexicon.Token) bool {
-	words := head(d.description.words, leadWords+maxObjectWords)
-	for i := 1; i < len(words); i++ {
-		isModifier := words[0].Is(lexicon.Retrieval) && i+1 < len(words) && isContentWord(words[i+1]) && !slices.ContainsFunc(words[1:i], isFunctionWord)
-		if words[i].Base == word.Base && (isModifier || words[i-1].Is(lexicon.Article) && (i+1 == len(words) || words[i+1].Base != "of")) {
+	words := head(d.description.words, leadWords+2*maxObjectWords)
+	lead := mainVerb(words)
+	if lead < 0 || words[lead].Category != policy.Read {
+		return false
+	}
+	for i := lead + 1; i < len(words) && words[i].Mark == lexicon.NoMark; i++ {
+		if words[i].Base != word.Base || words[i].Form == lexicon.Ing || i+1 < len(words) && words[i+1].Base == "of" || beforeDeterminer(words, i) {
+			continue
+		}
+		previous := words[i-1]
+		if previous.Is(lexicon.Article) || words[lead].Is(lexicon.Retrieval) && (isContentWord(previous) || previous.Is(lexicon.Determiner, lexicon.Opener)) {
 			return true
 		}
 	}
 	return false
 }
 
-func isFunctionWord(t lexicon.Token) bool {
-	return !isContentWord(t) && !t.Is(lexicon.Determiner, lexicon.Opener)
-}
-
-// withLaterVerb handles "search_index_sync", where the read verb may be a noun
+// withLaterVerb handles "search_index_build", where the read verb may be a noun
 // and the last word the verb. Only the description can tell.
 func withLaterVerb(p passage, i int, f sign) sign {
 	for _, t := range p.words[i+1:] {

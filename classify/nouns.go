@@ -63,7 +63,7 @@ func (d *definition) readVerbless(words []lexicon.Token) sign {
 		return sign{}
 	}
 	isNounPhrase := first.Is(lexicon.Opener) || len(subject) < len(words) && d.namesData(subject, words[len(subject):])
-	mayBeVerb := d.opensName(first) && !last.Is(lexicon.Report) // "Censor rude content", but not "Pollen count"
+	mayBeVerb := !first.Known && d.opensName(first) && !last.Is(lexicon.Report) // "Censor rude content", but not "Pollen count"
 	if isNounPhrase || !mayBeVerb && (has(words, lexicon.Information, lexicon.ReadOnly) || readNouns(p, subject).category == policy.Read) {
 		f := noAction(opening)
 		f.records = isNounPhrase && namesRecords(last)
@@ -97,15 +97,15 @@ func (d *definition) namesData(subject, rest []lexicon.Token) bool {
 		return false
 	case next.Base == "of":
 		return true
-	case d.opensName(first):
+	case !first.Known && d.opensName(first):
 		return false
 	}
 	return isPlural(last) && (len(subject) > 1 || next.Base == "for") || next.Base == "by" || next.Base == "for" && (first.Known || len(subject) > 2)
 }
 
-// opensName reports whether t is an unknown word that the name starts with too.
+// opensName reports whether the name starts with t.
 func (d *definition) opensName(t lexicon.Token) bool {
-	return !t.Known && len(d.name.words) > 0 && d.name.words[0].Base == t.Base
+	return len(d.name.words) > 0 && d.name.words[0].Base == t.Base
 }
 
 func isCopula(t lexicon.Token) bool { return t.Base == "is" }

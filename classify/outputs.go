@@ -20,11 +20,16 @@ func namesOutput(p params.Param) bool {
 	if _, stores := storesOnDisk(about); stores {
 		return true
 	}
-	if len(name) == 0 || !has(name, lexicon.Disk, lexicon.Outward) && !has(head(about.words, leadWords), lexicon.Disk) {
+	if len(name) == 0 {
 		return false
 	}
-	if last := name[len(name)-1]; last.Is(lexicon.Disk) && (name[0].Is(lexicon.Outward) || name[0].Is(lexicon.Stores) && name[0].Rank != lexicon.NoVerb) {
-		return true // "output_csv_path", "save_to_folder"
+	first, last := name[0], name[len(name)-1]
+	stores := first.Is(lexicon.Stores) && first.Rank != lexicon.NoVerb
+	if last.Is(lexicon.Disk) && (stores || first.Is(lexicon.Outward)) || stores && last.Base == "to" {
+		return true // "output_csv_path", "save_to_folder", "write_to"
+	}
+	if !has(name, lexicon.Disk, lexicon.Outward) && !has(head(about.words, leadWords), lexicon.Disk) {
+		return false
 	}
 	for _, sentence := range split(about.words, lexicon.Stop) {
 		for i := 1; i < len(sentence); i++ {
@@ -32,8 +37,11 @@ func namesOutput(p params.Param) bool {
 			// "Name to save it under" and "where it will be written", "file to create", but not "where it is stored".
 			isPlace := i > 1 && previous.Base == "to" && (sentence[i-2].Is(lexicon.Disk) && t.Base == "create" && i+1 == len(sentence) || sentence[i-2].Base == "where" && t.Base == "put")
 			isPlace = isPlace || t.Base == "receive" && i > 1 && sentence[i-2].Is(lexicon.Disk) // "the file that receives it"
+			// "Path for the downloaded image", but not "for the screenshot to analyze".
+			isFor := i > 1 && sentence[i-2].Base == "for" && (i+1 == len(sentence) || !isInfinitive(sentence, i+1))
+			isPlace = isPlace || t.Is(lexicon.Made) && (isFor || previous.Base == "be")
 			if isPlace || t.Is(lexicon.Stores) && t.Base != "download" && (previous.Base == "to" || previous.Base == "be" || t.Form == lexicon.Ing && previous.Base == "for") && !isNegated(sentence, i) ||
-				i <= leadWords && previous.Is(lexicon.Outward) && t.Is(lexicon.Disk) && !has(sentence, lexicon.Retrieval) {
+				i <= leadWords+1 && previous.Is(lexicon.Outward) && t.Is(lexicon.Disk) && !has(sentence, lexicon.Retrieval) {
 				return true
 			}
 		}

@@ -25,19 +25,29 @@ func isGraveVerb(t lexicon.Token) bool {
 	return t.Rank == lexicon.Verb && t.Form == lexicon.Plain && danger(t.Category) > danger(policy.Execute)
 }
 
-// namespaceWords counts the words that a mark sets apart from a rest that opens with a verb.
+// namespaceWords counts the words that a mark sets apart from a rest that opens or ends with a verb.
 func (d *definition) namespaceWords() int {
-	words := d.name.words
-	for i := 1; i < len(words); i++ {
-		between := d.name.text[words[i-1].End():words[i].Start]
-		isApart := strings.Contains(between, "__") || strings.Contains(between, "::") || words[i-1].Base == "controller" && between != ""
-		// In "deploy__test" the second word may be the object.
-		if isApart && words[i].Rank >= lexicon.Either && words[i].Form == lexicon.Plain && !has(words[:i], lexicon.Conjunction) &&
-			(i+1 < len(words) || words[i].Is(lexicon.Retrieval) || words[i].Rank == lexicon.Verb) {
+	words, last := d.name.words, len(d.name.words)-1
+	isVerb := func(i int) bool { return words[i].Rank >= lexicon.Either && words[i].Form == lexicon.Plain }
+	for i := 1; i <= last; i++ {
+		if !d.isSetApart(i) || i < last && d.isSetApart(i+1) || has(words[:i], lexicon.Conjunction) {
+			continue
+		}
+		// In "deploy__test" and "create__mailing_list" the last word may be the object.
+		endsWithVerb := isVerb(last) && (words[last].Rank == lexicon.Verb || words[last].Is(lexicon.Retrieval) && (i == last || isPlural(words[last-1])))
+		isProduct := i == 1 && words[0].Category == policy.Read && !words[0].Is(lexicon.Retrieval) // "monitor__downtime"
+		if i < last && isVerb(i) || endsWithVerb || isProduct {
 			return i
 		}
 	}
 	return 0
+}
+
+// isSetApart reports whether the mark of a namespace stands before the name's ith word.
+func (d *definition) isSetApart(i int) bool {
+	previous := d.name.words[i-1]
+	between := d.name.text[previous.End():d.name.words[i].Start]
+	return strings.Contains(between, "__") || strings.Contains(between, "::") || previous.Base == "controller" && between != ""
 }
 
 // productWords counts the words before the verb of a name whose description says
@@ -57,8 +67,9 @@ func (d *definition) productWords(description sign) int {
 		return 0
 	}
 	isRepeated := description.firm && description.verb.Base == words[verb].Base
-	if verb == len(words)-1 && (!isRepeated || words[0].Rank == lexicon.Verb) || verb < len(words)-1 && has(words[:verb], lexicon.Preposition) {
-		return 0 // "drive_search", but not "save_search" or "add_to_list_end"
+	isSure := description.firm && words[verb].Rank == lexicon.Verb || isRepeated && (words[0].Rank < lexicon.Verb || isPlural(words[verb-1]))
+	if verb == len(words)-1 && !isSure || verb < len(words)-1 && has(words[:verb], lexicon.Preposition) {
+		return 0 // "invite_get" and "ApplyUpdates_List", but not "save_search" or "add_to_list_end"
 	}
 	if isRepeated || !has(words[:verb], lexicon.Disturbs, lexicon.Persists, lexicon.Calls) && words[0].Base != "set" {
 		return verb

@@ -40,7 +40,7 @@ func (d *definition) queriedDatabase(f sign) (lexicon.Token, bool) {
 		if language, ok := find(head(about, maxObjectWords), lexicon.SQL); ok && (p.Required || queries) {
 			return language, true
 		}
-		if (queries || isBare) && named {
+		if (queries || isBare || p.Required && has(about, lexicon.Calls)) && named {
 			return database, true
 		}
 	}

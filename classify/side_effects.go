@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
@@ -20,7 +21,7 @@ func (d *definition) withSideEffects(f sign) sign {
 	if says, ok := storesOnDisk(d.description); ok {
 		return writes(says)
 	}
-	f = worse(f, d.readAdmissions())
+	f = worse(worse(f, d.readAdmissions()), d.readMethod())
 	retrieves := f.agreed && f.verb.Is(lexicon.Retrieval) && f.verb.Base != "fetch"
 	for _, p := range d.params {
 		if !isFilter(p) && (!retrieves || !parameter(p).Is(lexicon.Boilerplate)) {
@@ -34,7 +35,8 @@ func (d *definition) withSideEffects(f sign) sign {
 // changes what the server works on, unless it says that it hands the thing back.
 func (d *definition) withLoading(f, name sign) sign {
 	opening := head(d.context, len(d.name.words)+leadWords)
-	if f.category != policy.Read || name.verb.Base != "load" || d.name.words[len(d.name.words)-1].Base == "load" || has(opening, lexicon.Information) {
+	loads := name.verb.Base == "load" || f.verb.Base == "load" && d.nameHas(f.verb)
+	if f.category != policy.Read || !loads || d.name.words[len(d.name.words)-1].Base == "load" || has(opening, lexicon.Information) {
 		return f
 	}
 	if slices.ContainsFunc(d.context, func(t lexicon.Token) bool {
@@ -42,7 +44,7 @@ func (d *definition) withLoading(f, name sign) sign {
 	}) {
 		return f
 	}
-	return writes(name.because + ", and nothing says that it returns what it loads")
+	return writes(f.because + ", and nothing says that it returns what it loads")
 }
 
 // withDownloading does the same for "download", which may leave a file behind or
@@ -64,6 +66,22 @@ func (d *definition) withDownloading(f, name sign) sign {
 }
 
 func writes(because string) sign { return sign{category: policy.Write, because: because} }
+
+// statedMethod matches an HTTP method that is given as the tool's own, and not as
+// advice: "PUT /views/{id}", "Method: PUT", but not "Change it with PUT /views/{id}".
+var statedMethod = regexp.MustCompile(`(?m)(?:^\[?|\A[^.\n]*\(|\. |(?i:endpoint:|route:|calls|(?:makes|sends) an?) )` +
+	`\x60?(GET|PUT|PATCH|DELETE)\]? (?:/|https?:|request)|[Mm]ethod:\W*(GET|PUT|PATCH|DELETE)\b`)
+
+// readMethod returns what the first HTTP method that the description states does.
+// POST says nothing, since searches use it too.
+func (d *definition) readMethod() sign {
+	match := statedMethod.FindStringSubmatch(d.description.text)
+	if match == nil {
+		return sign{}
+	}
+	method := match[1] + match[2]
+	return sign{category: lexicon.Name(method)[0].Category, because: "The description gives the method " + quote(method)}
+}
 
 // readAdmissions finds, anywhere in the description, a change that the tool
 // itself makes: "It may also delete rows", "Scans for files and adds them".
@@ -98,13 +116,14 @@ func (d *definition) change(p passage, words []lexicon.Token, i int) sign {
 		return sign{}
 	}
 	// None of these is a change: "Makes an API request", "Commits span a week", "Starts a search".
-	isMeans := i == 0 && verb.Form == lexicon.S && f.category != policy.Write
-	mayBeNoun := (i == 0 || verb.Form == lexicon.S) && verb.Rank < lexicon.Verb && !beforeDeterminer(words, i)
-	inquires := verb.Is(lexicon.Soft) && lastNoun(words, i).Category == policy.Read
+	isMeans := i == 0 && (verb.Form == lexicon.S || isAside(words, i)) && f.category != policy.Write
+	mayBeNoun := (i == 0 || verb.Form == lexicon.S) && verb.Rank < lexicon.Verb && !verb.Is(lexicon.Soft) && !beforeDeterminer(words, i)
+	noun := lastNoun(words, i)
+	inquires := verb.Is(lexicon.Soft) && (noun.Is(lexicon.Retrieval) || noun.Base == "query")
 	switch {
 	case f.paired && !isMeans && !has(d.context, lexicon.ReadOnly),
 		verb.Is(lexicon.Disturbs) && !mayBeNoun && !inquires,
-		words[i+1].Is(lexicon.Pronoun) && !verb.Is(lexicon.Yields):
+		words[i+1].Is(lexicon.Pronoun) && (!verb.Is(lexicon.Yields) || verb.Is(lexicon.Calls)):
 		return f
 	}
 	return sign{}

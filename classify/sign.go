@@ -73,8 +73,8 @@ func weigh(name, description sign) sign {
 		return description // "network_request", described as "Returns the details of..."
 	case name.verb.Rank == lexicon.Verb && slices.Contains(name.rivals, policy.Read) && description.category == policy.Read && description.reports:
 		return description // "list_patch_baselines", described as "Returns a list of..."
-	case name.verb.Rank == lexicon.Either && name.verb.Base == description.verb.Base && description.category == policy.Read && description.firm && !name.paired:
-		return description // "test_pattern", described as "Tests whether..."
+	case (name.verb.Rank == lexicon.Either || description.paired) && name.verb.Base == description.verb.Base && description.category == policy.Read && description.firm && !name.paired:
+		return description // "test_pattern", described as "Tests whether...", or "add" as "Add two numbers"
 	case name.category == policy.Read && name.verb.Is(lexicon.Retrieval) && description.aside && danger(description.category) <= danger(policy.Execute):
 		return name
 	case name.records && description.records:

@@ -35,6 +35,7 @@ const (
 	Disturbs  Class = "disturbs"
 	Records   Class = "records"
 	Adds      Class = "adds"
+	Ends      Class = "ends"
 	glues     Class = "glues"
 
 	Information Class = "information"
@@ -70,6 +71,7 @@ const (
 	SideEffect   Class = "side-effect"
 	Stores       Class = "stores"
 	Outward      Class = "outward"
+	Made         Class = "made"
 	Disk         Class = "disk"
 	ReadOnly     Class = "readonly"
 	Hedge        Class = "hedge"

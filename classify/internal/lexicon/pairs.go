@@ -49,7 +49,8 @@ func Pair(verb Token, object, context []Token) (policy.Category, Token, bool) {
 }
 
 // findObject reads the phrase from its head, which is its last word, and gives
-// up at paperwork: a "payment reminder" is no payment.
+// up at paperwork: a "payment reminder" is no payment. A rule for a read gives up
+// at a word for a change too: to request a "data export" is not to request data.
 func (p pair) findObject(phrase []Token) (Token, bool) {
 	if p.objects.all {
 		return Token{}, true
@@ -58,7 +59,7 @@ func (p pair) findObject(phrase []Token) (Token, bool) {
 		if p.objects.has(t) {
 			return t, true
 		}
-		if t.Is(Paperwork) {
+		if t.Is(Paperwork) || p.category == policy.Read && t.Rank != NoVerb && t.Category != policy.Read {
 			break
 		}
 	}
