@@ -128,6 +128,7 @@ func (d *definition) readWords() sign {
 
 	f := weigh(name, description)
 	f = d.withDownloading(f, name)
+	f = d.withPromise(f, name)
 	f = d.withParameters(f)
 	f = d.withQueries(f)
 	f = d.withStatements(f, name)

@@ -219,7 +219,7 @@ func TestBounds(t *testing.T) {
 // called_read may be taken for reads, which is the mistake that does harm.
 func TestLongTail(t *testing.T) {
 	const (
-		fewestRows = 2488 // No row may go.
+		fewestRows = 2565 // No row may go.
 		calledRead = 42   // Lower this when the classifier learns one. Never raise it.
 	)
 	data, err := os.ReadFile("testdata/longtail.jsonl")

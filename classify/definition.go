@@ -88,10 +88,14 @@ func (d *definition) act(p passage, verb lexicon.Token, object []lexicon.Token) 
 }
 
 // bringsAbout spots a verb that may read, with an object that did not exist before
-// the call: "Obtain a new token", "Returns a new key", but not "Get new mail".
+// the call: "Obtain a new token", "Returns the created key", but not "Get new mail".
 func bringsAbout(verb lexicon.Token, object []lexicon.Token) bool {
 	mayRead := verb.Is(lexicon.Weak) || verb.Is(lexicon.Retrieval) && verb.Rank == lexicon.Verb || verb.Is(lexicon.Soft) && verb.Category == policy.Write
-	return mayRead && len(object) > 2 && object[0].Base == "a" && object[1].Base == "new" && !object[len(object)-1].Is(lexicon.Information)
+	if !mayRead || len(object) < 3 || object[len(object)-1].Is(lexicon.Information) {
+		return false
+	}
+	return object[0].Base == "a" && object[1].Base == "new" ||
+		verb.Base == "return" && object[0].Base == "the" && object[1].Is(lexicon.Changed) && !isPlural(object[len(object)-1])
 }
 
 func (d *definition) nameHas(word lexicon.Token) bool {
@@ -117,7 +121,8 @@ func objectAfter(words []lexicon.Token, i int) []lexicon.Token {
 	}
 	rest = head(rest, limit)
 	for n, t := range rest {
-		if t.Mark != lexicon.NoMark || t.Is(lexicon.Preposition, lexicon.Subordinator) || n > 1 && t.Is(lexicon.Conjunction) {
+		if t.Mark != lexicon.NoMark || t.Is(lexicon.Preposition, lexicon.Subordinator) || n > 1 && t.Is(lexicon.Conjunction) ||
+			n > 1 && t.Form == lexicon.Ing && beforeDeterminer(rest, n) { // "a chart showing the trend"
 			return rest[:n]
 		}
 	}

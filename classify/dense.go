@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
+	"github.com/toolbailiff/bailiff/policy"
 )
 
 // readDense reads Chinese, Japanese or Korean, one phrase at a time.
@@ -24,6 +25,9 @@ func (d *definition) readDense(words []lexicon.Token) sign {
 			next = d.readVerbLast(p)
 		} else {
 			next = d.readName(p)
+		}
+		if next.category == policy.Read && f.verb.Is(lexicon.Broad) {
+			continue // "Manages reminders, and can show them"
 		}
 		// Later phrases mostly list what is returned, unless they open with a verb.
 		if f.category == "" || next.firm && (!f.firm || next.exceeds(f) && next.verb.Rank == lexicon.Verb && next.verb.Start == phrase[0].Start) {

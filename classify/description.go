@@ -20,7 +20,9 @@ func (d *definition) readDescription() sign {
 	for n, sentence := range split(d.description.words, lexicon.Stop) {
 		switch {
 		case f.category == "" && n < leadSentences:
-			f = d.readSentence(sentence)
+			if f = d.readSentence(sentence); n > 0 && f.verb.Base == "return" && f.category == policy.Read && !f.reports {
+				f = sign{} // Tools of every kind go on to say what they return.
+			}
 		case f.category != "":
 			if more := d.readAddition(sentence, f); more.exceeds(f) {
 				f = more
@@ -97,6 +99,9 @@ func (d *definition) withJoinedVerbs(f sign, words []lexicon.Token, i int) sign 
 		also, isSure := d.readVerb(words, j), words[j].Rank == lexicon.Verb
 		// Within a list of verbs each is meant; further on, a soft one adds little.
 		listed := j-i <= maxListWords && onlyVerbs(words[i:j])
+		if also.shapes(f) && lastNoun(words, j).Is(lexicon.Report) {
+			continue // "Fetches and organizes the results"
+		}
 		if also.exceeds(f) && (listed || !also.soft && !also.shapes(f) || isSure && f.category != policy.Read) {
 			f, f.firm = also, true
 			if listed && isSure && (words[i].Category == policy.Read || j > i+2) {

@@ -47,8 +47,8 @@ func standsAsVerb(words []lexicon.Token, i, skipped int, preamble bool) bool {
 	case isNoun(words, i):
 		return false
 	case preamble && (previous.Base == "to" && t.Form == lexicon.Plain || previous.Base == "for" && t.Form == lexicon.Ing ||
-		previous.Base == "that" && t.Form == lexicon.S):
-		return true // "A tool for deleting"
+		previous.Base == "that" && t.Form == lexicon.S || previous.Is(lexicon.Conjunction) && t.Form == lexicon.Ing && t.Is(lexicon.Disturbs)):
+		return true // "A tool for deleting", "Allows reading and editing"
 	case previous.Is(lexicon.Determiner) && previous.Base != "this" && previous.Base != "it" || previous.Is(lexicon.Preposition):
 		return false
 	case skipped == 0:
@@ -111,6 +111,9 @@ func isJoined(words []lexicon.Token, i, j int) bool {
 	}
 	if beforeDeterminer(words, j) {
 		return t.Rank >= lexicon.Either
+	}
+	if t.Is(lexicon.Persists) && j+1 < len(words) && isContentWord(words[j+1]) && words[j+1].Base == words[i+1].Base {
+		return true // "View tasks, add tasks"
 	}
 	if t.Rank != lexicon.Verb || !previous.Is(lexicon.Conjunction) {
 		return false

@@ -42,6 +42,10 @@ func governingVerb(words []lexicon.Token) int {
 		if best >= 0 && words[best].Rank >= lexicon.Either && t.Is(lexicon.Preposition) {
 			break // "search_by_tag"
 		}
+		mayBeNoun := t.Rank == lexicon.MostlyNoun || t.Rank == lexicon.Either && t.Category == policy.Read && !t.Is(lexicon.Retrieval)
+		if i > 1 && mayBeNoun && words[i-1].Is(lexicon.Preposition) && words[i-1].Base != "to" {
+			continue // "vote_on_poll", "stats_by_tag"
+		}
 		if isNameVerb(t, i) && (best < 0 || outranks(t, words[best], i == len(words)-1)) {
 			best = i
 		}
@@ -92,6 +96,7 @@ func (d *definition) readNameVerb(p passage, i int) sign {
 	}
 
 	last := lastNoun(words, i)
+	f.answers = verb.Is(lexicon.Answers) && !d.goesOnToAct()
 	f.records = verb.Rank < lexicon.Verb && verb.Category != policy.Read && !verb.Is(lexicon.Calls, lexicon.Broad) && namesRecords(last)
 	switch {
 	case verb.Rank == lexicon.Verb:
@@ -101,18 +106,19 @@ func (d *definition) readNameVerb(p passage, i int) sign {
 		return withLaterVerb(p, i, f)
 	case verb.Base == "manage" && i == 0:
 		f.rivals = append(f.rivals, policy.Write)
-	case last.Is(lexicon.Report) || last.Category == policy.Read && last.Rank == lexicon.Either && verb.Rank == lexicon.MostlyNoun,
+	case last.Is(lexicon.Report) || last.Category == policy.Read && last.Rank == lexicon.Either && verb.Rank == lexicon.MostlyNoun && !words[i+1].Is(lexicon.Preposition),
 		last.Is(lexicon.Information) && verb.Rank == lexicon.MostlyNoun && i > 0,
 		verb.Is(lexicon.Nominal) && (last.Is(lexicon.Information) || last.Form == lexicon.S):
 		// "build_status" reports, unless the description says that it acts.
-		if verb.Rank == lexicon.MostlyNoun || i > 0 || last.Form == lexicon.Plain || verb.Category != policy.Write {
+		if verb.Rank == lexicon.MostlyNoun || i > 0 || last.Form == lexicon.Plain && last.Is(lexicon.Progress) || verb.Category != policy.Write {
 			return sign{category: policy.Read, because: p.says(verb, last)}
 		}
-		f.rivals = append(f.rivals, policy.Read) // "upload_results"
+		f.rivals = append(f.rivals, policy.Read) // "upload_results", "share_doc"
 	case verb.Rank == lexicon.Either:
 		f.firm = true
 	default:
 		f.rivals = append(f.rivals, policy.Read)
+		f.commands = i == 0 && last.Text != "" && (!isPlural(last) || verb.Is(lexicon.Disturbs)) && !d.repeats(verb)
 		if last.Text != "" || i > 0 {
 			f.rivals = append(f.rivals, policy.Write)
 		}
@@ -143,6 +149,24 @@ func (d *definition) usesAsNoun(word lexicon.Token) bool {
 		}
 	}
 	return false
+}
+
+// goesOnToAct reports whether the description joins an action to what it opens
+// with: "Checks the code and reformats it", "Scores it by running the model".
+func (d *definition) goesOnToAct() bool {
+	words := head(d.description.words, contextWords)
+	for i := 1; i < len(words); i++ {
+		if t := words[i]; t.Rank >= lexicon.Either && t.Category != policy.Read && (isSeparator(words[i-1]) || words[i-1].Base == "by") {
+			return true
+		}
+	}
+	return false
+}
+
+// repeats reports whether the description has a word of the name in the same
+// form: "issue_timeline" and "the events of an issue".
+func (d *definition) repeats(word lexicon.Token) bool {
+	return slices.ContainsFunc(head(d.description.words, contextWords), func(t lexicon.Token) bool { return t.Base == word.Base && t.Form == word.Form })
 }
 
 // withLaterVerb handles "search_index_build", where the read verb may be a noun

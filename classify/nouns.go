@@ -52,8 +52,12 @@ func (d *definition) readVerbless(words []lexicon.Token) sign {
 		subject = words[:end]
 	}
 	last := subject[len(subject)-1]
-	if last.Rank == lexicon.MostlyNoun && last.Form == lexicon.Plain && last.Category != policy.Read && !last.Is(lexicon.Information) &&
-		!first.Is(lexicon.Opener) && !has(subject, lexicon.Conjunction) {
+	job := subject
+	if end := slices.IndexFunc(subject, func(t lexicon.Token) bool { return t.Is(lexicon.Actor) || t.Base == "tool" }); end > 1 {
+		job = subject[:end] // "Reminder management tool"
+	}
+	if last := job[len(job)-1]; last.Rank == lexicon.MostlyNoun && last.Form == lexicon.Plain && last.Category != policy.Read && !last.Is(lexicon.Information) &&
+		!first.Is(lexicon.Opener) && !has(job, lexicon.Conjunction) {
 		f := d.act(p, last, nil) // "Interactive browser automation"
 		f.firm = false
 		return f
@@ -123,10 +127,19 @@ func isClearAction(t lexicon.Token) bool {
 	return t.Rank == lexicon.Verb && t.Category != policy.Read && t.Form == lexicon.Plain
 }
 
-// isUnknownVerb spots a word that the vocabulary lacks but that ends as verbs do.
+// isUnknownVerb spots a word that the vocabulary lacks but that is built as verbs
+// are: "recompute", "caffeinate".
 func isUnknownVerb(t lexicon.Token) bool {
+	if t.Known {
+		return false
+	}
+	if strings.HasPrefix(t.Base, "re") || strings.HasPrefix(t.Base, "un") {
+		if rest := lexicon.Prose(t.Base[2:]); len(rest) == 1 && rest[0].Rank >= lexicon.Either && rest[0].Form != lexicon.Ing {
+			return true
+		}
+	}
 	stem := strings.TrimSuffix(t.Base, "s")
-	return !t.Known && len(stem) > 6 && slices.ContainsFunc([]string{"ate", "ize", "ify", "ifie"}, func(ending string) bool {
+	return len(stem) > 6 && slices.ContainsFunc([]string{"ate", "ize", "ify", "ifie"}, func(ending string) bool {
 		return strings.HasSuffix(stem, ending)
 	})
 }

@@ -48,16 +48,20 @@ func (d *definition) withLoading(f, name sign) sign {
 }
 
 // withDownloading does the same for "download", which may leave a file behind or
-// hand its content back.
+// hand its content back. Under the name of a read, it may analyse the content too.
 func (d *definition) withDownloading(f, name sign) sign {
-	if f.category != policy.Write || name.verb.Base != "download" || f.verb.Base != "download" || has(d.name.words, lexicon.Conjunction) {
+	reads := name.category == policy.Read && name.firm && name.verb.Base != "download"
+	if f.category != policy.Write || !reads && name.verb.Base != "download" || f.verb.Base != "download" || has(d.name.words, lexicon.Conjunction) {
 		return f
 	}
 	for _, sentence := range split(d.description.words, lexicon.Stop) {
 		for i, verb := range sentence {
 			after := head(sentence[i+1:], 2*maxObjectWords)
-			what := slices.IndexFunc(after, func(t lexicon.Token) bool { return t.Base == "content" })
-			if verb.Base == "return" && what >= 0 && !isNegated(sentence, i) && !has(after[:what], lexicon.Negation) && !has(after, lexicon.Outward) {
+			what := slices.IndexFunc(after, func(t lexicon.Token) bool {
+				return t.Base == "content" || reads && (t.Base == "data" || t.Base == "text") && !has(after, lexicon.Disk)
+			})
+			uses := verb.Base == "return" || reads && verb.Category == policy.Read && verb.Base != "download"
+			if uses && what >= 0 && !isNegated(sentence, i) && !has(after[:what], lexicon.Negation) && !has(after, lexicon.Outward) {
 				return sign{category: policy.Read, verb: f.verb, because: d.description.says(verb, after[what])}
 			}
 		}

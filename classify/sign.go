@@ -23,6 +23,8 @@ type sign struct {
 	paired   bool   // a rule names the verb with its object
 	unknown  bool   // an action that the vocabulary lacks
 	records  bool   // it is, or may be, a noun phrase for data: "backup jobs"
+	answers  bool   // it may do no more than work out an answer: "convert"
+	commands bool   // it reads as a verb and its object: "tag_resource"
 	verb     lexicon.Token
 
 	// rivals are the categories that an ambiguous name may mean instead.
@@ -69,12 +71,14 @@ func weigh(name, description sign) sign {
 		return description
 	case slices.Contains(name.rivals, description.category) && name.category == policy.Write && description.category == policy.Read && description.verb.Rank == lexicon.NoVerb:
 		return description // "post", described as "A post with its comments"
-	case name.verb.Rank == lexicon.MostlyNoun && slices.Contains(name.rivals, policy.Read) && description.verb.Base == "return" && description.reports:
+	case name.verb.Rank == lexicon.MostlyNoun && slices.Contains(name.rivals, policy.Read) && description.verb.Base == "return" && description.reports && !name.commands:
 		return description // "network_request", described as "Returns the details of..."
 	case name.verb.Rank == lexicon.Verb && slices.Contains(name.rivals, policy.Read) && description.category == policy.Read && description.reports:
 		return description // "list_patch_baselines", described as "Returns a list of..."
 	case (name.verb.Rank == lexicon.Either || description.paired) && name.verb.Base == description.verb.Base && description.category == policy.Read && description.firm && !name.paired:
 		return description // "test_pattern", described as "Tests whether...", or "add" as "Add two numbers"
+	case name.answers && description.category == policy.Read && description.firm:
+		return description // "dump_config", described as "Reads the settings"
 	case name.category == policy.Read && name.verb.Is(lexicon.Retrieval) && description.aside && danger(description.category) <= danger(policy.Execute):
 		return name
 	case name.records && description.records:

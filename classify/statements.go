@@ -22,6 +22,26 @@ func (d *definition) withStatements(f, name sign) sign {
 	return f
 }
 
+// withPromise lets a bare "Read-only." settle a verb that may only work out an
+// answer, or the lack of a verb. "A read-only token" promises nothing.
+func (d *definition) withPromise(f, name sign) sign {
+	isOpen := func(s sign) bool {
+		return s.verb.Text == "" && !s.unknown || s.category == policy.Read || !s.paired && s.verb.Is(lexicon.Answers, lexicon.Yields)
+	}
+	if f.category == policy.Read || !isOpen(f) || !isOpen(name) {
+		return f
+	}
+	for _, sentence := range split(d.description.words, lexicon.Stop) {
+		claim, ok := find(sentence, lexicon.ReadOnly)
+		if ok && !slices.ContainsFunc(sentence, func(t lexicon.Token) bool {
+			return t.Mark == lexicon.NoMark && !isCopula(t) && !t.Is(lexicon.ReadOnly, lexicon.Itself, lexicon.Determiner)
+		}) {
+			return sign{category: policy.Read, because: d.description.says(claim, claim)}
+		}
+	}
+	return f
+}
+
 // withWarnings applies a warning that the tool spends money or that its effect is final.
 func (d *definition) withWarnings(f sign) sign {
 	if f.category == policy.Read && f.firm {
@@ -53,17 +73,18 @@ func (d *definition) affirms(class lexicon.Class) (lexicon.Token, bool) {
 	return lexicon.Token{}, false
 }
 
-// isReadOnlyQuery reports whether a tool that takes queries, and whose name does
-// not say that it runs them, promises that they only read.
+// isReadOnlyQuery reports whether a tool that takes queries promises that they only
+// read. If its name says that it runs them, the name itself must hold the promise.
 func (d *definition) isReadOnlyQuery(name sign) bool {
 	isQuery := slices.ContainsFunc(d.context, func(t lexicon.Token) bool {
 		return t.Is(lexicon.SQL) || t.Base == "query" || t.Base == "select_statement"
 	})
-	if !isQuery || d.schemaErr != nil || name.verb.Category != policy.Read && name.verb.Rank >= lexicon.Either && name.verb.Base != "select" {
+	if !isQuery || d.schemaErr != nil {
 		return false
 	}
-	if has(d.name.words, lexicon.ReadOnly) {
-		return true
+	acts := name.verb.Category != policy.Read && name.verb.Rank >= lexicon.Either && name.verb.Base != "select"
+	if claim, ok := find(d.name.words, lexicon.ReadOnly); ok || acts {
+		return !acts || name.verb.Is(lexicon.Calls) && (claim.Base == "readonly" || claim.Base == "read_only")
 	}
 	for _, sentence := range split(head(d.description.words, contextWords), lexicon.Stop) {
 		if has(sentence, lexicon.ReadOnly) {

@@ -50,16 +50,20 @@ func Pair(verb Token, object, context []Token) (policy.Category, Token, bool) {
 
 // findObject reads the phrase from its head, which is its last word, and gives
 // up at paperwork: a "payment reminder" is no payment. A rule for a read gives up
-// at a word for a change too: to request a "data export" is not to request data.
+// at a word for a change or an artifact too: to request a "data export" is not to
+// request data, and a "summary video" is no summary.
 func (p pair) findObject(phrase []Token) (Token, bool) {
 	if p.objects.all {
 		return Token{}, true
 	}
-	for _, t := range slices.Backward(phrase) {
+	for i, t := range slices.Backward(phrase) {
+		if t.Form == Ing && i+1 < len(phrase) && p.category != policy.Read {
+			continue // "running jobs" are no runs
+		}
 		if p.objects.has(t) {
 			return t, true
 		}
-		if t.Is(Paperwork) || p.category == policy.Read && t.Rank != NoVerb && t.Category != policy.Read {
+		if t.Is(Paperwork) || p.category == policy.Read && (t.Is(artifact) || t.Rank != NoVerb && t.Category != policy.Read) {
 			break
 		}
 	}
