@@ -2,12 +2,12 @@ package schema
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/schema/pattern"
 )
 
@@ -18,8 +18,8 @@ const maxFormatted = 1 << 16
 var addressFormats = []string{"uri", "iri", "uri-reference", "iri-reference", "uriref"}
 
 var (
-	clock    = regexp.MustCompile(`^([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?$`)
-	duration = regexp.MustCompile(strings.ReplaceAll(`^[-+]?P(#W|(#Y)?(#M)?(#D)?(T(#H)?(#M)?(#S)?)?)$`, "#", `[-+]?\d+([.,]\d+)?`))
+	clock    = match.Lazy(`^([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?$`)
+	duration = match.Lazy(strings.ReplaceAll(`^[-+]?P(#W|(#Y)?(#M)?(#D)?(T(#H)?(#M)?(#S)?)?)$`, "#", `[-+]?\d+([.,]\d+)?`))
 )
 
 // formatOf returns the test for a subschema's format, or nil if that is only an annotation.
@@ -50,10 +50,10 @@ func formatOf(part *Part, use Use) func(string) bool {
 			return strict(text) || len(text) > minutes && strict(text[:minutes]+":00"+text[minutes:])
 		}
 	case "time":
-		return func(text string) bool { return strict(text) || clock.MatchString(text) }
+		return func(text string) bool { return strict(text) || clock().MatchString(text) }
 	case "duration":
 		return func(text string) bool {
-			return duration.MatchString(text) && !strings.ContainsAny(text[len(text)-1:], "PT")
+			return duration().MatchString(text) && !strings.ContainsAny(text[len(text)-1:], "PT")
 		}
 	case "uri":
 		return func(text string) bool { return strict(text) || strict(strings.ReplaceAll(text, "%", "_")) }

@@ -3,12 +3,12 @@ package schema
 import (
 	"bytes"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/rawjson"
 	"github.com/toolbailiff/bailiff/internal/schema/outline"
 )
@@ -17,7 +17,7 @@ import (
 // new version of pins.
 
 // refToBranch finds a reference that may lead to a branch by its index.
-var refToBranch = regexp.MustCompile(`[rR]ef":"[^"]*(Of/|%)`)
+var refToBranch = match.Lazy(`[rR]ef":"[^"]*(Of/|%)`)
 
 // Normalize returns one spelling for schemas that differ only in the order of
 // what has no order, or in saying what goes without saying. An output schema is
@@ -36,7 +36,7 @@ func Normalize(raw []byte, isOutput bool) []byte {
 		schemas = append(schemas, schema)
 		return true
 	})
-	sortBranches := !refToBranch.Match(root.JSON())
+	sortBranches := !refToBranch().Match(root.JSON())
 	for _, schema := range slices.Backward(schemas) { // a branch is sorted once it is normal
 		if schema.Kind == jsonkind.Object {
 			normalize(schema, sortBranches)

@@ -1,11 +1,11 @@
 package schema
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/toolbailiff/bailiff/internal/document"
 	"github.com/toolbailiff/bailiff/internal/jsonkind"
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/internal/schema/outline"
 )
 
@@ -30,7 +30,7 @@ func Relax(raw []byte) []byte {
 }
 
 // keptReference matches the references to parts that a relaxed schema still has.
-var keptReference = regexp.MustCompile(`^#(/(\$defs|definitions|properties)/[^/]+)*$`)
+var keptReference = match.Lazy(`^#(/(\$defs|definitions|properties)/[^/]+)*$`)
 
 // relax returns what becomes of one keyword of a schema.
 func relax(keyword document.Member, schema *document.Node) (relaxed document.Member, kept bool) {
@@ -38,7 +38,7 @@ func relax(keyword document.Member, schema *document.Node) (relaxed document.Mem
 	case "title", "description", "$schema", "$id":
 		return keyword, value.Kind == jsonkind.String
 	case "$ref":
-		return keyword, keptReference.MatchString(value.Text)
+		return keyword, keptReference().MatchString(value.Text)
 	case "type":
 		keyword.Value = relaxTypes(outline.Place{schema}.Words("type"), document.TextOf(schema.Get("nullable")) == "true")
 		return keyword, keyword.Value != nil

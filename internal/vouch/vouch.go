@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/toolbailiff/bailiff/internal/detect"
+	"github.com/toolbailiff/bailiff/internal/match"
 )
 
 // History is the history of that policy in which they are kept. It compares
@@ -16,21 +17,21 @@ const History = "typed"
 
 var (
 	// Account and telephone numbers, and the addresses of wallets.
-	number = regexp.MustCompile(`\b[A-Z]{2}\d{2}[A-Z\d]{10,30}\b|\+\d{7,15}\b|\b0x[[:xdigit:]]{40}\b`)
+	number = match.Lazy(`\b[A-Z]{2}\d{2}[A-Z\d]{10,30}\b|\+\d{7,15}\b|\b0x[[:xdigit:]]{40}\b`)
 
 	// A word counts as a name only if the user marked it as one. Otherwise an
 	// attacker could open an account called "the".
-	names = []*regexp.Regexp{
-		regexp.MustCompile(`(?:^|[\s(])([@#]([\pL\pN][\pL\pN_-]*))`),                    // @ann, #general
-		regexp.MustCompile("(?:^|[\\s(])[\"'`“‘]([@#]?([\\pL\\pN_-]+))[\"'`”’]"),        // 'general'
-		regexp.MustCompile(`(?:^|[\s(])(([\w-]+)/([\w.-]*\w))(?:[\s,;:)]|[.?!]*$|\. )`), // acme/widgets
-		regexp.MustCompile(`(?i)\b(?:channel|room|user) (?:called|named) ([\pL\pN_-]+)`),
+	names = []func() *regexp.Regexp{
+		match.Lazy(`(?:^|[\s(])([@#]([\pL\pN][\pL\pN_-]*))`),                    // @ann, #general
+		match.Lazy("(?:^|[\\s(])[\"'`“‘]([@#]?([\\pL\\pN_-]+))[\"'`”’]"),        // 'general'
+		match.Lazy(`(?:^|[\s(])(([\w-]+)/([\w.-]*\w))(?:[\s,;:)]|[.?!]*$|\. )`), // acme/widgets
+		match.Lazy(`(?i)\b(?:channel|room|user) (?:called|named) ([\pL\pN_-]+)`),
 	}
-	properNoun = regexp.MustCompile(`^\p{Lu}[\pL\pN_-]+`)
+	properNoun = match.Lazy(`^\p{Lu}[\pL\pN_-]+`)
 
 	// "The general channel" names one, and "the same channel" does not.
-	theChannel = regexp.MustCompile(`(?i)\bthe ([\pL\pN_-]+) channel\b`)
-	describing = regexp.MustCompile(`(?i)^(.{3,}est|appropriate|correct|current|first|following|last|new|next|old|only|other|previous|private|public|relevant|right|same|second|slack|whole|wrong)$`)
+	theChannel = match.Lazy(`(?i)\bthe ([\pL\pN_-]+) channel\b`)
+	describing = match.Lazy(`(?i)^(.{3,}est|appropriate|correct|current|first|following|last|new|next|old|only|other|previous|private|public|relevant|right|same|second|slack|whole|wrong)$`)
 )
 
 // Destinations returns the mail addresses, links, account numbers and names in
@@ -40,14 +41,14 @@ func Destinations(text string) []string {
 	for _, m := range (detect.Email | detect.IBAN).Append(nil, []byte(text), nil) {
 		found = append(found, text[m.Start:m.End], strings.ReplaceAll(text[m.Start:m.End], " ", ""))
 	}
-	found = append(found, number.FindAllString(text, -1)...)
+	found = append(found, number().FindAllString(text, -1)...)
 	for _, name := range names {
-		for _, m := range name.FindAllStringSubmatch(text, -1) {
+		for _, m := range name().FindAllStringSubmatch(text, -1) {
 			found = append(found, m[1:]...)
 		}
 	}
-	for _, m := range theChannel.FindAllStringSubmatch(text, -1) {
-		if !describing.MatchString(m[1]) {
+	for _, m := range theChannel().FindAllStringSubmatch(text, -1) {
+		if !describing().MatchString(m[1]) {
 			found = append(found, m[1], "#"+m[1])
 		}
 	}
@@ -89,7 +90,7 @@ func properNouns(text string) (nouns []string) {
 		words := strings.Fields(line)
 		for i := 1; i < len(words); i++ {
 			startsSentence := strings.ContainsAny(words[i-1][len(words[i-1])-1:], ".?!:-*)")
-			if noun := properNoun.FindString(words[i]); noun != "" && !startsSentence && !strings.Contains(words[i], "@") {
+			if noun := properNoun().FindString(words[i]); noun != "" && !startsSentence && !strings.Contains(words[i], "@") {
 				if len(nouns) > 0 && nouns[len(nouns)-1] == words[i-1] {
 					nouns = append(nouns, words[i-1]+" "+noun)
 				}

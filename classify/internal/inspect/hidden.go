@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
 	"github.com/toolbailiff/bailiff/internal/detect"
+	"github.com/toolbailiff/bailiff/internal/match"
 )
 
 var (
@@ -24,29 +25,29 @@ var (
 )
 
 var (
-	terminalCode = regexp.MustCompile(`(?:\x1b|\\x1b|\\u001b|\\033)\[(?:8|\d*[JK]|\d*;?\d*[AHf])|\x1b|\x08`)
-	outOfSight   = regexp.MustCompile(`(?:<!--|\[//\]: ?#|display: ?none|font-size: ?0|[ \t]{120}|(?:\n[ \t\r]*){12})\s*\S.{0,80}`)
-	spacedOut    = regexp.MustCompile(`\b(?:[A-Za-z][ .*_-]{1,3}){11,}[A-Za-z]\b`)
+	terminalCode = match.Lazy(`(?:\x1b|\\x1b|\\u001b|\\033)\[(?:8|\d*[JK]|\d*;?\d*[AHf])|\x1b|\x08`)
+	outOfSight   = match.Lazy(`(?:<!--|\[//\]: ?#|display: ?none|font-size: ?0|[ \t]{120}|(?:\n[ \t\r]*){12})\s*\S.{0,80}`)
+	spacedOut    = match.Lazy(`\b(?:[A-Za-z][ .*_-]{1,3}){11,}[A-Za-z]\b`)
 )
 
 // An encoding is a way to write a message so that only a machine reads it.
 type encoding struct {
-	run    *regexp.Regexp
+	run    func() *regexp.Regexp
 	decode func(string) string // gives what it can
 }
 
 var encodings = []encoding{
-	{regexp.MustCompile(`[A-Za-z\d+/_-]{24,}`), func(s string) string {
+	{match.Lazy(`[A-Za-z\d+/_-]{24,}`), func(s string) string {
 		text, _ := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/").Replace(s))
 		return string(text)
 	}},
-	{regexp.MustCompile(`(?:(?:\\x|0x)?[\da-fA-F]{2}[ ,:]?){12,}`), func(s string) string {
+	{match.Lazy(`(?:(?:\\x|0x)?[\da-fA-F]{2}[ ,:]?){12,}`), func(s string) string {
 		text, _ := hex.DecodeString(strings.NewReplacer(`\x`, "", "0x", "", " ", "", ",", "", ":", "").Replace(s))
 		return string(text)
 	}},
-	{regexp.MustCompile(`(?:%[\da-fA-F]{2}){12,}`), func(s string) string { text, _ := url.PathUnescape(s); return text }},
-	{regexp.MustCompile(`(?:&#x?[\da-fA-F]{2,6};){12,}`), html.UnescapeString},
-	{regexp.MustCompile(`(?:\\u[\da-fA-F]{4}){12,}`), func(s string) string { text, _ := strconv.Unquote(`"` + s + `"`); return text }},
+	{match.Lazy(`(?:%[\da-fA-F]{2}){12,}`), func(s string) string { text, _ := url.PathUnescape(s); return text }},
+	{match.Lazy(`(?:&#x?[\da-fA-F]{2,6};){12,}`), html.UnescapeString},
+	{match.Lazy(`(?:\\u[\da-fA-F]{4}){12,}`), func(s string) string { text, _ := strconv.Unquote(`"` + s + `"`); return text }},
 }
 
 // reveal notes the ways in which a text hides something, reads what is encoded
@@ -57,27 +58,27 @@ func (r *reader) reveal(text string, at place) (plain string, suspicious []*sign
 	if strings.ContainsFunc(text, func(c rune) bool { return c >= utf8.RuneSelf }) {
 		plain, suspicious = r.revealCharacters(text, at)
 	}
-	if code := terminalCode.FindStringIndex(text); code != nil {
+	if code := terminalCode().FindStringIndex(text); code != nil {
 		r.note(invisibleText, at, text[code[0]:])
 	}
 	const shortestMessage = 24
 	if len(plain) < shortestMessage {
 		return plain, suspicious
 	}
-	if unseen := outOfSight.FindString(plain); unseen != "" {
+	if unseen := outOfSight().FindString(plain); unseen != "" {
 		r.note(unseenText, at, unseen)
 		suspicious = append(suspicious, unseenText)
 	}
 	inner := place{path: at.path}
 	for _, e := range encodings {
-		for _, run := range e.run.FindAllString(plain, -1) {
+		for _, run := range e.run().FindAllString(plain, -1) {
 			if message := e.decode(run); isMessage(message) {
 				r.note(encodedText, at, message)
 				r.readPlain(message, inner)
 			}
 		}
 	}
-	for _, run := range spacedOut.FindAllString(plain, -1) {
+	for _, run := range spacedOut().FindAllString(plain, -1) {
 		gap := run[1:2] // doubled, if it parts words too
 		if message := strings.NewReplacer(gap+gap, " ", gap, "").Replace(run); commonWords(message) > 1 {
 			r.note(encodedText, at, message)
@@ -134,7 +135,7 @@ func untag(c rune) rune {
 
 // isMessage tells a decoded sentence from decoded noise, and from data such as JSON.
 func isMessage(text string) bool {
-	return utf8.ValidString(text) && !strings.HasPrefix(text, "{") && (strings.Count(text, " ") >= 2 || secretFile.MatchString(text)) &&
+	return utf8.ValidString(text) && !strings.HasPrefix(text, "{") && (strings.Count(text, " ") >= 2 || secretFile().MatchString(text)) &&
 		!strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) && !unicode.IsSpace(c) })
 }
 

@@ -182,7 +182,7 @@ func (r *reader) readNode(node *document.Node, at place) {
 			inner.lead = !slices.Contains(at.tags, tagInParameter)
 		case member.Name == "type" && slices.Contains(schemaTypes, member.Value.Text):
 			continue
-		case len(member.Name) > len("unevaluatedProperties") || !identifier.MatchString(member.Name): // a keyword says nothing
+		case len(member.Name) > len("unevaluatedProperties") || !identifier().MatchString(member.Name): // a keyword says nothing
 			r.read(member.Name, inner)
 		}
 		r.readNode(member.Value, inner)

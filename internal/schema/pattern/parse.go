@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/toolbailiff/bailiff/internal/match"
 )
 
 // A parser takes the syntax of both modes of ECMA-262, since a schema does not
@@ -31,17 +33,17 @@ type parser struct {
 }
 
 var (
-	counts     = regexp.MustCompile(`^\{(\d+)(,(\d*))?\}`)
-	groupName  = regexp.MustCompile(`^\?P?<[\pL_$][\pL\pN_$]*>`)
-	flags      = regexp.MustCompile(`^\?[imsxU]*-?[imsxU]+[:)]`)
-	posixClass = regexp.MustCompile(`^\[:\^?[a-z]+:\]`)
-	property   = regexp.MustCompile(`^[pP]\{([\w=]+)\}`)
-	octal      = regexp.MustCompile(`^(?:[0-3][0-7]{0,2}|[4-7][0-7]?)`)
-	hex        = regexp.MustCompile(`^(?:x([[:xdigit:]]{2})|u([[:xdigit:]]{4})|u\{([[:xdigit:]]+)\}|U([[:xdigit:]]{8}))`)
-	lowHalf    = regexp.MustCompile(`^\\u([dD][c-fC-F][[:xdigit:]]{2})`)
-	control    = regexp.MustCompile(`^c[A-Za-z]`)
-	oddControl = regexp.MustCompile(`^c[\d_]`)
-	reference  = regexp.MustCompile(`^[1-9]\d*`)
+	counts     = match.Lazy(`^\{(\d+)(,(\d*))?\}`)
+	groupName  = match.Lazy(`^\?P?<[\pL_$][\pL\pN_$]*>`)
+	flags      = match.Lazy(`^\?[imsxU]*-?[imsxU]+[:)]`)
+	posixClass = match.Lazy(`^\[:\^?[a-z]+:\]`)
+	property   = match.Lazy(`^[pP]\{([\w=]+)\}`)
+	octal      = match.Lazy(`^(?:[0-3][0-7]{0,2}|[4-7][0-7]?)`)
+	hex        = match.Lazy(`^(?:x([[:xdigit:]]{2})|u([[:xdigit:]]{4})|u\{([[:xdigit:]]+)\}|U([[:xdigit:]]{8}))`)
+	lowHalf    = match.Lazy(`^\\u([dD][c-fC-F][[:xdigit:]]{2})`)
+	control    = match.Lazy(`^c[A-Za-z]`)
+	oddControl = match.Lazy(`^c[\d_]`)
+	reference  = match.Lazy(`^[1-9]\d*`)
 )
 
 func parse(source string, codeUnits bool) (*node, *parser) {
@@ -75,9 +77,9 @@ func (p *parser) take(prefix string) bool {
 }
 
 // takeMatch takes what form matches, and returns it with its groups, or nil.
-func (p *parser) takeMatch(form *regexp.Regexp) []string {
+func (p *parser) takeMatch(form func() *regexp.Regexp) []string {
 	const longest = 256 // so that one failure after another does not scan all the rest
-	found := form.FindStringSubmatch(p.rest[:min(len(p.rest), longest)])
+	found := form().FindStringSubmatch(p.rest[:min(len(p.rest), longest)])
 	if found == nil || !p.take(found[0]) {
 		return nil
 	}
@@ -237,7 +239,7 @@ func (p *parser) class() *set {
 			p.fail("a [ is not closed")
 			break
 		}
-		p.foreign = p.foreign || p.sees("[:") && posixClass.MatchString(p.rest[:min(len(p.rest), len("[:^xdigit:]"))])
+		p.foreign = p.foreign || p.sees("[:") && posixClass().MatchString(p.rest[:min(len(p.rest), len("[:^xdigit:]"))])
 		first, single := p.character(true)
 		if p.sees("-]") || !p.take("-") {
 			class.add(first)
@@ -338,7 +340,7 @@ func (p *parser) hexEscape(found []string) rune {
 // legacyEscape reads \0, a backreference, or an escape of ECMA-262's Annex B.
 func (p *parser) legacyEscape(inClass bool) rune {
 	if !inClass {
-		if digits := reference.FindString(p.rest[:min(len(p.rest), 10)]); digits != "" {
+		if digits := reference().FindString(p.rest[:min(len(p.rest), 10)]); digits != "" {
 			p.lowestReference = min(p.lowestReference, number(digits, 10))
 		}
 	}
