@@ -87,6 +87,7 @@ func submit[T any](ctx context.Context, db *DB, begin string, waiting chan *job,
 	case db.turn <- struct{}{}:
 		go func() {
 			defer func() { <-db.turn }()
+			growStack(0)
 			db.runBatch(ctx, begin, own, waiting)
 		}()
 	case waiting <- own:
@@ -125,4 +126,13 @@ func errorCode(err error) int {
 		return e.Code()
 	}
 	return 0
+}
+
+// growStack grows a new goroutine's stack in one step, while there is nothing on
+// it to copy. Left to SQLite, that takes several steps and a twentieth of a write.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [10 << 10]byte
+	return frame[i]
 }

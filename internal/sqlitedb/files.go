@@ -38,6 +38,9 @@ func findFiles(path string) (f *files, err error) {
 
 func (f *files) states() (states [len(suffixes)]fileState, err error) {
 	for i, suffix := range suffixes {
+		if surelyNames(f.path+suffix, f.open[i]) {
+			continue
+		}
 		switch info, err := os.Stat(f.path + suffix); {
 		case errors.Is(err, fs.ErrNotExist):
 			states[i] = deleted

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package sqlitedb
+
+import "io/fs"
+
+func surelyNames(string, fs.FileInfo) bool { return false }
