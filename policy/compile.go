@@ -160,7 +160,9 @@ func (c *compiler) rule(pointer, place string, source *Rule) *rule {
 	r.denyIf = b.entries("/deny_if/", source.DenyIf, false)
 	r.approvalIf = b.entries("/approval_if/", source.ApprovalIf, false)
 	r.limits = b.limits(source, place)
-	r.throttle = b.throttle(source.Throttle, place)
+	if r.throttle = b.throttle(source.Throttle, place); r.throttle != nil {
+		r.throttles = []Bucket{*r.throttle}
+	}
 	r.forwards = b.forwards(source.Forwards)
 	for i, name := range source.Records {
 		r.records = append(r.records, c.history(pointer+"/records/"+strconv.Itoa(i), name))
@@ -168,14 +170,14 @@ func (c *compiler) rule(pointer, place string, source *Rule) *rule {
 	var fromResult []rememberItem
 	r.remembers, fromResult = b.remembers(source.Remembers)
 	r.result = b.result(source.Result, fromResult)
-	r.shape, r.simple = b.shape(), onlyConditions(*source) && r.schemas == nil && r.detectors == nil
+	r.shape, r.simple = b.shape(), isSimple(*source) && r.schemas == nil && r.detectors == nil && r.result == nil
 	c.rules++
 	c.policy.needsDefinitions = c.policy.needsDefinitions || r.pin != "" || r.validateArgs
 	return r
 }
 
-// onlyConditions names the fields that may be set, so that a new one counts as a check.
-func onlyConditions(r Rule) bool {
-	r.Description, r.Require, r.DenyIf, r.Throttle = "", nil, nil, nil
+// isSimple names the fields that may be set, so that a new one counts as a check.
+func isSimple(r Rule) bool {
+	r.Description, r.Require, r.DenyIf, r.Throttle, r.Limits, r.RateLimit = "", nil, nil, nil, nil, nil
 	return reflect.ValueOf(r).IsZero()
 }

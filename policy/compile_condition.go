@@ -166,7 +166,7 @@ func (c *compiler) condition(pointer string, source *Condition) *condition {
 	if !ok || !c.checkTimeCondition(pointer, cond, source) {
 		return nil
 	}
-	if path.Root == jsonpath.Args && len(path.Steps) == 1 && !path.Many() && cond.from == nil && cond.find == nil && !cond.not {
+	if path.Root == jsonpath.Args && len(path.Steps) == 1 && !path.Many() && cond.from == nil && cond.find == nil && !cond.not && cond.op.Histories == nil {
 		cond.key = path.Steps[0].Key
 	}
 	if cond.op.Schema != nil {

@@ -22,7 +22,7 @@ type entry struct {
 
 // A condition is a compiled [Condition]. Equal ones may be shared by entries.
 type condition struct {
-	key      string // if the condition is on args.KEY, with no modifier; reading it directly saves 8% of a decision
+	key      string // if the condition is on args.KEY, with no modifier or history; reading it directly saves 8% of a decision
 	op       operator.Operator
 	path     jsonpath.Path
 	from     *jsonpath.Path // value_from
@@ -47,14 +47,19 @@ type schemaCondition struct {
 }
 
 // check returns how an entry comes out for the call as it is written, and the
-// condition that made it so. If that lets the call pass and another reading of
-// it might not, the call is in doubt.
+// condition that made it so.
 func (c *judgement) check(en *entry) (outcome operator.Outcome, cause *condition) {
 	outcome, cause = c.weigh(en)
+	return c.asWritten(en, outcome, cause), cause
+}
+
+// asWritten returns an entry's outcome for the call as it is written. If that lets
+// the call pass and another reading of it might not, the call is in doubt.
+func (c *judgement) asWritten(en *entry, outcome operator.Outcome, cause *condition) operator.Outcome {
 	if outcome == operator.Of(en.every).Doubted() {
 		c.doubt(strings.TrimSuffix(en.pointer, "/when"), c.doubtReason(cause))
 	}
-	return outcome.AsWritten(), cause
+	return outcome.AsWritten()
 }
 
 // decide is check for which an entry in doubt is undecidable.
@@ -68,7 +73,19 @@ func (c *judgement) weigh(en *entry) (outcome operator.Outcome, cause *condition
 	settled := operator.Of(en.any)
 	outcome = settled.Not()
 	reads := len(c.e.reads)
+	asSent := c.trace == nil && c.e.kind != KindResource && c.args.place == nil && !c.args.unreadable
 	for _, cond := range en.conditions {
+		if asSent && cond.key != "" { // the short way, for an outcome that is beyond doubt
+			if value := c.args.value.Member(cond.key); value.Plain() {
+				switch cond.op.Test(value, &c.e.scratch) {
+				case settled.Not():
+					continue
+				case settled:
+					c.e.reads = c.e.reads[:reads]
+					return settled, cond
+				}
+			}
+		}
 		if cond.op.Histories != nil {
 			c.e.values.caller, c.e.values.against = c.number, operator.Of((en.every || en.grants) == cond.not)
 		}
@@ -106,11 +123,6 @@ func join(a, b operator.Outcome, both bool) operator.Outcome {
 }
 
 func (c *judgement) test(cond *condition, every bool) operator.Outcome {
-	if cond.key != "" && c.e.kind != KindResource && c.args.place == nil && !c.args.unreadable {
-		if value := c.args.value.Member(cond.key); value.Plain() {
-			return cond.op.Test(value, &c.e.scratch)
-		}
-	}
 	operand, ok := c.operandOf(cond)
 	if !ok {
 		return operator.Undecidable

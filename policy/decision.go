@@ -56,7 +56,7 @@ type Decision struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 
 	// Throttles each lose a token, whatever the Code. One is repeated for every
-	// forwarded call that it covers.
+	// forwarded call that it covers. The slice is shared: do not change it.
 	Throttles []Bucket `json:"-"`
 
 	// Charges have distinct keys and are reserved together. For a call that is

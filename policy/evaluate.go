@@ -46,12 +46,12 @@ func (p *Policy) evaluate(call *Call, facts *Facts, trace *tracer, d *Decision) 
 func (e *evaluation) giveUp(call *Call, d *Decision) {
 	if e.facts.Quick && e.policy.hasThrottles {
 		e.meter, e.throttlesOnly = work.Meter{Done: e.facts.Done}, true
-		e.throttles, e.inner, e.refusal, e.tracer = e.throttles[:0], nil, verdict{}, nil
+		e.throttles, e.inner, e.refusal, e.tracer = nil, nil, verdict{}, nil
 		e.begin(0, call.Tool).judge(argumentsOf(call))
 	}
 	*d = Decision{
 		Code: Unavailable, Reason: "The call could not be checked in time.", Tool: call.Tool,
-		Unfinished: true, Throttles: append([]Bucket(nil), e.throttles...),
+		Unfinished: true, Throttles: e.throttles,
 	}
 }
 
@@ -64,7 +64,7 @@ func (c *judgement) judge(args rawArguments) bool {
 		return !forwards || c.refusesName() || c.readArguments(args) && c.judgeForwards()
 	}
 	if c.e.kind == KindTool && !slices.ContainsFunc(c.rules, func(r *rule) bool { return !r.simple }) {
-		return c.checkName() && c.checkListed() && c.readArguments(args) && c.checkConditions()
+		return c.checkName() && c.checkListed() && c.readArguments(args) && c.checkConditions() && c.chargeLimits()
 	}
 	return c.checkName() &&
 		c.checkURI() &&
@@ -80,7 +80,7 @@ func (c *judgement) judge(args rawArguments) bool {
 		c.awaitResult(args) &&
 		(c.e.checkOnly || c.recordHistory() && c.rememberCall()) &&
 		c.judgeForwards() &&
-		(c.e.checkOnly || c.chargeLimits()) &&
+		c.chargeLimits() &&
 		c.checkApproval()
 }
 
@@ -139,20 +139,27 @@ func (c *judgement) checkPins() bool {
 
 // checkConditions checks every require entry, and then every deny_if entry.
 func (c *judgement) checkConditions() bool {
-	for _, wanted := range [...]operator.Outcome{operator.True, operator.False} {
-		for _, r := range c.rules {
-			entries := r.require
-			if wanted == operator.False {
-				entries = r.denyIf
+	for _, r := range c.rules {
+		for i := range r.require {
+			if !c.expect(&r.require[i], operator.True) {
+				return false
 			}
-			for i := range entries {
-				if outcome, cause := c.check(&entries[i]); outcome != wanted {
-					return c.refuseEntry(&entries[i], outcome, cause)
-				}
+		}
+	}
+	for _, r := range c.rules {
+		for i := range r.denyIf {
+			if !c.expect(&r.denyIf[i], operator.False) {
+				return false
 			}
 		}
 	}
 	return true
+}
+
+// expect refuses the call unless the entry comes out as wanted.
+func (c *judgement) expect(en *entry, wanted operator.Outcome) bool {
+	outcome, cause := c.weigh(en)
+	return outcome == wanted || c.asWritten(en, outcome, cause) == wanted || c.refuseEntry(en, outcome.AsWritten(), cause)
 }
 
 func (c *judgement) refuseEntry(en *entry, outcome operator.Outcome, cause *condition) bool {

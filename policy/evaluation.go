@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/toolbailiff/bailiff/internal/schema"
@@ -15,10 +14,9 @@ import (
 // that it keeps for reuse may end up in a Decision.
 type evaluation struct {
 	request
-	ledger    ledger
-	throttles []Bucket
-	reads     []historyRead
-	recorded  []*history // the on: call records so far, one for each call that made it
+	ledger   ledger
+	reads    []historyRead
+	recorded []*history // the on: call records so far, one for each call that made it
 
 	calls            [maxForwardDepth + 1]judgement // those under way, outermost first
 	scratch          operator.Scratch
@@ -47,6 +45,7 @@ type request struct {
 	missingFacts      []MissingFact
 	missesTime        bool
 	inner             []string
+	throttles         []Bucket
 	onSuccess         []ratelimit.Charge
 	values            usedValues
 	deepest           int
@@ -62,20 +61,25 @@ type verdict struct {
 type judgement struct {
 	e *evaluation
 	rulesInForce
-	tool   string
+	judged
 	depth  int // 0 for the client's own call
 	number int // tells it from the other calls in the request
 	sees   int // how many of e.recorded came before it
-	trace  *callTrace
 
-	missesFact bool // it has asked for one, and goes no further
-
-	raw    rawArguments
-	args   cursor
-	schema *schema.Schema // that they have been found to fit
 	tree   arguments.Tree
 	shapes []*arguments.Shape
 	text   []byte // a string of the arguments, unescaped
+}
+
+// judged is the part of a judgement that starts afresh for every request.
+type judged struct {
+	tool   string
+	raw    rawArguments
+	args   cursor
+	schema *schema.Schema // that they have been found to fit
+	trace  *callTrace
+
+	missesFact bool // it has asked for one, and goes no further
 }
 
 var evaluations = sync.Pool{New: func() any { return new(evaluation) }}
@@ -97,12 +101,13 @@ func (e *evaluation) release() {
 	size := e.scratch.Size() + e.subject.Size() + e.operand.Size() + e.held.Size() + cap(e.heldText) + e.found.size()
 	for i := range e.deepest + 1 {
 		c := &e.calls[i]
-		c.tool, c.raw, c.args, c.schema, c.trace, c.missesFact = "", rawArguments{}, cursor{}, nil, nil, false
+		c.judged = judged{}
 		size += c.tree.Size() + cap(c.text)
 	}
-	e.request, e.scratch.Detectors = request{}, nil
+	e.request = request{}
+	e.scratch.Detectors = nil
 	e.scratch.ResetChecker()
-	e.throttles, e.reads, e.recorded = e.throttles[:0], e.reads[:0], e.recorded[:0]
+	e.reads, e.recorded = e.reads[:0], e.recorded[:0]
 	if e.ledger.reset(); size <= maxPooledBytes {
 		evaluations.Put(e)
 	}
@@ -116,8 +121,10 @@ func (e *evaluation) begin(depth int, tool string) *judgement {
 	c.schema, c.missesFact, e.deepest = nil, false, max(e.deepest, depth)
 	c.find(e.policy.index(e.kind), tool, e.facts.Categories[tool])
 	for _, r := range c.rules {
-		if r.throttle != nil {
-			e.throttles = append(e.throttles, *r.throttle)
+		if e.throttles == nil {
+			e.throttles = r.throttles // which is full, so that to append is to copy
+		} else {
+			e.throttles = append(e.throttles, r.throttles...)
 		}
 	}
 	c.trace = e.tracer.begin(c)
@@ -129,11 +136,8 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 	if passed && e.doubt.code != "" {
 		passed, e.refusal = false, e.doubt
 	}
-	d.Inner, d.MissingTools = e.inner, e.missingTools
-	if len(e.throttles) > 0 {
-		d.Throttles = slices.Clone(e.throttles)
-	}
-	usesHistory := len(e.reads)+len(e.recorded) > 0
+	d.Inner, d.MissingTools, d.Throttles = e.inner, e.missingTools, e.throttles
+	usesHistory, usesValues := len(e.reads)+len(e.recorded) > 0, len(e.values.sets)+len(e.values.onSuccess) > 0
 	if usesHistory && !e.facts.Reserves {
 		d.MissingHistory = e.missingHistory()
 	}
@@ -142,7 +146,7 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 	case d.MissingHistory != nil:
 		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs the history of earlier calls, which is not available.", e.calls[0].tool
 		return
-	case len(e.values.sets)+len(e.values.onSuccess) > 0 && !e.facts.Reserves:
+	case usesValues && !e.facts.Reserves:
 		d.Code, d.Reason, d.Tool = Unavailable, "The policy needs remembered values, which are not available.", e.calls[0].tool
 		return
 	case e.missesTime:
@@ -158,8 +162,12 @@ func (e *evaluation) conclude(passed bool, d *Decision) {
 		outcome = &e.refusal
 		e.ledger.reset()
 	}
-	d.Code, d.Rule, d.Reason, d.Tool = outcome.code, outcome.rule, outcome.reason, outcome.tool
-	e.values.conclude(passed, d)
+	if !d.allowed {
+		d.Code, d.Rule, d.Reason, d.Tool = outcome.code, outcome.rule, outcome.reason, outcome.tool
+	}
+	if usesValues {
+		e.values.conclude(passed, d)
+	}
 	if usesHistory {
 		e.chargeHistory(passed)
 	}

@@ -29,6 +29,13 @@ func (l *ledger) reset() {
 // add charges a limit for a call. Within a call the largest amount for a counter
 // counts, and over the calls of a request the amounts add up.
 func (l *ledger) add(c *judgement, met ceiling, key *ratelimit.Key, amount ratelimit.Amount) {
+	if l.charges == nil {
+		expected := len(c.e.reads) + len(c.e.recorded)
+		for _, r := range c.rules {
+			expected += len(r.limits)
+		}
+		l.charges = make([]Charge, 0, min(expected, fewCharges))
+	}
 	charge, own := l.open(key)
 	if own.call != c.number {
 		*own = share{call: c.number}

@@ -70,16 +70,9 @@ func (l *limit) rate(most ratelimit.Amount) string {
 }
 
 func (c *judgement) chargeLimits() bool {
-	if ledger := &c.e.ledger; ledger.charges == nil {
-		limits := len(c.e.reads) + len(c.e.recorded)
-		for _, r := range c.rules {
-			limits += len(r.limits)
-		}
-		ledger.charges = make([]Charge, 0, min(limits, fewCharges))
-	}
 	for _, r := range c.rules {
 		for _, l := range r.limits {
-			if !c.charge(l) {
+			if !c.e.checkOnly && !c.charge(l) {
 				return false
 			}
 		}

@@ -32,7 +32,7 @@ type Policy struct {
 type rule struct {
 	rank   int          // orders the rules in force
 	covers bool         // it takes its tools out of the policy's default
-	simple bool         // it has no check but require and deny_if
+	simple bool         // it has no check but require, deny_if and limits that read only the call
 	except []match.Glob // the names that it leaves out
 	exact  bool         // it is under a tool's exact name
 
@@ -50,6 +50,7 @@ type rule struct {
 	remembers []rememberItem // those that read only the call
 	forwards  *forwarding
 	throttle  *Bucket
+	throttles []Bucket // that one alone, for decisions to share
 
 	result    *resultRule
 	detectors []string // the host's, which it needs

@@ -82,7 +82,9 @@ func (s *rulesInForce) find(x *ruleIndex, name string, category Category) {
 		if !named || len(x.patterns) > 0 {
 			s.addByPattern(x, name, named)
 		}
-		s.addByCategory(x, category)
+		if len(x.categories)+len(x.byCategory) > 0 {
+			s.addByCategory(x, category)
+		}
 	}
 	if x.hasExceptions {
 		s.rules = slices.DeleteFunc(s.rules, func(r *rule) bool {
@@ -120,9 +122,6 @@ func (s *rulesInForce) addByPattern(x *ruleIndex, name string, named bool) {
 var categoryOrder = [...]Category{Read, Write, Execute, Destructive, Financial}
 
 func (s *rulesInForce) addByCategory(x *ruleIndex, category Category) {
-	if len(x.categories) == 0 && len(x.byCategory) == 0 {
-		return
-	}
 	ruled := len(x.categories) > 0 && !slices.ContainsFunc(s.rules, func(r *rule) bool { return r.exact })
 	if !slices.Contains(categoryOrder[:], category) {
 		s.uncategorized = ruled || len(x.byCategory) > 0

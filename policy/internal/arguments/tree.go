@@ -158,7 +158,8 @@ func (t *Tree) keep(name namePlace, top, depth int) error {
 	default:
 		err = t.skipWhole(depth)
 	}
-	t.nodes[at] = node{span{start, t.offset()}, name, int32(len(t.nodes)), kind}
+	n := &t.nodes[at]
+	n.value, n.name, n.next, n.kind = span{start, t.offset()}, name, int32(len(t.nodes)), kind
 	return err
 }
 
@@ -174,21 +175,13 @@ func (t *Tree) readsInside(kind jsonkind.Kind, top int) bool {
 
 // enter reads an array or an object piece by piece.
 func (t *Tree) enter(kind jsonkind.Kind, top, depth int) error {
-	err := t.open(depth)
-	end := len(t.shapes)
-	for i := 0; err == nil; i++ {
-		switch start, first := t.peek(); {
-		case first == '}' || first == ']':
-			_, err = t.decoder.ReadToken()
-			return err
-		case kind == jsonkind.Object:
-			err = t.member(start, t.shapes[top:end], depth)
-		default:
-			err = t.element(i, t.shapes[top:end], depth)
-		}
-		t.shapes = t.shapes[:end]
+	if err := t.open(depth); err != nil {
+		return err
 	}
-	return err
+	if kind == jsonkind.Object {
+		return t.members(t.shapes[top:], depth)
+	}
+	return t.elements(t.shapes[top:], depth)
 }
 
 // open reads an opening bracket.
@@ -200,46 +193,53 @@ func (t *Tree) open(depth int) error {
 	return err
 }
 
-// member reads the member whose name is at start.
-func (t *Tree) member(start int32, shapes []*Shape, depth int) error {
-	if _, err := t.decoder.ReadToken(); err != nil {
-		return err
-	}
-	quoted := t.data[start:t.offset()]
-	name := quoted[1 : len(quoted)-1]
-	folded, plain := name, isPlain(name)
-	if !plain {
-		name = jsonstring.Text(quoted, &t.unescaped)
-		t.folded = match.AppendFold(t.folded[:0], name)
-		folded = t.folded
-	}
-	if string(name) == "__proto__" {
-		t.SetsPrototype = true
-	}
-	top, wanted := len(t.shapes), t.whole
-	for _, shape := range shapes {
-		if k := shape.find(folded); k != nil {
-			if !plain || !k.plain {
-				if other, differs := k.otherSpelling(name); differs {
-					return &CaseError{other}
+// members reads the rest of an object.
+func (t *Tree) members(shapes []*Shape, depth int) error {
+	for top := len(t.shapes); ; t.shapes = t.shapes[:top] {
+		start, first := t.peek()
+		_, err := t.decoder.ReadToken()
+		if err != nil || first == '}' {
+			return err
+		}
+		place := namePlace{start + 1, t.offset() - start - 2}
+		name := t.name(place)
+		folded, plain := name, isPlain(name)
+		if !plain {
+			name = jsonstring.Text(t.data[start:t.offset()], &t.unescaped)
+			t.folded = match.AppendFold(t.folded[:0], name)
+			folded = t.folded
+		}
+		if string(name) == "__proto__" {
+			t.SetsPrototype = true
+		}
+		wanted := t.whole
+		for _, shape := range shapes {
+			if k := shape.find(folded); k != nil {
+				if !plain || !k.plain {
+					if other, differs := k.otherSpelling(name); differs {
+						return &CaseError{other}
+					}
 				}
+				wanted = true
+				t.push(&k.shape, top)
 			}
-			wanted = true
-			t.push(&k.shape, top)
+			if shape.everywhere {
+				wanted = true
+				t.push(shape, top)
+			}
 		}
-		if shape.everywhere {
-			wanted = true
-			t.push(shape, top)
+		if !wanted {
+			err = t.skip(depth)
+		} else {
+			if len(name) < int(place.size) { // it had an escape
+				place, t.names = namePlace{^int32(len(t.names)), int32(len(name))}, append(t.names, name...)
+			}
+			err = t.keep(place, top, depth)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if !wanted {
-		return t.skip(depth)
-	}
-	place := namePlace{start + 1, int32(len(name))}
-	if len(name) < len(quoted)-2 { // it had an escape
-		place.start, t.names = ^int32(len(t.names)), append(t.names, name...)
-	}
-	return t.keep(place, top, depth)
 }
 
 // isPlain reports whether a key as written needs neither unescaping nor folding.
@@ -260,16 +260,24 @@ var notPlain = func() (table [256]byte) {
 	return table
 }()
 
-func (t *Tree) element(index int, shapes []*Shape, depth int) error {
-	top := len(t.shapes)
-	for _, shape := range shapes {
-		t.push(shape.each, top)
-		t.push(shape.elements[index], top)
-		if shape.everywhere {
-			t.push(shape, top)
+// elements reads the rest of an array.
+func (t *Tree) elements(shapes []*Shape, depth int) error {
+	for index, top := 0, len(t.shapes); ; index, t.shapes = index+1, t.shapes[:top] {
+		if _, first := t.peek(); first == ']' {
+			_, err := t.decoder.ReadToken()
+			return err
+		}
+		for _, shape := range shapes {
+			t.push(shape.each, top)
+			t.push(shape.elements[index], top)
+			if shape.everywhere {
+				t.push(shape, top)
+			}
+		}
+		if err := t.keep(namePlace{}, top, depth); err != nil {
+			return err
 		}
 	}
-	return t.keep(namePlace{}, top, depth)
 }
 
 // push adds a shape for the next value, whose shapes start at top, if it reads
