@@ -21,22 +21,28 @@ const maxRounds = 32
 // The error is always a [*Violation]. Admit blocks only for the store, the tool
 // catalogue and an approver, each for a bounded time.
 func (g *Guard) Admit(ctx context.Context, call policy.Call, opts ...CallOption) (*Ticket, error) {
+	// This is short enough to be inlined, so that the ticket can stay on the caller's stack.
+	return g.admitWith(ctx, &call, opts, new(Ticket))
+}
+
+func (g *Guard) admitWith(ctx context.Context, call *policy.Call, opts []CallOption, ticket *Ticket) (*Ticket, error) {
 	via := adapterOf(opts)
-	ticket, refusal := g.admit(ctx, &call, &via)
-	if refusal != nil {
+	if refusal := g.admit(ctx, call, &via, ticket); refusal != nil {
 		return nil, refusal
 	}
 	return ticket, nil
 }
 
-// admit and what it calls pass large values by pointer. A server gives each call
-// a new goroutine, and to grow its stack once more costs several decisions.
-func (g *Guard) admit(ctx context.Context, call *policy.Call, via *adapter) (*Ticket, *Violation) {
-	if g.backlog.flush(ctx) != nil {
-		return nil, g.refuse(ctx, call, via.requestID, policy.Unavailable, unrecordedReason)
+// admit fills in ticket, or refuses. It and what it calls pass large values by pointer.
+// A server gives each call a new goroutine, and to grow its stack once more costs several decisions.
+func (g *Guard) admit(ctx context.Context, call *policy.Call, via *adapter, ticket *Ticket) *Violation {
+	if g.backlog != nil && g.backlog.flush(ctx) != nil {
+		return g.refuse(ctx, call, via.requestID, policy.Unavailable, unrecordedReason)
 	}
 	var a admission // A literal would be built elsewhere and copied, and it is large.
-	a.guard, a.call, a.adapter, a.record = g, *call, *via, g.newRecord(call, via.requestID)
+	a.guard, a.record = g, g.newRecord(call, via.requestID)
+	a.call = *call
+	a.adapter = *via
 	refusal := a.judge(ctx)
 	if refusal != nil {
 		refusal = g.address(refusal, call.Kind, call.Tool)
@@ -46,9 +52,10 @@ func (g *Guard) admit(ctx context.Context, call *policy.Call, via *adapter) (*Ti
 	}
 	if refusal != nil && !g.shadow {
 		g.audit(ctx, a.record)
-		return nil, refusal
+		return refusal
 	}
-	return a.ticket(refusal == nil || a.assumesApproval), nil
+	a.issue(ticket, refusal == nil || a.assumesApproval)
+	return nil
 }
 
 // Refuse audits a refusal that an adapter makes on its own, because it cannot
@@ -112,7 +119,13 @@ func (a *admission) judge(ctx context.Context) (refusal *Violation) {
 		if badState != nil {
 			return badState
 		}
-		if refusal := cmp.Or(a.checkReplica(), a.checkAdapter()); refusal != nil {
+		if a.state != nil {
+			refusal = a.checkReplica()
+		}
+		if refusal == nil && a.judgesResult() {
+			refusal = a.checkAdapter()
+		}
+		if refusal != nil {
 			return refusal
 		}
 		if refusal, again := a.enforce(ctx); !again {
@@ -130,14 +143,16 @@ func (a *admission) evaluate(ctx context.Context) (refusal *Violation) {
 	g := a.guard
 	if a.held == nil {
 		earlier := a.policy
-		if a.policy, refusal = g.policyOf(ctx, a.call.Caller); refusal != nil {
+		if a.policy, refusal = g.policyOf(ctx, &a.call.Caller); refusal != nil {
 			return refusal
 		}
 		if a.facts.Host != nil && a.policy.Digest() != earlier.Digest() {
 			a.facts.Host = nil // Another policy may find other calls in the request.
 		}
 	}
-	a.supplyTime()
+	if a.policy.NeedsTime() {
+		a.supplyTime()
+	}
 	a.facts.Reserves = true
 	a.facts.Server, a.facts.MaxArgumentBytes, a.facts.Detectors = g.server, g.maxArgumentBytes, g.detectors
 	for {
@@ -178,14 +193,17 @@ func (a *admission) ask(done <-chan struct{}) {
 	a.facts.Quick, a.facts.Done = false, nil
 }
 
-// checkAdapter refuses a call whose result would reach the agent unjudged.
+// checkAdapter refuses a call whose result a rule reads, if that would reach the agent unjudged.
 func (a *admission) checkAdapter() *Violation {
-	if a.adapter.judgesResults || a.dryRun || a.held != nil || !a.decision.JudgesResult() {
+	if a.adapter.judgesResults || a.dryRun || a.held != nil {
 		return nil
 	}
 	return a.guard.unavailable("The policy must see the result of this call, and cannot.", fmt.Errorf(
 		"a rule reads the result of %q, but the adapter cannot hand it over: see CanJudgeResults and EncodeResult", shorten(a.call.Tool, maxNameBytes)))
 }
+
+// judgesResult asks the policy first, which is far smaller to pass than a decision.
+func (a *admission) judgesResult() bool { return a.policy.JudgesResults() && a.decision.JudgesResult() }
 
 // enforce acts on the decision. If again is true, something that the decision
 // rests on has changed, and the call must be evaluated anew.

@@ -12,11 +12,11 @@ import (
 )
 
 // The race detector makes sync.Pool drop items at random, hence the build tag.
-func TestAllowedCallsAllocateOnlyATicketAndTheirCharges(t *testing.T) {
+func TestAllowedCallsAllocateOnlyTheirCharges(t *testing.T) {
 	guard, err := mcpmw.New(denyingPolicy(t, `"tools": {
 		"free": {}, "limited": {"limits": [{"counter": "a", "window": "day", "max": 999}, {"counter": "b", "window": "hour", "max": 999}]}}`))
 	require.NoError(t, err)
-	for tool, want := range map[string]float64{"free": 1, "limited": 3} {
+	for tool, want := range map[string]float64{"free": 0, "limited": 1} {
 		ctx, call := t.Context(), aliceCalls(tool, `{"amount": 5}`)
 		assert.InDelta(t, want, testing.AllocsPerRun(100, func() {
 			var ticket *mcpmw.Ticket

@@ -118,9 +118,6 @@ func askFact(ctx context.Context, know factFunc, call policy.Call) (any, error) 
 
 // supplyTime gives the policy the time in its own zone.
 func (a *admission) supplyTime() {
-	if !a.policy.NeedsTime() {
-		return
-	}
 	zone, err := a.guard.zone(a.policy.Timezone())
 	if err != nil {
 		a.guard.report(err) // Only the calls whose rules read the time are refused.

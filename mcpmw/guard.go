@@ -99,8 +99,11 @@ func (g *Guard) PolicyFor(ctx context.Context, caller policy.Caller) (*policy.Po
 }
 
 // policyOf is [Guard.PolicyFor], with a failure as a refusal.
-func (g *Guard) policyOf(ctx context.Context, caller policy.Caller) (*policy.Policy, *Violation) {
-	p, err := g.PolicyFor(ctx, caller)
+func (g *Guard) policyOf(ctx context.Context, caller *policy.Caller) (*policy.Policy, *Violation) {
+	if g.policyFor == nil {
+		return g.Policy(), nil
+	}
+	p, err := g.PolicyFor(ctx, *caller)
 	if err != nil {
 		return nil, g.unavailable("The policy for this caller cannot be found.", fmt.Errorf("choosing a policy: %w", err))
 	}

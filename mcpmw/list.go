@@ -21,7 +21,7 @@ func (g *Guard) Governs(ctx context.Context, caller policy.Caller, kind policy.K
 func (g *Guard) policyHolds(ctx context.Context, caller policy.Caller, holds func(*policy.Policy) bool) (yes bool) {
 	yes = true
 	defer g.reportPanic("choosing a policy")
-	p, refusal := g.policyOf(ctx, caller)
+	p, refusal := g.policyOf(ctx, &caller)
 	return refusal != nil || p == nil || holds(p)
 }
 
@@ -59,7 +59,7 @@ func (g *Guard) FilterPage(ctx context.Context, caller policy.Caller, method str
 func (g *Guard) filterPage(ctx context.Context, caller policy.Caller, method string, items []json.RawMessage, catalogue *Catalogue) (shown []json.RawMessage, refusal *Violation) {
 	defer g.refuseOnPanic(&refusal)
 
-	p, refusal := g.policyOf(ctx, caller)
+	p, refusal := g.policyOf(ctx, &caller)
 	if refusal != nil {
 		return nil, refusal
 	}

@@ -116,7 +116,7 @@ func (a *admission) spendsState() bool {
 // checkReplica refuses a call that would spend a state of which this guard's
 // store cannot tell whether it has been spent.
 func (a *admission) checkReplica() *Violation {
-	if a.state == nil || a.state.Replica == a.guard.replica || a.state.continues() && !a.spendsState() {
+	if a.state.Replica == a.guard.replica || a.state.continues() && !a.spendsState() {
 		return nil
 	}
 	return a.guard.unavailable("The call cannot be continued on this replica of the server. Start it again.",

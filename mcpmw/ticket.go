@@ -35,14 +35,10 @@ const (
 type Ticket struct {
 	guard       *Guard
 	grant, tool string
-	kind        policy.Kind
 	arguments   []byte
 	record      *Record
+	charges     []policy.Charge // with the store's answers
 	settled     atomic.Bool
-
-	charges   []policy.Charge
-	reserved  []ratelimit.Charge // all that this request was charged
-	chargedAt time.Time
 
 	*followUp
 }
@@ -50,8 +46,11 @@ type Ticket struct {
 // A followUp is the part of a ticket that few calls need. It is apart to keep the
 // other calls' tickets small.
 type followUp struct {
+	kind    policy.Kind
 	awaited *awaitedResult // nil unless a rule reads the result
 
+	chargedAt               time.Time
+	reserved                []ratelimit.Charge // if there is a state or a consent
 	onSuccess               []ratelimit.Charge
 	values, valuesOnSuccess []ratelimit.ValueSet
 
@@ -65,28 +64,25 @@ type followUp struct {
 // be written to once its ticket is made.
 var noFollowUp followUp
 
-// ticket returns the call's ticket. One that is not admitted runs in shadow
+// issue fills in the call's ticket. One that is not admitted runs in shadow
 // mode only, and settles nothing.
-func (a *admission) ticket(admitted bool) *Ticket {
-	t := &Ticket{
-		guard: a.guard, grant: a.call.Caller.Grant, kind: a.call.Kind, tool: a.call.Tool, arguments: a.call.Arguments,
-		record: a.record, followUp: &noFollowUp,
-	}
-	d := &a.decision
+func (a *admission) issue(t *Ticket, admitted bool) {
+	t.guard, t.record, t.followUp = a.guard, a.record, &noFollowUp
+	t.grant, t.tool, t.arguments = a.call.Caller.Grant, a.call.Tool, a.call.Arguments
 	if admitted && !a.chargedAt.IsZero() {
-		t.charges, t.reserved, t.chargedAt = d.Charges, a.reserved, a.chargedAt
+		t.charges = a.decision.Charges
 	}
-	if a.adapter.requestState != "" || a.consent != nil || len(d.OnSuccess)+len(d.Values)+len(d.ValuesOnSuccess) > 0 || d.JudgesResult() {
+	if a.call.Kind != policy.KindTool || a.adapter.requestState != "" || !a.needsOnlyLimits() || a.judgesResult() {
 		t.followUp = a.followUp(admitted)
 	}
-	return t
 }
 
 func (a *admission) followUp(admitted bool) *followUp {
-	f := &followUp{state: a.state, consent: a.consent, note: a.note()}
+	f := &followUp{kind: a.call.Kind, state: a.state, consent: a.consent, note: a.note()}
 	if admitted {
+		f.chargedAt, f.reserved = a.chargedAt, a.reserved
 		f.onSuccess, f.values, f.valuesOnSuccess = a.decision.OnSuccess, a.reservedValues, a.decision.ValuesOnSuccess
-		if a.decision.JudgesResult() {
+		if a.judgesResult() {
 			f.awaited = a.awaitResult()
 		}
 	}
@@ -110,7 +106,11 @@ func (t *Ticket) Resumed() (toolState string, keepResponses bool) {
 // if ctx has ended. Any outcome but Succeeded, Failed and NotRun counts as
 // Unknown.
 func (t *Ticket) Done(ctx context.Context, outcome Outcome) {
-	if t != nil && !t.settled.Load() {
+	switch {
+	case t == nil || t.settled.Load():
+	case outcome == Succeeded && t.followUp == &noFollowUp && t.record == nil:
+		t.settled.Store(true) // There is nothing to record.
+	default:
 		t.settle(ctx, outcome, 0, nil)
 	}
 }
@@ -131,7 +131,7 @@ func (t *Ticket) settle(ctx context.Context, outcome Outcome, resultBytes int, w
 		}
 	case NotRun:
 		t.releaseConsent(ctx) // before another call can spend it
-		t.guard.undo(ctx, &ratelimit.Request{Owner: t.grant, Charges: t.reserved, Values: t.values})
+		t.guard.undo(ctx, &ratelimit.Request{Owner: t.grant, Charges: t.reservation(), Values: t.values})
 	default:
 		outcome = Unknown
 	}
@@ -187,6 +187,14 @@ func (t *Ticket) recordSuccess(ctx context.Context) {
 	if err := g.record(context.WithoutCancel(ctx), t.grant, t.onSuccess, t.valuesOnSuccess); err != nil {
 		g.report(fmt.Errorf("recording a success of %q: %w", t.tool, err))
 	}
+}
+
+// reservation returns all that this request was charged.
+func (t *Ticket) reservation() []ratelimit.Charge {
+	if t.state != nil || t.consent != nil {
+		return t.reserved
+	}
+	return appendCharges(nil, t.charges)
 }
 
 func (t *Ticket) refundsOnError() (refunds []ratelimit.Charge) {

@@ -13,7 +13,7 @@ import (
 // seen_in finds them, and adds one to its count. With no values it does nothing.
 // It is an error if the history has no room for them all.
 func (g *Guard) Remember(ctx context.Context, caller policy.Caller, history string, values ...string) error {
-	p, refusal := g.policyOf(ctx, caller)
+	p, refusal := g.policyOf(ctx, &caller)
 	if refusal != nil {
 		return fmt.Errorf("mcpmw: remembering values: %w", refusal.cause)
 	}

@@ -138,11 +138,15 @@ type relayGuard struct {
 }
 
 func (g *relayGuard) Admit(ctx context.Context, r relay.Request) (relay.Ticket, *relay.Refusal) {
-	ticket, refusal := g.admit(ctx, &r.Call, &adapter{
+	ticket := new(Ticket)
+	refusal := g.admit(ctx, &r.Call, &adapter{
 		requestID: r.ID.Key(), catalogue: &g.catalogue, list: r.List, elicit: r.Elicit, roundTrip: r.RoundTrip,
 		waitSlots: r.WaitSlots, progress: r.Progress, requestState: r.State, inputResponses: r.InputResponses, judgesResults: true,
-	})
-	return relayTicket{ticket}, refusal.forRelay()
+	}, ticket)
+	if refusal != nil {
+		return nil, refusal.forRelay()
+	}
+	return relayTicket{ticket}, nil
 }
 
 func (g *relayGuard) Refuse(ctx context.Context, call policy.Call, id jsonrpc.ID, code policy.Code, reason string) *relay.Refusal {
@@ -177,7 +181,7 @@ func (g *relayGuard) redactUntied(ctx context.Context, caller policy.Caller, par
 	if g.shadow || len(params) == 0 {
 		return params, nil
 	}
-	p, refusal := g.policyOf(ctx, caller)
+	p, refusal := g.policyOf(ctx, &caller)
 	switch {
 	case refusal != nil:
 		return nil, refusal

@@ -72,7 +72,8 @@ func Wrap[Req, Res any](
 			refusal.cause = fmt.Errorf("describing a request: %w", err)
 			return c.refuse(refusal)
 		}
-		ticket, refusal := g.admit(ctx, &call, &adapter{judgesResults: c.encode != nil})
+		ticket := new(Ticket)
+		refusal := g.admit(ctx, &call, &adapter{judgesResults: c.encode != nil}, ticket)
 		if refusal != nil {
 			return c.refuse(refusal)
 		}

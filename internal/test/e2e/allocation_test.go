@@ -38,8 +38,9 @@ func TestACallWithNoResultRuleAllocatesLittleInEachAdapter(t *testing.T) {
 	guard, err := mcpmw.New(Parse(t, benchPolicy))
 	require.NoError(t, err)
 	call := policy.Call{Tool: "pay", Arguments: []byte(benchArguments)}
+	var ticket *mcpmw.Ticket // It outlives Admit's caller, as an adapter's does.
 	inGuard := allocations(t, func() bool {
-		ticket, err := guard.Admit(t.Context(), call)
+		ticket, err = guard.Admit(t.Context(), call)
 		ticket.Done(t.Context(), mcpmw.Succeeded)
 		return err == nil
 	})
