@@ -35,7 +35,8 @@ func (d *definition) namespaceWords() int {
 		}
 		// In "deploy__test" and "create__mailing_list" the last word may be the object.
 		endsWithVerb := isVerb(last) && (words[last].Rank == lexicon.Verb || words[last].Is(lexicon.Retrieval) && (i == last || isPlural(words[last-1])))
-		isProduct := i == 1 && words[0].Category == policy.Read && !words[0].Is(lexicon.Retrieval) // "monitor__downtime"
+		mayAct := i < last && words[i].Form == lexicon.Plain && danger(words[i].Category) > danger(policy.Read) // "search__index_pages"
+		isProduct := i == 1 && words[0].Category == policy.Read && (mayAct || !words[0].Is(lexicon.Retrieval))  // "monitor__downtime"
 		if i < last && isVerb(i) || endsWithVerb || isProduct {
 			return i
 		}
