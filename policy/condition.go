@@ -73,14 +73,16 @@ func (c *judgement) weigh(en *entry) (outcome operator.Outcome, cause *condition
 	settled := operator.Of(en.any)
 	outcome = settled.Not()
 	reads := len(c.e.reads)
-	asSent := c.trace == nil && c.e.kind != KindResource && c.args.place == nil && !c.args.unreadable
+	asSent := c.e.kind != KindResource && c.args.place == nil && !c.args.unreadable
 	for _, cond := range en.conditions {
-		if asSent && cond.key != "" { // the short way, for an outcome that is beyond doubt
-			if value := c.args.value.Member(cond.key); value.Plain() {
-				switch cond.op.Test(value, &c.e.scratch) {
-				case settled.Not():
+		result, tested := operator.Undecidable, false
+		if asSent && cond.key != "" {
+			if argument := c.args.value.Member(cond.key); argument.Plain() {
+				switch result, tested = cond.op.Test(argument, &c.e.scratch), true; {
+				case c.trace != nil: // which has more to note
+				case result == settled.Not():
 					continue
-				case settled:
+				case result == settled:
 					c.e.reads = c.e.reads[:reads]
 					return settled, cond
 				}
@@ -89,7 +91,9 @@ func (c *judgement) weigh(en *entry) (outcome operator.Outcome, cause *condition
 		if cond.op.Histories != nil {
 			c.e.values.caller, c.e.values.against = c.number, operator.Of((en.every || en.grants) == cond.not)
 		}
-		result := c.test(cond, en.every)
+		if !tested {
+			result = c.test(cond, en.every)
+		}
 		if c.missesFact {
 			return operator.Undecidable, cond // and no other fact is asked for before its answer
 		}

@@ -47,6 +47,14 @@ func TestOrdinaryCallsAreQuick(t *testing.T) {
 	assert.Equal(t, "allow", verdictOf(p.Evaluate(call, policy.Facts{Quick: true})))
 }
 
+func TestExplainingSpendsWhatEvaluatingDoes(t *testing.T) {
+	entries := strings.Repeat(`{"conditions": [{"path": "args.x", "op": "eq", "value": "a"}]},`, 4000)
+	p := ruleForT(t, `"deny_if": [`+strings.TrimSuffix(entries, ",")+`]`)
+	call := callOf("t", `{"x": "`+strings.Repeat("b", 250)+`"}`)
+	assert.Equal(t, "allow", verdictOf(p.Evaluate(call, policy.Facts{Quick: true})))
+	assert.Equal(t, "allow", verdictOf(p.Explain(call, policy.Facts{Quick: true}).Decision))
+}
+
 func TestALongSearchEndsWhenDoneIsClosed(t *testing.T) {
 	p := ruleForT(t, entryOf("deny_if", `"path": "args.x", `+costlyRegex))
 	done := make(chan struct{})
