@@ -103,7 +103,12 @@ func writeRow(w io.Writer, cells ...string) {
 	fmt.Fprintln(w, "| "+strings.Join(cells, "\t| ")+"\t|")
 }
 
-func times(a, b float64) string { return fmt.Sprintf("%.2f×", a/b) }
+func times(a, b float64) string {
+	if b == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.2f×", a/b)
+}
 
 func duration(nanoseconds float64) string {
 	switch {
