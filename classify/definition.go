@@ -1,7 +1,6 @@
 package classify
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -52,10 +51,10 @@ type definition struct {
 
 // quotedExamples matches the sample inputs in `e.g. "how to delete a file"`, which
 // say nothing of what the tool does.
-var quotedExamples = regexp.MustCompile(`([Ee]xamples?:|e\.g\.)(?:[\s,*-]*(?:or )?"[^"\n]* [^"\n]*")+`)
+var quotedExamples = match.Lazy(`([Ee]xamples?:|e\.g\.)(?:[\s,*-]*(?:or )?"[^"\n]* [^"\n]*")+`)
 
 func readDefinition(tool Tool) *definition {
-	text := quotedExamples.ReplaceAllString(clip(strings.TrimSpace(tool.Description), maxDescriptionBytes), "$1")
+	text := quotedExamples().ReplaceAllString(clip(strings.TrimSpace(tool.Description), maxDescriptionBytes), "$1")
 	d := &definition{
 		name:        namePassage("name", tool.Name),
 		title:       namePassage("title", tool.Title),

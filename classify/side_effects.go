@@ -1,11 +1,11 @@
 package classify
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/toolbailiff/bailiff/classify/internal/lexicon"
 	"github.com/toolbailiff/bailiff/classify/internal/params"
+	"github.com/toolbailiff/bailiff/internal/match"
 	"github.com/toolbailiff/bailiff/policy"
 )
 
@@ -73,17 +73,17 @@ func writes(because string) sign { return sign{category: policy.Write, because: 
 
 // statedMethod matches an HTTP method that is given as the tool's own, and not as
 // advice: "PUT /views/{id}", "Method: PUT", but not "Change it with PUT /views/{id}".
-var statedMethod = regexp.MustCompile(`(?m)(?:^\[?|\A[^.\n]*\(|\. |(?i:endpoint:|route:|calls|(?:makes|sends) an?) )` +
+var statedMethod = match.Lazy(`(?m)(?:^\[?|\A[^.\n]*\(|\. |(?i:endpoint:|route:|calls|(?:makes|sends) an?) )` +
 	`\x60?(GET|PUT|PATCH|DELETE)\]? (?:/|https?:|request)|[Mm]ethod:\W*(GET|PUT|PATCH|DELETE)\b`)
 
 // readMethod returns what the first HTTP method that the description states does.
 // POST says nothing, since searches use it too.
 func (d *definition) readMethod() sign {
-	match := statedMethod.FindStringSubmatch(d.description.text)
-	if match == nil {
+	found := statedMethod().FindStringSubmatch(d.description.text)
+	if found == nil {
 		return sign{}
 	}
-	method := match[1] + match[2]
+	method := found[1] + found[2]
 	return sign{category: lexicon.Name(method)[0].Category, because: "The description gives the method " + quote(method)}
 }
 

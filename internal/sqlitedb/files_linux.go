@@ -14,5 +14,5 @@ func surelyNames(path string, file fs.FileInfo) bool {
 	var now unix.Statx_t
 	was, ok := file.Sys().(*syscall.Stat_t)
 	return ok && unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_INO, &now) == nil &&
-		now.Ino == was.Ino && unix.Mkdev(now.Dev_major, now.Dev_minor) == uint64(was.Dev) //nolint:unconvert // Dev is narrower on MIPS.
+		now.Ino == was.Ino && unix.Mkdev(now.Dev_major, now.Dev_minor) == was.Dev
 }
