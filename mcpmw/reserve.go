@@ -18,8 +18,11 @@ type chargeBuffer [8]ratelimit.Charge
 
 var chargeBuffers = sync.Pool{New: func() any { return new(chargeBuffer) }}
 
+// hasStateOrConsent reports whether the store may be asked for other charges than the decision's.
+func (a *admission) hasStateOrConsent() bool { return a.state != nil || a.consent != nil }
+
 func (a *admission) needsStore() bool {
-	return len(a.decision.Charges)+len(a.decision.Values) > 0 || a.state != nil || a.consent != nil
+	return len(a.decision.Charges)+len(a.decision.Values) > 0 || a.hasStateOrConsent()
 }
 
 // reserve settles everything that the call needs of the store in one
@@ -34,7 +37,7 @@ func (a *admission) reserve(ctx context.Context, dryRun bool) (refusal *Violatio
 	switch {
 	case a.state.continues():
 		charges, values = a.appendSingleUse(a.historiesToRecheck(now)), a.valuesToRecheck()
-	case a.state != nil || a.consent != nil || !a.guard.storeIsLocal || len(a.decision.Charges) > len(chargeBuffer{}):
+	case a.hasStateOrConsent() || !a.guard.storeIsLocal || len(a.decision.Charges) > len(chargeBuffer{}):
 		charges = a.appendSingleUse(appendCharges(nil, a.decision.Charges))
 	default:
 		buffer := chargeBuffers.Get().(*chargeBuffer)
@@ -69,7 +72,7 @@ func (a *admission) keepReservation(ctx context.Context, made *ratelimit.Request
 		}
 	}
 	a.chargedAt, a.reservedValues = now, made.Values
-	if a.state != nil || a.consent != nil {
+	if a.hasStateOrConsent() {
 		a.reserved = made.Charges
 	}
 	a.copyAnswers(made.Charges)
@@ -217,5 +220,5 @@ func (a *admission) needsOnlyLimits() bool {
 			return false
 		}
 	}
-	return a.state == nil && a.consent == nil && len(d.OnSuccess)+len(d.Values)+len(d.ValuesOnSuccess) == 0
+	return !a.hasStateOrConsent() && len(d.OnSuccess)+len(d.Values)+len(d.ValuesOnSuccess) == 0
 }
